@@ -36,6 +36,33 @@ void vector_arithmetic(benchmark::State& state, size n) {
   race(state, {ours, {{"by hand", by_hand}}});
 }
 
+/// How many boxes a ray meets. The ternaries, unlike `min` and `max`, do not pass over a NaN.
+void ray_and_boxes(benchmark::State& state, size n) {
+  const std::int64_t count = n.count() / 3;
+  auto lows = random<float>({count, 3});
+  auto highs = random<float>(lows.shape());
+  auto ray = random<float>({2, 3});
+  const auto least = [](float a, float b) { return b < a ? b : a; };
+  const auto most = [](float a, float b) { return b > a ? b : a; };
+  const auto hits = [&](auto enter_and_leave) {
+    const gd::float3 origin = as<gd::float3>(ray)[0];
+    const gd::float3 slope = as<gd::float3>(ray)[1];
+    int sum = 0;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto [in, out] = enter_and_leave((as<gd::float3>(lows)[i] - origin) * slope,
+                                             (as<gd::float3>(highs)[i] - origin) * slope);
+      sum += most(most(in.x, in.y), in.z) <= least(least(out.x, out.y), out.z) ? 1 : 0;
+    }
+    keep(sum);
+  };
+  const auto ours = [](gd::float3 a, gd::float3 b) { return std::pair(min(a, b), max(a, b)); };
+  const auto ternaries = [&](gd::float3 a, gd::float3 b) {
+    return std::pair(plain3{least(a.x, b.x), least(a.y, b.y), least(a.z, b.z)},
+                     plain3{most(a.x, b.x), most(a.y, b.y), most(a.z, b.z)});
+  };
+  race(state, {[&] { hits(ours); }, {{"ternaries", [&] { hits(ternaries); }}}});
+}
+
 void vectors_by_numbers(benchmark::State& state, size n) {
   const std::int64_t count = n.count() / 3;
   auto a = random<float>({count, 3});
@@ -69,6 +96,7 @@ void eigen_functor(benchmark::State& state, size n) {
 }
 
 const bool added = add("a loop of float3 arithmetic", vector_arithmetic, {{small, 0.95}}) &&
+                   add("* a ray and boxes, by min and max", ray_and_boxes, {{small, 0.77}}) &&
                    add("guarded float3s / floats", vectors_by_numbers, {{small, 2}}) &&
                    add("the Eigen functor, against select", eigen_functor, {{small, 1}});
 

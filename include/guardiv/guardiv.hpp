@@ -23,3 +23,6 @@
 #include <guardiv/simd/batch.hpp>
 #include <guardiv/vec/functions.hpp>
 #include <guardiv/vec/geometry.hpp>
+
+// A program may count on this header for `std::vector`.
+#include <vector>

@@ -37,3 +37,18 @@ TEST_CASE("overlap is decided exactly for any small strides") {
     REQUIRE(gd::detail::may_overlap(both[0].array, both[1].array) == shared);
   }
 }
+
+TEST_CASE("stepped slices are told apart at any length") {
+  // No element is touched, so the memory need not be there.
+  const auto overlap = [](std::int64_t first, std::int64_t step, std::int64_t other,
+                          std::int64_t other_step) {
+    static std::byte origin[64];
+    const gd::detail::layout a{{12'000'000 / step, 2}, {2 * step, 1}};
+    const gd::detail::layout b{{12'000'000 / other_step, 2}, {2 * other_step, 1}};
+    return gd::detail::may_overlap({origin + 8 * first, &a, 4}, {origin + 8 * other, &b, 4});
+  };
+  CHECK_FALSE(overlap(0, 2, 1, 4));
+  CHECK_FALSE(overlap(0, 6, 3, 4));
+  CHECK(overlap(0, 2, 2, 4));
+  CHECK(overlap(0, 3, 1, 4));
+}

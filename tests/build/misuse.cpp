@@ -1,4 +1,5 @@
-// Each case must fail to compile, with the sentence beside its name as the first error.
+// Each case must fail to compile, with the sentence beside its name as the first error. A pragma
+// makes one of what is only a warning.
 
 #if defined(array_eigen_expression)
 #include <guardiv/interop/eigen.hpp>
@@ -49,6 +50,17 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::sum(Eigen::Matrix2f{});
 #elif defined(array_vector_gradient)  // the gradients of numbers cannot be vectors.
   gd::divide_backward(gd::float2(1), floats, floats, floats, gd::none);
+#elif defined(array_unknown_order)    // has a shape in an unknown order
+  struct image : std::vector<float> {
+    int height() const;
+  };
+  gd::sum(image{});
+#elif defined(array_dangling_view)    // this view dangles
+#pragma GCC diagnostic error "-Wdeprecated-declarations"
+  (void)gd::view_of(std::vector<float>(3));
+#elif defined(array_dangling_components)  // this view dangles
+#pragma GCC diagnostic error "-Wdeprecated-declarations"
+  (void)gd::components(gd::divide(std::vector<gd::float3>(3), 2));
 #elif defined(array_checked_functor)  // a functor cannot check all denominators first
   (void)gd::divides<int>();
 #endif

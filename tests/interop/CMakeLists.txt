@@ -1,6 +1,7 @@
 # guardiv_interop_test(<name> <libraries>...)
 function(guardiv_interop_test name)
-  add_executable(${name}_tests ${name}.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}*.cpp)
+  add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   catch_discover_tests(${name}_tests)
 endfunction()
@@ -18,6 +19,11 @@ if(xtensor_FOUND)
   guardiv_interop_test(xtensor xtensor)
 endif()
 
+find_path(GUARDIV_ARMADILLO armadillo)
+if(GUARDIV_ARMADILLO)
+  guardiv_interop_test(armadillo)
+endif()
+
 option(GUARDIV_MPI "Build the MPI test" OFF)
 if(GUARDIV_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -32,4 +38,13 @@ endif()
 
 if(GUARDIV_CUDA)
   guardiv_cuda_program(cuda_tests cuda.cu)
+
+  add_executable(cuda_host cuda_host.cu)
+  target_link_libraries(cuda_host PRIVATE guardiv::guardiv)
+  target_compile_options(cuda_host PRIVATE -std=c++20)
+  add_test(NAME "array functions work in the host code of a CUDA file" COMMAND cuda_host)
+
+  add_test(NAME "nvcc's fast math leaves divisions correctly rounded"
+           COMMAND "${CMAKE_COMMAND}" -D "NVCC=${CMAKE_CUDA_COMPILER}" -D "ROOT=${PROJECT_SOURCE_DIR}"
+                   -P "${CMAKE_CURRENT_LIST_DIR}/cuda_fast_math.cmake")
 endif()

@@ -38,7 +38,8 @@ TEMPLATE_TEST_CASE_SIG("Eigen matrices, blocks and transposes give Eigen's answe
   CHECK(&gd::view_of(map)(3, 2) == &map.coeffRef(3, 2));
   CHECK(&gd::view_of(a.row(2))(5) == &a(2, 5));
   CHECK(&gd::view_of(a.col(2))(5) == &a(5, 2));
-  CHECK(gd::view_of(matrix(4, 1)).shape() == gd::dims{4, 1});
+  const matrix column(4, 1);
+  CHECK(gd::view_of(column).shape() == gd::dims{4, 1});
 }
 
 TEMPLATE_TEST_CASE_SIG("Eigen tensors are arrays", "", ((int Order), Order), Eigen::ColMajor,

@@ -20,3 +20,33 @@ TEST_CASE("an mdspan of any strided layout is an array") {
   CHECK(allocations([&] { gd::divide(stepped, 2, stepped); }) == 0);
   CHECK(values(data) == list{1, 2, 6, 8, 5, 6});
 }
+
+namespace {
+
+/// Reads `p[i * (2 + Bend * i)]`.
+template <std::size_t Bend>
+struct spaced : md::default_accessor<float> {
+  using offset_policy = spaced;
+  static float& access(float* p, std::size_t i) { return p[i * (2 + Bend * i)]; }
+};
+
+struct layout_from_one {
+  template <class Extents>
+  struct mapping : md::layout_right::mapping<Extents> {
+    using md::layout_right::mapping<Extents>::mapping;
+    using layout_type = layout_from_one;
+    int operator()(int i) const { return i + 1; }
+  };
+};
+
+}  // namespace
+
+TEST_CASE("an mdspan is read through its own accessor and mapping, or refused") {
+  float data[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  using shape = md::extents<int, 3>;
+  CHECK(values(gd::divide(md::mdspan<float, shape, md::layout_right, spaced<0>>(data), 1)) ==
+        list{1, 3, 5});
+  CHECK(values(gd::divide(md::mdspan<float, shape, layout_from_one>(data), 1)) == list{2, 3, 4});
+  CHECK_THROWS_WITH(gd::view_of(md::mdspan<float, shape, md::layout_right, spaced<1>>(data)),
+                    ContainsSubstring("do not lie at even strides"));
+}

@@ -40,6 +40,19 @@ int main(int argc, char** argv) {
   MPI_Allreduce(MPI_IN_PLACE, two, 2, handles.datatype(), handles.op(), MPI_COMM_WORLD);
   right = right && two[0].value() == static_cast<float>(ranks) && two[1].value() == INFINITY;
 
+  if (ranks > 1) {
+    MPI_Comm group = MPI_COMM_NULL;
+    MPI_Comm between = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &group);
+    MPI_Intercomm_create(group, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &between);
+    try {
+      (void)gd::mpi_sum(share, between);
+      right = false;
+    } catch (const std::invalid_argument& error) {
+      right = right && std::string(error.what()).find("intercommunicator") != std::string::npos;
+    }
+  }
+
   MPI_Finalize();
   return right ? 0 : 1;
 }

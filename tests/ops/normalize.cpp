@@ -75,7 +75,7 @@ TEST_CASE("normalize takes any total, and checks before it writes") {
   const gd::view row(x.data(), {3});
   CHECK(gd::normalize(row, gd::by::l1, gd::skip_nan)(1) == -0.75);
   CHECK(gd::normalize(row, gd::by::max, gd::skip_nan)(1) == -1);
-  CHECK(values(gd::normalize(row)) == list{0, 0, 0});
+  CHECK(values(gd::normalize(row, gd::guard{})) == list{0, 0, 0});
   CHECK(values(gd::normalize(std::vector<std::uint8_t>{1, 3}, gd::by::sum)) == list{0.25, 0.75});
   x[2] = 1;
   const gd::view rows(x.data(), {2, 3});

@@ -6,6 +6,7 @@ It needs GCC, Clang, aarch64-linux-gnu-g++ and qemu-user, on x86-64 Linux.
 """
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,10 @@ FEATURES = Path("/proc/cpuinfo").read_text().split()
 NATIVE = "avx512" if "avx512vl" in FEATURES else "avx2" if "avx2" in FEATURES else "sse2"
 NEHALEM = "qemu-x86_64 -cpu Nehalem"
 HASWELL = "qemu-x86_64 -cpu Haswell"
+ARM = "aarch64-linux-gnu-g++ -static -Wno-psabi"
+# The destructors of exceptions, which are virtual, and the standard library's accessors of braced
+# lists and of a caught exception. They only pass pointers on.
+NO_ARITHMETIC = re.compile(r"_error::~|^std::initializer_list<|^std::\w*exception_ptr::")
 
 
 def attempt(*command):
@@ -38,7 +43,7 @@ def compile_command(compiler, source, output):
 def hashes(program, isa, runner="", threads=1):
     reported, *lines = run(*runner.split(), WORK / program, str(threads)).splitlines()
     assert reported == isa, f"{program} ran on {reported}, not {isa}"
-    return {f"{program} on {isa}, {threads} threads": lines}
+    return {f"{program} on {runner or isa}, {threads} threads": lines}
 
 
 def header_only(name, compiler, isa, runner=""):
@@ -63,6 +68,8 @@ def dispatch():
     for program in ("consumer/dispatch_O0", "consumer/dispatch_O2"):
         found |= hashes(program, NATIVE) | hashes(program, "sse2", NEHALEM)
         found |= hashes(program, "avx2", HASWELL)
+    for lacking in ("f16c", "movbe", "abm"):
+        found |= hashes("consumer/dispatch_O2", "sse2", f"{HASWELL},-{lacking}")
     for threads in (2, 3, 7):
         found |= hashes("consumer/dispatch_O2", NATIVE, threads=threads)
     return found
@@ -80,13 +87,23 @@ def odd_flags(name, compiler):
     return {}
 
 
-def mixed_flags():
-    run(*compile_command("g++ -O0 -c -march=x86-64-v3 -DWIDE", "mixed_flags.cpp", "wide.o"))
-    for symbol in run("nm", "--defined-only", "--demangle", "wide.o").splitlines():
-        shared = " W " in symbol and "guardiv::" in symbol and "avx2" not in symbol
-        assert not shared or "_error::" in symbol, f"a file's flags leak through {symbol}"
-    run(*compile_command("g++ -O0 wide.o", "mixed_flags.cpp", "mixed"))
-    run(*NEHALEM.split(), WORK / "mixed")
+def mixed_flags(name, compiler, wide, plain, runner):
+    functions = []
+    for half, flags in ("wide", f"{wide} -DWIDE"), ("plain", plain):
+        output = f"{name}_{half}.o"
+        run(*compile_command(f"{compiler} -O0 -c {flags}", "mixed_flags.cpp", output))
+        symbols = run("nm", "--defined-only", "--demangle", output).splitlines()
+        functions.append({line.split(" W ")[1] for line in symbols if " W " in line})
+    shared = {symbol for symbol in functions[0] & functions[1] if not NO_ARITHMETIC.search(symbol)}
+    assert not shared, f"{wide} and {plain} share " + "\n".join(sorted(shared))
+    run(*compiler.split(), f"{name}_wide.o", f"{name}_plain.o", "-o", name)
+    run(*runner.split(), WORK / name)
+    return {}
+
+
+def emulated(name, compiler, runner):
+    run(*compile_command(compiler, f"{name}.cpp", name))
+    run(*runner.split(), WORK / name)
     return {}
 
 
@@ -101,7 +118,7 @@ JOBS = [
     (
         header_only,
         "gcc_neon",
-        "aarch64-linux-gnu-g++ -O2 -static -Wno-psabi",
+        f"{ARM} -O2",
         "neon",
         "qemu-aarch64",
     ),
@@ -110,7 +127,16 @@ JOBS = [
     (header_only, "clang_scalar", "clang++ -O0 -fno-exceptions -DGUARDIV_NO_SIMD", "scalar"),
     (odd_flags, "gcc_fast", "g++"),
     (odd_flags, "clang_fast", "clang++ -march=x86-64-v3"),
-    (mixed_flags,),
+    (mixed_flags, "x86_mixed", "g++", "-march=x86-64-v3", "", NEHALEM),
+    (mixed_flags, "x86_near", "g++", "-march=nehalem", "-march=nehalem -mno-popcnt", NEHALEM),
+    (mixed_flags, "arm_mixed", ARM, "-march=armv8.2-a+fp16", "", "qemu-aarch64 -cpu cortex-a53"),
+    (emulated, "page_end", "g++ -O1 -march=x86-64-v3", HASWELL),
+    (
+        emulated,
+        "batches",
+        f"{ARM} -O2 -march=armv8.2-a+sve -msve-vector-bits=256",
+        "qemu-aarch64 -cpu max,sve256=on",
+    ),
     (races,),
 ]
 

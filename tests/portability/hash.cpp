@@ -3,6 +3,7 @@
 
 #include <guardiv/guardiv.hpp>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -14,8 +15,9 @@ namespace {
 
 std::map<std::string, std::uint64_t> hashes;
 
-template <class T>
-void record(const char* name, const gd::tensor<T>& result) {
+template <class Range>
+void record(const char* name, const Range& result) {
+  using T = typename Range::value_type;
   std::uint64_t& hash = hashes[name];
   for (T x : result) {
     if constexpr (!std::is_integral_v<T>) {
@@ -71,6 +73,66 @@ void run_common(const gd::view<T>& x, const Threads& threads) {
   }
 }
 
+/// Depends on the order of its steps and merges, unlike the reductions that users should write.
+struct rounded_sum {
+  using policy_kind = gd::kind::reduction;
+  static float identity() { return 0; }
+  static float step(float sum, float x) { return sum + x; }
+  static float merge(float a, float b) { return a + b; }
+  static float finish(float sum, std::int64_t /*count*/) { return sum; }
+};
+
+/// The functions and policies that one element type is enough for.
+template <class Threads>
+void run_floats(const gd::view<float>& x, const Threads& threads) {
+  const auto row = x.slice(0, 1, 2);
+  record("clamped", gd::divide(x, row, gd::clamped{0.25}, threads));
+  record("mark_nan", gd::reciprocal(x, gd::mark_nan{0.25}, threads));
+  record("checked", gd::divide(x, 3, gd::checked{}, threads));
+  gd::tensor<float> out(x.shape());
+  gd::fill(out, 0.1);
+  record("fill", out);
+  const std::array tables{gd::weight_table::filter(x.shape()[0], {-1, 0, 1}, gd::taps::raw),
+                          gd::weight_table::resample(x.shape()[1], 3, gd::kernels::cubic)};
+  gd::tensor<float> narrow({x.shape()[0], 3});
+  gd::apply_weights(x, gd::axes{0, 1}, tables, narrow, threads);
+  record("apply_weights", narrow);
+  gd::resample(x, gd::axes{1}, narrow, gd::kernels::cubic, gd::skip_nan, threads);
+  record("resample", narrow);
+  gd::tensor<float> by_column({x.shape()[0], 1});
+  gd::divide_backward(x, x, x.slice(1, 1, 2), gd::none, by_column, gd::guard{}, threads);
+  record("divide_backward", by_column);
+  for (const gd::axes& along : {gd::axes{0}, gd::axes{1}}) {
+    record("reduce", gd::reduce(x, along, rounded_sum{}, threads));
+    record("norm", gd::norm(x, along, gd::by::l1, threads));
+    record("normalize", gd::normalize(x, along, gd::by::max, gd::skip_nan, threads));
+    record("accumulate_in", gd::sum(x, along, gd::accumulate_in<double>, threads));
+  }
+}
+
+/// Small vectors and single numbers. It leaves out the functions that are the C library's.
+template <class T>
+void run_small(const gd::tensor<T>& data) {
+  using V = gd::vec<T, 3>;
+  const auto note = [](const char* name, const V& v) { record(name, std::array{v.x, v.y, v.z}); };
+  gd::exact_sum<T> total;
+  for (const T* p = data.begin(); p + 9 <= data.end(); p += 9) {
+    const V a(p[0], p[1], p[2]), b(p[3], p[4], p[5]), c(p[6], p[7], p[8]);
+    note("cross", cross(a, b));
+    note("dot", V(dot(a, b), length(a), distance(a, b)));
+    note("reflect", reflect(a, b));
+    note("vector arithmetic", a * b + c - frac(a * c) / b + sqrt(abs(a)) * rsqrt(abs(ceil(c))));
+    note("vector extrema", min(a, b) + max(b, c) + clamp(a, -1, 1) + select(a < b, c, a));
+    note("vector normalize", normalize(a) + b);
+    note("vector sum", V(sum(a), mean(b), p[0]) + c);
+    note("lerp", lerp(a, b, c) + smoothstep(a, b, c));
+    note("one number", V(gd::divide(p[0], p[1], gd::guard{0.25}), gd::reciprocal(p[2]),
+                         gd::divides<T>(gd::rounding::ceil)(p[3], p[4])));
+    if (!gd::detail::is_nan(p[0])) total.add(p[0]);
+  }
+  record("exact", std::array{total.mean()});
+}
+
 template <class T, class Threads>
 void run_floating(const gd::view<T>& x, const Threads& threads) {
   const auto row = x.slice(0, 1, 2);
@@ -103,6 +165,12 @@ void run(const Threads& threads) {
       const gd::view x(data.data() + a.origin, a.shape, a.strides);
       run_common(x, threads);
       if constexpr (std::is_floating_point_v<T>) run_floating(x, threads);
+      if constexpr (std::is_same_v<T, float>) run_floats(x, threads);
+      if constexpr (std::is_same_v<T, std::uint64_t>) {
+        record("variance", gd::variance(x, gd::axes{0}, threads));
+        record("standardize", gd::standardize(x, gd::axes{1}, threads));
+        record("weighted_mean", gd::weighted_mean(x, x.slice(0, 1, 2), gd::axes{1}, threads));
+      }
       if constexpr (std::is_same_v<T, std::int32_t>) {
         record("rounding",
                gd::divide(x, x.slice(1, 1, 2), gd::rounding::nearest, gd::guard{}, threads));
@@ -118,6 +186,7 @@ void run(const Threads& threads) {
   };
   run_all(noise<T>(34000, false), small);
   run_all(noise<T>(34000, true), small);
+  if constexpr (std::is_floating_point_v<T>) run_small(noise<T>(9000, true));
   if constexpr (std::is_same_v<T, float>) run_all(noise<T>(770000, false), large);
 }
 
@@ -139,6 +208,8 @@ int main(int argc, char** argv) {
   run<std::int16_t>(threads);
   run<std::int32_t>(threads);
   run<std::uint64_t>(threads);
+  const gd::float3 v(0.1F * static_cast<float>(count), 0.7F, 0.3F);
+  if (cross(v, v) != gd::float3(0)) return 1;
   std::puts(gd::active_isa());
   for (const auto& [name, hash] : hashes)
     std::printf("%s %016llx\n", name.c_str(), static_cast<unsigned long long>(hash));

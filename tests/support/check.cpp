@@ -8,9 +8,11 @@
 namespace {
 
 thread_local std::int64_t allocation_count = 0;
+thread_local std::int64_t allocation_bytes = 0;
 
 void* allocate(std::size_t size, std::size_t alignment) {
   ++allocation_count;
+  allocation_bytes += static_cast<std::int64_t>(size);
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, size) != 0) throw std::bad_alloc();
   return memory;
@@ -62,6 +64,12 @@ std::int64_t allocations(const std::function<void()>& call) {
   const std::int64_t before = allocation_count;
   call();
   return allocation_count - before;
+}
+
+std::int64_t allocated_bytes(const std::function<void()>& call) {
+  const std::int64_t before = allocation_bytes;
+  call();
+  return allocation_bytes - before;
 }
 
 int raised_flags(const std::function<void()>& call) {

@@ -43,6 +43,9 @@ std::int64_t refused_index(const std::function<void()>& call);
 /// How often this thread called `operator new` during `call`.
 std::int64_t allocations(const std::function<void()>& call);
 
+/// How many bytes it asked for in all.
+std::int64_t allocated_bytes(const std::function<void()>& call);
+
 /// The invalid and divide-by-zero flags that `call` raises.
 int raised_flags(const std::function<void()>& call);
 

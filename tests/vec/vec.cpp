@@ -183,3 +183,23 @@ TEST_CASE("vectors unpack and print") {
   text << x << y << z << uchar2{7, 8};
   CHECK(text.str() == "246(7, 8)");
 }
+
+TEMPLATE_TEST_CASE("lerp has the guarantees of std::lerp", "", float, double) {
+  using T = TestType;
+  const auto at = [](T a, T b, T t) { return lerp(vec<T, 2>(a), b, t).x; };
+  generator random(3);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const T a = random.any<T>();
+    const T b = random.one_in(2) ? random.any<T>() : nextafter(a, T(3));
+    if (!isfinite(a) || !isfinite(b)) continue;
+    const T t =
+        random.one_in(4) ? nextafter(T(0.5), T(random.between(0, 1)) / 2) : T(random.normal(0.5));
+    const T here = at(a, b, t);
+    const T next = at(a, b, nextafter(t, T(9)));
+    CAPTURE(a, b, t);
+    REQUIRE((at(a, b, 0) == a && at(a, b, 1) == b && at(a, a, t) == a));
+    REQUIRE((a < b ? here <= next : here >= next));
+    REQUIRE((t < 0 || t > 1 || (here >= std::min(a, b) && here <= std::max(a, b))));
+    REQUIRE((a == b || !isnan(at(a, b, INFINITY))));
+  }
+}

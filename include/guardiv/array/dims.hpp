@@ -81,8 +81,8 @@ class dims {
   }
 
   template <class Char, class Traits>
-  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& stream,
-                                                      const dims& values) {
+  GUARDIV_HOST_INLINE friend std::basic_ostream<Char, Traits>& operator<<(
+      std::basic_ostream<Char, Traits>& stream, const dims& values) {
     return values.print(stream);
   }
 

@@ -2,8 +2,6 @@
 
 #include <guardiv/array/loop_nest.hpp>
 
-#include <initializer_list>
-
 // Whether arrays share memory. Comparing address ranges is not enough: two channels of one image
 // interleave without touching.
 
@@ -39,6 +37,7 @@ class bounded_sum {
     std::int64_t divisor = 0;
     for (int j = i; j < count_; ++j) divisor = gcd(terms_[j].step, divisor);
     if (high / divisor * divisor < low) return false;
+    if (!passes_each_split(i, reach, low, high, budget)) return false;
     const auto [step, limit] = terms_[i];
     const std::int64_t rest = reach - step * limit;
     const std::int64_t first = low > rest ? (low - rest + step - 1) / step : 0;
@@ -46,6 +45,25 @@ class bounded_sum {
       if (search(i + 1, rest, low - x * step, high - x * step, budget)) return true;
     }
     return false;
+  }
+
+  /// The larger terms only ever add up to a multiple of their common divisor, and the smaller ones
+  /// must make up the rest. That tells stepped slices apart at once, however long they are.
+  bool passes_each_split(int first, std::int64_t reach, std::int64_t low, std::int64_t high,
+                         int& budget) const {
+    constexpr int most_tries = 4;
+    std::int64_t divisor = 0;
+    for (int i = first; i + 1 < count_; ++i) {
+      divisor = gcd(terms_[i].step, divisor);
+      reach -= terms_[i].step * terms_[i].limit;
+      if (i == first || (high - low + reach) / divisor >= most_tries) continue;
+      bool met = false;
+      for (std::int64_t m = high / divisor * divisor; !met && m >= 0 && m + reach >= low;
+           m -= divisor)
+        met = search(i + 1, reach, low - m, high - m, budget);
+      if (!met) return false;
+    }
+    return true;
   }
 
   static std::int64_t gcd(std::int64_t a, std::int64_t b) { return b == 0 ? a : gcd(b, a % b); }
@@ -78,7 +96,8 @@ GUARDIV_NOINLINE inline bool may_interleave(const strided& a, const address_rang
                                             const strided& b, const address_range& second) {
   // Counting `a` up from its lowest byte and `b` down from its highest, the two must meet.
   bounded_sum steps;
-  for (const strided* x : {&a, &b}) {
+  const strided* const both[] = {&a, &b};
+  for (const strided* x : both) {
     for (int i = 0; i < x->shape().size(); ++i) {
       const auto stride = static_cast<std::int64_t>(unsigned_abs(x->where->strides[i]));
       steps.add(stride * x->element_size, x->shape()[i] - 1);

@@ -1,44 +1,12 @@
 #pragma once
 
+#include <guardiv/array/buffer.hpp>
 #include <guardiv/array/view.hpp>
 
 #include <cstring>
-#include <new>
 
 namespace guardiv {
 namespace detail {
-
-/// Uninitialised memory that starts on a cache line.
-class buffer {
- public:
-  GUARDIV_HOST_INLINE buffer() = default;
-  GUARDIV_HOST_INLINE explicit buffer(std::int64_t bytes)
-      : data_(::operator new(static_cast<std::size_t>(bytes), alignment)) {}
-  GUARDIV_HOST_INLINE buffer(buffer&& other) noexcept { swap(other); }
-  GUARDIV_HOST_INLINE buffer& operator=(buffer&& other) noexcept {
-    swap(other);
-    return *this;
-  }
-  GUARDIV_HOST_INLINE ~buffer() {
-    if (data_ != nullptr) ::operator delete(data_, alignment);
-  }
-
-  template <class T = std::byte>
-  [[nodiscard]] GUARDIV_HOST_INLINE T* get() const {
-    return static_cast<T*>(data_);
-  }
-
- private:
-  static constexpr std::align_val_t alignment{64};
-
-  GUARDIV_HOST_INLINE void swap(buffer& other) noexcept {
-    void* const mine = data_;
-    data_ = other.data_;
-    other.data_ = mine;
-  }
-
-  void* data_ = nullptr;
-};
 
 /// Asks for a tensor that its maker will fill.
 struct for_overwrite {
@@ -123,8 +91,8 @@ class tensor {
 
   /// Prints nested lists, as in [[1, 2], [3, 4]].
   template <class Char, class Traits>
-  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& stream,
-                                                      const tensor& t) {
+  GUARDIV_HOST_INLINE friend std::basic_ostream<Char, Traits>& operator<<(
+      std::basic_ostream<Char, Traits>& stream, const tensor& t) {
     t.print(stream, 0, 0);
     return stream;
   }

@@ -25,7 +25,17 @@
 #define GUARDIV_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-#if defined(GUARDIV_NO_SIMD) || \
+// Where inline assembly takes a floating number.
+#if defined(__x86_64__)
+#define GUARDIV_FLOAT_PLACE "x"
+#elif defined(__aarch64__)
+#define GUARDIV_FLOAT_PLACE "w"
+#else
+#define GUARDIV_FLOAT_PLACE "m"
+#endif
+
+// nvcc cannot read xsimd's headers.
+#if defined(GUARDIV_NO_SIMD) || defined(__NVCC__) || \
     !((defined(__x86_64__) && defined(__SSE2__)) || (defined(__aarch64__) && defined(__ARM_NEON)))
 #define GUARDIV_SIMD_X86 0
 #define GUARDIV_SIMD_NEON 0
@@ -38,81 +48,18 @@
 #endif
 #define GUARDIV_SIMD (GUARDIV_SIMD_X86 || GUARDIV_SIMD_NEON)
 
-// GUARDIV_ABI names the inline namespace of all code that depends on the compiler's flags.
-#if defined(__AVX512VBMI__)
-#define GUARDIV_ABI_ISA avx512vbmi
-#elif defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
-#define GUARDIV_ABI_ISA avx512
-#elif defined(__AVX512F__)
-#define GUARDIV_ABI_ISA avx512f
-#elif defined(__AVX2__)
-#define GUARDIV_ABI_ISA avx2
-#elif defined(__AVX__)
-#define GUARDIV_ABI_ISA avx
-#elif defined(__SSE4_2__)
-#define GUARDIV_ABI_ISA sse42
-#elif defined(__SSE4_1__)
-#define GUARDIV_ABI_ISA sse41
-#elif defined(__SSSE3__)
-#define GUARDIV_ABI_ISA ssse3
-#elif defined(__ARM_FEATURE_SVE)
-#define GUARDIV_ABI_ISA sve
+// Whether this file takes its kernels from guardiv::dispatch.
+#if defined(GUARDIV_DISPATCH) && defined(__x86_64__) && !defined(GUARDIV_NO_SIMD)
+#define GUARDIV_DISPATCHES 1
 #else
-#define GUARDIV_ABI_ISA base
-#endif
-
-#if defined(__FMA__) && defined(__F16C__)
-#define GUARDIV_ABI_EXTRAS _fma_f16c
-#elif defined(__FMA__)
-#define GUARDIV_ABI_EXTRAS _fma
-#elif defined(__F16C__)
-#define GUARDIV_ABI_EXTRAS _f16c
-#else
-#define GUARDIV_ABI_EXTRAS
-#endif
-
-#if !GUARDIV_SIMD
-#define GUARDIV_ABI_LANES _scalar
-#elif defined(GUARDIV_KERNEL_SET)
-#define GUARDIV_ABI_LANES _kernels
-#elif defined(GUARDIV_DISPATCH)
-#define GUARDIV_ABI_LANES _dispatch
-#else
-#define GUARDIV_ABI_LANES
-#endif
-
-#if defined(__BMI__) || defined(__BMI2__) || defined(__LZCNT__) || defined(__MOVBE__)
-#define GUARDIV_ABI_BITS _bmi
-#else
-#define GUARDIV_ABI_BITS
+#define GUARDIV_DISPATCHES 0
 #endif
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
 #define GUARDIV_FAST_MATH 1
-#define GUARDIV_ABI_MATH _fastmath
 #else
 #define GUARDIV_FAST_MATH 0
-#define GUARDIV_ABI_MATH
 #endif
-
-#if defined(__cpp_exceptions)
-#define GUARDIV_ABI_ERRORS
-#else
-#define GUARDIV_ABI_ERRORS _abort
-#endif
-
-#define GUARDIV_PASTE(a, b, c, d, e, f) a##b##c##d##e##f
-#define GUARDIV_JOIN(a, b, c, d, e, f) GUARDIV_PASTE(a, b, c, d, e, f)
-#define GUARDIV_ABI                                                                      \
-  GUARDIV_JOIN(GUARDIV_ABI_ISA, GUARDIV_ABI_EXTRAS, GUARDIV_ABI_BITS, GUARDIV_ABI_LANES, \
-               GUARDIV_ABI_MATH, GUARDIV_ABI_ERRORS)
-
-#define GUARDIV_QUOTE(text) #text
-#define GUARDIV_STRING(text) GUARDIV_QUOTE(text)
-
-// Does for a member of a value type, which is one type in every file, what the inline namespace
-// does for a free function.
-#define GUARDIV_TAGGED __attribute__((abi_tag(GUARDIV_STRING(GUARDIV_ABI))))
 
 namespace guardiv {}
 namespace gd = guardiv;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/core/config.hpp>
+#include <guardiv/core/abi.hpp>
 
 #include <cstdint>
 #include <cstdio>
@@ -12,16 +12,18 @@ namespace guardiv {
 /// Shapes, strides or axes that the call cannot use.
 class shape_error : public std::invalid_argument {
  public:
-  using std::invalid_argument::invalid_argument;
+  GUARDIV_HOST_INLINE explicit shape_error(const char* what) : std::invalid_argument(what) {}
+  GUARDIV_HOST_INLINE explicit shape_error(const std::string& what) : std::invalid_argument(what) {}
 };
 
 /// A denominator that `checked` refused.
 class division_error : public std::domain_error {
  public:
-  division_error(const char* what, std::int64_t index) : std::domain_error(what), index_(index) {}
+  GUARDIV_HOST_INLINE division_error(const char* what, std::int64_t index)
+      : std::domain_error(what), index_(index) {}
 
   /// The first refused position in the denominator, in row-major order.
-  [[nodiscard]] std::int64_t index() const noexcept { return index_; }
+  [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t index() const noexcept { return index_; }
 
  private:
   std::int64_t index_;

@@ -66,7 +66,13 @@ class running_mean {
     GUARDIV_INLINE running_mean operator()(const T& x) const {
       running_mean one;
       one.sum_ = detail::convert<double>(x);
-      one.scaled_ = one.sum_ / scale;
+      if constexpr (detail::integer<T> && sizeof(T) == 8) {
+        // Each half of the bits is exact in a double.
+        const T low = x & T{0xFFFFFFFF};
+        one.lost_ =
+            detail::lost_in_sum(static_cast<double>(x - low), static_cast<double>(low), one.sum_);
+      }
+      one.scaled_ = detail::product(one.sum_, 1 / scale);
       one.count_ = 1;
       return one;
     }

@@ -42,7 +42,8 @@ concept eigen_dense = requires(const X& x) {
 template <class X>
 concept eigen_tensor = !eigen_dense<X> && requires(const X& x) {
   typename X::Scalar;
-  X::NumDimensions;
+  requires(
+      requires { X::NumDimensions; } || requires { X::NumIndices; });
   x.eval();
 };
 
@@ -52,7 +53,7 @@ using eigen_scalar =
                        std::conditional_t<std::same_as<T, bfloat16>, Eigen::bfloat16, T>>;
 
 template <class Stride, class T>
-auto eigen_map(const view<T>& v, const Stride& stride) {
+GUARDIV_HOST_INLINE auto eigen_map(const view<T>& v, const Stride& stride) {
   if (v.rank() > 2) fail<shape_error>("to_eigen", "shape ", v.shape(), " has more than two axes");
   using scalar = eigen_scalar<std::remove_const_t<T>>;
   using matrix = Eigen::Matrix<scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -63,6 +64,36 @@ auto eigen_map(const view<T>& v, const Stride& stride) {
 }
 
 inline namespace GUARDIV_ABI {
+
+template <class X, template <class...> class Template>
+inline constexpr bool instance_of = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool instance_of<Template<Arguments...>, Template> = true;
+
+/// Where Eigen keeps element (i, j) of an expression with direct access. A view that hands its
+/// indices on to another is followed there, since its own stride members may be wrong.
+template <class X>
+const typename X::Scalar* eigen_address(const X& x, Eigen::Index i, Eigen::Index j) {
+  if constexpr (instance_of<X, Eigen::Transpose>) {
+    return eigen_address(x.nestedExpression().derived(), j, i);
+  } else if constexpr (instance_of<X, Eigen::ArrayWrapper> ||
+                       instance_of<X, Eigen::MatrixWrapper>) {
+    return eigen_address(x.nestedExpression().derived(), i, j);
+  } else if constexpr (instance_of<X, Eigen::IndexedView>) {
+    return eigen_address(x.nestedExpression().derived(), x.rowIndices()[i], x.colIndices()[j]);
+  } else if constexpr (instance_of<X, Eigen::CwiseUnaryView>) {
+    const auto* whole = eigen_address(x.nestedExpression().derived(), i, j);
+    return &x.functor()(*const_cast<std::remove_cvref_t<decltype(*whole)>*>(whole));
+  } else if constexpr (requires { x.nestedExpression(), x.index(); }) {  // A diagonal.
+    return eigen_address(x.nestedExpression().derived(), i + greater<Eigen::Index>(-x.index(), 0),
+                         i + greater<Eigen::Index>(x.index(), 0));
+  } else if constexpr (std::is_reference_v<decltype(Eigen::internal::evaluator<X>(x).coeff(i,
+                                                                                           j))>) {
+    return &Eigen::internal::evaluator<X>(x).coeff(i, j);
+  } else {
+    return x.data() + i * x.rowStride() + j * x.colStride();
+  }
+}
 
 template <element T, class Division>
 struct eigen_division_functor : division_functor<T, Division> {
@@ -94,10 +125,18 @@ struct array_adapter<X> {
     static_assert(stored, "guardiv: this Eigen expression has no storage, so call .eval() on it.");
     if constexpr (!stored) {
       return guardiv::view<const typename X::Scalar>(nullptr, {0});
-    } else if constexpr (X::IsVectorAtCompileTime) {
-      return guardiv::view(x.data(), {x.size()}, {x.innerStride()});
     } else {
-      return guardiv::view(x.data(), {x.rows(), x.cols()}, {x.rowStride(), x.colStride()});
+      constexpr bool writable = (X::Flags & Eigen::LvalueBit) != 0 &&
+                                !std::is_const_v<std::remove_reference_t<decltype(x)>>;
+      using T = std::conditional_t<writable, typename X::Scalar, const typename X::Scalar>;
+      const auto address = [&x](const dims& i) GUARDIV_ALWAYS {
+        if constexpr (!X::IsVectorAtCompileTime)
+          return detail::eigen_address(x.derived(), i[0], i[1]);
+        const bool column = x.cols() == 1;
+        return detail::eigen_address(x.derived(), column ? i[0] : 0, column ? 0 : i[0]);
+      };
+      return detail::view_by_addresses<T>(
+          X::IsVectorAtCompileTime ? dims{x.size()} : dims{x.rows(), x.cols()}, address);
     }
   }
 };
@@ -111,28 +150,34 @@ struct array_adapter<X> {
     constexpr bool row_major = int{X::Layout} == int{Eigen::RowMajor};
     dims shape;
     for (int i = 0; i < X::NumIndices; ++i) {
-      shape.push_back(x.dimension(static_cast<unsigned>(row_major ? i : X::NumIndices - 1 - i)));
+      shape.push_back(
+          x.dimension(static_cast<unsigned>(row_major ? i : int{X::NumIndices} - 1 - i)));
     }
     const guardiv::view stored(x.data(), shape);
+    if (x.data() == nullptr && stored.size() > 0) {
+      detail::fail<std::invalid_argument>(
+          "view_of",
+          "this Eigen tensor refers to an expression with no storage, so assign it to a Tensor");
+    }
     return row_major ? stored : stored.transpose();
   }
 };
 
 /// The same memory as an Eigen matrix; one axis is a column. Throws `shape_error` above rank 2.
 template <element T>
-[[nodiscard]] auto to_eigen(const view<T>& v) {
+[[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const view<T>& v) {
   return detail::eigen_map(
       v, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>(v.rank() > 0 ? v.strides()[0] : 1,
                                                        v.rank() > 1 ? v.strides()[1] : 1));
 }
 
 template <element T>
-[[nodiscard]] auto to_eigen(tensor<T>& t) {
+[[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(tensor<T>& t) {
   return detail::eigen_map(t.view(), Eigen::Stride<0, 0>());
 }
 
 template <element T>
-[[nodiscard]] auto to_eigen(const tensor<T>& t) {
+[[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const tensor<T>& t) {
   return detail::eigen_map(t.view(), Eigen::Stride<0, 0>());
 }
 
@@ -141,7 +186,7 @@ void to_eigen(tensor<T>&&) = delete;  // It would outlive the tensor: give that 
 
 /// A copy, as a fixed column vector.
 template <element T, int N>
-[[nodiscard]] auto to_eigen(const vec<T, N>& v) {
+[[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const vec<T, N>& v) {
   Eigen::Matrix<detail::eigen_scalar<T>, N, 1> result;
   for (int i = 0; i < N; ++i) result[i] = detail::convert<detail::eigen_scalar<T>>(v[i]);
   return result;
@@ -150,11 +195,12 @@ template <element T, int N>
 /// A copy of a fixed vector of 2 to 4 elements, or of an expression for one.
 template <class Derived>
 requires(Derived::IsVectorAtCompileTime != 0 && Derived::SizeAtCompileTime >= 2 &&
-         Derived::SizeAtCompileTime <= 4)
-    [[nodiscard]] auto from_eigen(const Eigen::DenseBase<Derived>& v) {
+         Derived::SizeAtCompileTime <= 4) [[nodiscard]] GUARDIV_HOST_INLINE
+    auto from_eigen(const Eigen::DenseBase<Derived>& v) {
   using T = detail::canonical_t<typename Derived::Scalar>;
   const typename Derived::PlainObject plain = v;
-  return detail::generate<vec<T, Derived::SizeAtCompileTime>>([&](int i) { return plain[i]; });
+  return detail::generate<vec<T, Derived::SizeAtCompileTime>>(
+      [&](int i) GUARDIV_ALWAYS { return plain[i]; });
 }
 
 inline namespace GUARDIV_ABI {

@@ -25,7 +25,7 @@ GUARDIV_HOST_INLINE void check_mpi(int status) {
 template <detail::floating T>
 class mpi_exact_sum {
  public:
-  mpi_exact_sum() : mpi_exact_sum(MPI_DATATYPE_NULL) {
+  GUARDIV_HOST_INLINE mpi_exact_sum() : mpi_exact_sum(MPI_DATATYPE_NULL) {
     detail::check_mpi(MPI_Type_contiguous(sizeof(exact_sum<T>), MPI_BYTE, &datatype_));
     detail::check_mpi(MPI_Type_commit(&datatype_));
     detail::check_mpi(MPI_Op_create(&merge, 1, &op_));
@@ -34,19 +34,19 @@ class mpi_exact_sum {
   mpi_exact_sum(const mpi_exact_sum&) = delete;
   mpi_exact_sum& operator=(const mpi_exact_sum&) = delete;
 
-  ~mpi_exact_sum() {
+  GUARDIV_HOST_INLINE ~mpi_exact_sum() {
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized == 0 && op_ != MPI_OP_NULL) MPI_Op_free(&op_);
     if (finalized == 0 && datatype_ != MPI_DATATYPE_NULL) MPI_Type_free(&datatype_);
   }
 
-  [[nodiscard]] MPI_Datatype datatype() const { return datatype_; }
-  [[nodiscard]] MPI_Op op() const { return op_; }
+  [[nodiscard]] GUARDIV_HOST_INLINE MPI_Datatype datatype() const { return datatype_; }
+  [[nodiscard]] GUARDIV_HOST_INLINE MPI_Op op() const { return op_; }
 
  private:
   // Delegating to this makes the destructor run if a later step throws.
-  explicit mpi_exact_sum(MPI_Datatype none) : datatype_(none) {}
+  GUARDIV_HOST_INLINE explicit mpi_exact_sum(MPI_Datatype none) : datatype_(none) {}
 
   // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
   GUARDIV_TAGGED static void merge(void* in, void* in_out, int* count, MPI_Datatype* /*datatype*/) {
@@ -71,6 +71,12 @@ template <array_like X>
 requires detail::floating<detail::item_t<const X>>
 [[nodiscard]] auto mpi_sum(const X& x, MPI_Comm communicator) {
   using T = detail::item_t<const X>;
+  int between_groups = 0;
+  detail::check_mpi(MPI_Comm_test_inter(communicator, &between_groups));
+  if (between_groups != 0) {
+    detail::fail<std::invalid_argument>(
+        "mpi_sum", "an intercommunicator has two groups, so join them with MPI_Intercomm_merge");
+  }
   const detail::argument<T> local(x);
   const detail::strided array = local.array();
   const detail::loop_nest nest(local.shape(), &array, 1, 0);

@@ -3,7 +3,7 @@
 #include <guardiv/kernel/tile.hpp>
 #include <guardiv/simd/processor.hpp>
 
-#if defined(GUARDIV_DISPATCH)
+#if GUARDIV_DISPATCHES
 #include <guardiv/kernel/catalogue.hpp>
 #endif
 
@@ -24,7 +24,7 @@ inline namespace GUARDIV_ABI {
 /// The best that this processor runs, with no kernels if that is this file's own instruction set.
 inline const kernel_set& active_kernels() {
   static constexpr kernel_set own{native_isa, nullptr};
-#if defined(GUARDIV_DISPATCH) && GUARDIV_SIMD_X86
+#if GUARDIV_DISPATCHES
   static const kernel_set& best = x86_level() == 4   ? kernels_for_level_4
                                   : x86_level() == 3 ? kernels_for_level_3
                                                      : own;
@@ -37,13 +37,18 @@ inline const kernel_set& active_kernels() {
 /// The best build of a kernel that this program can run.
 template <class Kernel>
 kernel kernel_for() {
-#if defined(GUARDIV_DISPATCH)
+#if defined(__CUDA_ARCH__)
+  // nvcc reads host code again when it compiles for the device, and would refuse its vectors there.
+  return nullptr;
+#else
+#if GUARDIV_DISPATCHES
   constexpr int index = catalogue::index_of<Kernel>();
   if constexpr (index >= 0) {
     if (const kernel* kernels = active_kernels().kernels) return kernels[index];
   }
 #endif
   return &Kernel::template run<native_arch>;
+#endif
 }
 
 }  // namespace GUARDIV_ABI

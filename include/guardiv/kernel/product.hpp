@@ -4,27 +4,98 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Floats multiply as doubles.
+/// Floats multiply as doubles. An overflow on the way shows in the product, but an underflow may be
+/// multiplied up again, so the state also has the least magnitude of any partial product.
 template <std::floating_point In, bool SkipNan>
 struct floating_product : reduction_defaults {
   using input = In;
   using lane = double;
   using field = double;
-  static constexpr field identity[] = {1};
+  enum { value, least };
+  static constexpr int fields = 2;
+  static constexpr field identity[] = {1, 1};
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
     using V = typename S::lanes;
     const auto factor = [&](int i) GUARDIV_ALWAYS {
       const V x = b.value(i);
-      return S{{SkipNan ? select(nan_lanes(x), V(1), x) : x}};
+      return SkipNan ? select(nan_lanes(x), V(1), x) : x;
     };
-    return b.fold(s, factor, [](const S& x, const S& y) GUARDIV_ALWAYS { return merge(x, y); });
+    const auto watched = [&](const V& x) GUARDIV_ALWAYS {
+      s[least] = smaller(s[least], x);
+      return x;
+    };
+    // Four floats cannot leave the range of a double.
+    const auto inner = [&](const V& x) GUARDIV_ALWAYS { return sizeof(In) == 4 ? x : watched(x); };
+    int i = 0;
+    GUARDIV_NO_UNROLL
+    for (; i + 4 <= b.count; i += 4) {
+      b.fetch_ahead(i, 4);
+      const V first = inner(factor(i) * factor(i + 1));
+      s[value] = watched(s[value] * inner(first * inner(factor(i + 2) * factor(i + 3))));
+    }
+    b.for_each([&](int k) GUARDIV_ALWAYS { s[value] = watched(s[value] * factor(k)); }, i);
+    return s;
   }
 
   template <class S>
   GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
-    return {{s[0] * other[0]}};
+    const auto both = s[value] * other[value];
+    return {{both, smaller(smaller(s[least], other[least]), both)}};
+  }
+
+ private:
+  /// The leading 32 bits of a magnitude tell enough, and those lanes have a minimum everywhere.
+  template <class V>
+  GUARDIV_HOST_INLINE static V smaller(const V& magnitude, const V& x) {
+    return reinterpret<double>(
+        minimum<std::int32_t>(reinterpret<std::int64_t>(magnitude), magnitude_key(x)));
+  }
+};
+
+/// The same as fraction · 2^exponent, which nothing overflows or underflows.
+template <std::floating_point In, bool SkipNan>
+struct unbounded_product : reduction_defaults {
+  using input = In;
+  using lane = double;
+  using field = double;
+  enum { fraction, exponent };
+  static constexpr int fields = 2;
+  static constexpr field identity[] = {1, 0};
+
+  template <class S, class Block>
+  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
+    using V = typename S::lanes;
+    b.for_each([&](int i) GUARDIV_ALWAYS {
+      const V x = b.value(i);
+      const S parts = split(S{{SkipNan ? select(nan_lanes(x), V(1), x) : x, V(0)}});
+      s = {{s[fraction] * parts[fraction], s[exponent] + parts[exponent]}};
+    });
+    return split(s);
+  }
+
+  template <class S>
+  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+    return split(S{{s[fraction] * other[fraction], s[exponent] + other[exponent]}});
+  }
+
+ private:
+  /// The same value with a fraction from 1 to 2. A fraction of 0, infinity or NaN stays.
+  template <class S>
+  GUARDIV_HOST_INLINE static S split(const S& s) {
+    using V = typename S::lanes;
+    using U = uint_lanes<V>;
+    const auto subnormal = V(limits<double>::min()) > absolute(s[fraction]);
+    const V x = s[fraction] * select(subnormal, V(0x1p64), V(1));
+    const U bits = reinterpret<std::uint64_t>(x);
+    const U exponent_bits = bits & U(double_format::infinity);
+    const V biased =
+        reinterpret<double>((exponent_bits >> 52) ^ U(double_format::power_of_two(52)));
+    const V power = opaque(biased - V(0x1p52)) - select(subnormal, V(1023 + 64), V(1023));
+    const auto special = (exponent_bits == U(0)) | (exponent_bits == U(double_format::infinity));
+    const V scaled = reinterpret<double>(bits ^ exponent_bits ^ U(double_format::power_of_two(0)));
+    return {{select(special, x, scaled), s[exponent] + power}};
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/kernel/reduce.hpp>
+#include <guardiv/scalar/deviation.hpp>
 
 // What a floating sum adds up for each element. Each of these gives `sums` terms, and may use a
 // `centre` that is carried with the output's state. Products are opaque, so that no compiler fuses
@@ -43,7 +44,7 @@ struct power_terms {
 };
 
 /// (x - centre)² and x - centre.
-template <bool SkipNan>
+template <bool SkipNan, class Bits = void>
 struct deviation_terms {
   static constexpr int sums = 2;
   static constexpr bool centred = true;
@@ -51,7 +52,7 @@ struct deviation_terms {
   template <class Block, class V>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& centre) {
     const V x = b.value(i);
-    const V d = unless_nan<SkipNan>(x, x - centre);
+    const V d = unless_nan<SkipNan>(x, deviation<Bits>(x, centre));
     return {{opaque(d * d), d}};
   }
 };
@@ -66,6 +67,19 @@ struct weighted_terms {
     const V x = b.value(i);
     const V w = unless_nan<SkipNan>(x, b.weight(i));
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};
+  }
+};
+
+/// w·(x - centre) and w, for 64-bit integers.
+template <long_integer Bits>
+struct weighted_deviation_terms {
+  static constexpr int sums = 2;
+  static constexpr bool centred = true;
+
+  template <class Block, class V>
+  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& centre) {
+    const V w = b.weight(i);
+    return {{opaque(w * deviation<Bits>(b.value(i), centre)), w}};
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/core/config.hpp>
+#include <guardiv/number/bits.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -72,13 +72,20 @@ struct tile {
 
 using kernel = void (*)(const tile&);
 
-/// A kernel's parameters. A type without state needs none passed.
+/// A kernel's parameters. A type without state needs none passed. They are copied as bytes, since
+/// a dispatched kernel knows their type by another namespace's name.
 template <class P>
 GUARDIV_HOST_INLINE P parameters_of(const tile& t) {
   if constexpr (std::is_empty_v<P> && std::is_default_constructible_v<P>) {
     return P{};
+  } else if constexpr (std::is_trivially_copyable_v<P>) {
+    struct {
+      std::byte all[sizeof(P)];
+    } bytes;
+    __builtin_memcpy(&bytes, t.parameters, sizeof(P));
+    return bit_cast<P>(bytes);
   } else {
-    return *static_cast<const P*>(t.parameters);
+    return *static_cast<const P*>(t.parameters);  // A user's own, which is never dispatched.
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/number/bits.hpp>
+#include <guardiv/number/arithmetic.hpp>
 
 #include <iosfwd>
 #include <typeindex>  // The lightest header that declares std::hash.
@@ -81,10 +81,10 @@ class float16 {
     return float16(float{a} - float{b});
   }
   GUARDIV_INLINE friend constexpr float16 operator*(float16 a, float16 b) {
-    return float16(float{a} * float{b});
+    return float16(product(float{a}, float{b}));
   }
   GUARDIV_INLINE friend constexpr float16 operator/(float16 a, float16 b) {
-    return float16(float{a} / float{b});
+    return float16(quotient(float{a}, float{b}));
   }
   GUARDIV_INLINE constexpr float16 operator+() const { return *this; }
   GUARDIV_INLINE constexpr float16 operator-() const {
@@ -96,8 +96,8 @@ class float16 {
   GUARDIV_INLINE constexpr float16& operator/=(float16 b) { return *this = *this / b; }
 
   template <class Char, class Traits>
-  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& stream,
-                                                      float16 x) {
+  GUARDIV_HOST_INLINE friend std::basic_ostream<Char, Traits>& operator<<(
+      std::basic_ostream<Char, Traits>& stream, float16 x) {
     return stream << float{x};
   }
 
@@ -128,7 +128,7 @@ using bfloat16 = detail::float16<detail::bfloat16_format>;
 
 template <class Format>
 struct std::hash<guardiv::detail::float16<Format>> {
-  std::size_t operator()(guardiv::detail::float16<Format> x) const noexcept {
+  GUARDIV_HOST_INLINE std::size_t operator()(guardiv::detail::float16<Format> x) const noexcept {
     return x.bits() == Format::sign ? 0 : x.bits();  // -0 equals +0.
   }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/array/foreign.hpp>
 #include <guardiv/array/loop_nest.hpp>
+#include <guardiv/array/view_of.hpp>
 
 // Whatever a caller passes, as plain numbers in strided memory.
 

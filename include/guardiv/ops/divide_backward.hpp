@@ -4,8 +4,6 @@
 #include <guardiv/ops/divide.hpp>
 #include <guardiv/ops/gradient_sum.hpp>
 
-#include <optional>
-
 namespace guardiv {
 namespace detail {
 struct none_type {};
@@ -89,9 +87,9 @@ void run_gradient(elementwise_job job, const operand (&summed)[2], const dims& s
     most[axis] = greater<std::int64_t>(lesser(shape[axis], innermost ? room / 8 : room), 1);
     room /= most[axis];
   }
-  std::optional<gradient_sum<C>> sums[2];
+  gradient_sum<C> sums[2];
   for (int k = 0; k < 2; ++k) {
-    if (is_summed(k)) sums[k].emplace(summed[k].array.shape(), most, outward);
+    if (is_summed(k)) sums[k] = {summed[k].array.shape(), most, outward};
   }
   const auto run_box = [&](const box& b) {
     elementwise_job part = job;
@@ -101,16 +99,16 @@ void run_gradient(elementwise_job job, const operand (&summed)[2], const dims& s
         part.operands[k].array = b.cut(job.operands[k].array, wheres[k]);
     }
     for (int k = 0; k < 2; ++k) {
-      if (sums[k]) part.operands[slots[k]] = sums[k]->terms(b);
+      if (is_summed(k)) part.operands[slots[k]] = sums[k].terms(b);
     }
     run_elementwise(part, b.extents);
-    for (auto& sum : sums) {
-      if (sum) sum->add_terms(b);
+    for (int k = 0; k < 2; ++k) {
+      if (is_summed(k)) sums[k].add_terms(b);
     }
   };
   if (element_count(shape) > 0) for_each_box(shape, most, outward, run_box);
   for (int k = 0; k < 2; ++k) {
-    if (sums[k]) sums[k]->store(summed[k]);
+    if (is_summed(k)) sums[k].store(summed[k]);
   }
 }
 

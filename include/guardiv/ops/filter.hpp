@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/array/weight_table.hpp>
 #include <guardiv/kernel/divide.hpp>
 #include <guardiv/ops/reduction_call.hpp>
 #include <guardiv/ops/separable.hpp>
@@ -7,7 +8,8 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// Applies `table_for(k, inputs, outputs)` along the k-th of the axes.
+/// Applies `table_for(k, inputs, outputs, made)` along the k-th of the axes. It may build its
+/// weights in `made`, and may return null where `outputs` is `no_outputs`.
 template <class X, class Out, class TableFor, policy... Ps>
 void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
                 const TableFor& table_for, const Ps&... policies) {
@@ -36,15 +38,21 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
                       " outside axes ", list.list());
   }
   dims shape = to.shape();
+  const bool empty = element_count(shape) == 0;
+  axis_weights made[max_rank];
+  bool normalized = true;
   for (int k = 0; k < list.list().size(); ++k) {
     const int axis = resolve_axis(function, list.list()[k], rank, from.shape());
-    const weight_table& table = table_for(k, from.shape()[axis], to.shape()[axis]);
-    if (table.inputs() != from.shape()[axis]) {
-      fail<shape_error>(function, "a table of ", table.inputs(), " inputs does not fit axis ",
+    const axis_weights* table =
+        table_for(k, from.shape()[axis], empty ? no_outputs : to.shape()[axis], made[k]);
+    if (table == nullptr) continue;
+    if (table->inputs != from.shape()[axis]) {
+      fail<shape_error>(function, "a table of ", table->inputs, " inputs does not fit axis ",
                         list.list()[k], " of shape ", from.shape());
     }
-    job.tables[axis] = &table;
-    shape[axis] = table.outputs();
+    job.weights[axis] = table;
+    shape[axis] = table->outputs;
+    normalized = normalized && table->normalized;
   }
   check_output(function, to.where(), shape);
 
@@ -57,12 +65,13 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
   auto rule = bind_guard<C, C, Result>(g);
   const divider<C, decltype(rule), true_quotient> parameters{{rule, {}}};
   if constexpr (skips) {
-    job.values = kernel_for<map_kernel<present<C, false>, C, In>>();
-    job.mask = kernel_for<map_kernel<present<C, true>, C, In>>();
-    job.divide = kernel_for<divide_kernel<C, C, decltype(rule), true_quotient>>();
+    job.readings[0] = kernel_for<map_kernel<without_nan<C, reading::values>, C, In>>();
+    job.readings[1] = kernel_for<map_kernel<without_nan<C, reading::present>, C, In>>();
+    job.readings[2] = kernel_for<map_kernel<without_nan<C, reading::holes>, C, In>>();
+    if (normalized) job.divide = kernel_for<divide_kernel<C, C, decltype(rule), true_quotient>>();
     job.divide_parameters = &parameters;
   }
-  if (element_count(shape) == 0) return;
+  if (empty) return;
   scratch_array copy;
   if (may_overlap(from.array(), to.array())) copy.detach(job.in);
   run_separable(job, workers_for(policies...));
@@ -87,6 +96,21 @@ concept taps_per_axis = requires(const Taps& taps) {
   taps.size();
 };
 
+/// Made from whatever a `std::span<const weight_table>` is.
+struct table_list : range_bounds<const weight_table> {
+  table_list() : range_bounds{} {}
+  template <class Range>
+  requires std::convertible_to<const Range&, std::span<const weight_table>> table_list(
+      const Range& tables)
+      : range_bounds{bounds_of(tables).data, bounds_of(tables).size} {}
+  template <std::size_t N>
+  table_list(const weight_table (&tables)[N]) : range_bounds{tables, N} {}
+  template <class First, class CountOrEnd>
+  requires std::constructible_from<std::span<const weight_table>, First, CountOrEnd> table_list(
+      First first, CountOrEnd last)
+      : table_list(std::span<const weight_table>(first, last)) {}
+};
+
 inline void require_one_per_axis(const char* function, const char* what, std::size_t count,
                                  const axes& list) {
   if (count != static_cast<std::size_t>(list.list().size())) {
@@ -101,23 +125,21 @@ inline namespace GUARDIV_ABI {
 
 /// Correlates each of the axes with `taps`, which is a row of numbers or a range of one row for
 /// each axis. Each position's weights are multiplied by the guarded reciprocal of their sum, so the
-/// default fallback of 0 blanks a position whose weights cancel. With `skip_nan`, the filtered
-/// values are divided by the filtered mask of those that are there, and the guard is for that
-/// division.
-template <array_like X, class Taps = std::initializer_list<double>, array_like Out, policy... Ps>
+/// default fallback of 0 blanks a position whose weights cancel; `taps::raw` leaves them as given.
+/// With `skip_nan`, the filtered values are divided by the filtered mask of those that are there,
+/// and the guard is for that division.
+template <array_like X, class Taps = detail::braced_taps, array_like Out, policy... Ps>
 requires array_like<Taps>
 void filter(const X& x, const axes& list, const Taps& taps, Out&& out, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
   const auto edges = detail::pick<kind::taps>(taps::in_bounds, policies...);
   if constexpr (detail::taps_per_axis<Taps>)
     detail::require_one_per_axis("filter", "a row of taps", taps.size(), list);
-  std::vector<weight_table> tables;
-  tables.reserve(max_rank);
-  const auto table_for = [&](int k, std::int64_t extent, std::int64_t) -> const weight_table& {
+  const auto table_for = [&](int k, std::int64_t extent, std::int64_t, detail::axis_weights& made) {
     if constexpr (detail::taps_per_axis<Taps>) {
-      return tables.emplace_back(weight_table::filter(extent, taps.begin()[k], g, edges));
+      return &(made = detail::filter_weights(extent, taps.begin()[k], g, edges));
     } else {
-      return tables.emplace_back(weight_table::filter(extent, taps, g, edges));
+      return &(made = detail::filter_weights(extent, taps, g, edges));
     }
   };
   detail::weigh_axes("filter", x, list, out, table_for, policies...);
@@ -128,11 +150,12 @@ template <array_like X, array_like Out, resampling_kernel K, policy... Ps>
 void resample(const X& x, const axes& list, Out&& out, const K& kernel, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
   const auto edges = detail::pick<kind::taps>(taps::in_bounds, policies...);
-  std::vector<weight_table> tables;
-  tables.reserve(max_rank);
-  const auto table_for = [&](int, std::int64_t inputs,
-                             std::int64_t outputs) -> const weight_table& {
-    return tables.emplace_back(weight_table::resample(inputs, outputs, kernel, g, edges));
+  const auto table_for = [&](int, std::int64_t inputs, std::int64_t outputs,
+                             detail::axis_weights& made) {
+    // With nothing to write, the kernel is checked but no weights are made.
+    const bool wanted = outputs != detail::no_outputs;
+    made = detail::builder_for("resample", inputs, wanted ? outputs : 0, g, edges).resample(kernel);
+    return wanted ? &made : nullptr;
   };
   detail::weigh_axes("resample", x, list, out, table_for, policies...);
 }
@@ -140,14 +163,14 @@ void resample(const X& x, const axes& list, Out&& out, const K& kernel, const Ps
 /// Applies one table to each of the axes, in their order. A guard is only for the mask of
 /// `skip_nan`.
 template <array_like X, array_like Out, policy... Ps>
-void apply_weights(const X& x, const axes& list, std::span<const weight_table> tables, Out&& out,
+void apply_weights(const X& x, const axes& list, detail::table_list tables, Out&& out,
                    const Ps&... policies) {
   detail::accepts<kind::guard, kind::missing, kind::execution>::check<Ps...>();
   static_assert(!detail::has<kind::guard, Ps...> || detail::has<kind::missing, Ps...>,
                 "guardiv: the guard of the weights goes to the weight_table.");
-  detail::require_one_per_axis("apply_weights", "a table", tables.size(), list);
-  const auto table_for = [&](int k, std::int64_t, std::int64_t) -> const weight_table& {
-    return tables.data()[k];
+  detail::require_one_per_axis("apply_weights", "a table", tables.size, list);
+  const auto table_for = [&](int k, std::int64_t, std::int64_t, detail::axis_weights&) {
+    return &detail::table_access::weights(tables.data[k]);
   };
   detail::weigh_axes("apply_weights", x, list, out, table_for, policies...);
 }

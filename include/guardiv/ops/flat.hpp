@@ -9,14 +9,13 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class X>
-concept has_dims = requires(const X& x) {
-  { x.shape() } -> std::same_as<const dims&>;
-};
+concept has_dims = std::same_as<std::remove_const_t<X>, view<stored_t<X>>> ||
+    std::same_as<std::remove_const_t<X>, tensor<item_t<X>>>;
 
 /// A view, tensor or contiguous range of `Item`.
 template <class X, class Item>
 concept flattenable = array_like<X> && std::same_as<item_t<X>, Item> &&
-    (has_dims<X> || !adapted_array<X>);
+    (has_dims<X> || plain_range<X>);
 
 class flat_array {
  public:
@@ -31,8 +30,8 @@ class flat_array {
       }
       set(x.data(), count);
     } else {
-      const std::span span(x);
-      set(span.data(), static_cast<std::int64_t>(span.size()));
+      const auto range = bounds_of(x);
+      set(range.data, static_cast<std::int64_t>(range.size));
     }
   }
 

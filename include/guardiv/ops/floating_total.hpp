@@ -84,6 +84,7 @@ class floating_totals {
   [[nodiscard]] bool rescaled() const { return rescaled_; }
 
   void run() {
+    rescaled_ = false;
     pass(batch_, reducer_, table_);
     if (batch_.count() == 0)
       __builtin_memset(sums(), 0, static_cast<std::size_t>(batch_.size()) * sizeof(double));

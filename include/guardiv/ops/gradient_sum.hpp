@@ -34,6 +34,8 @@ inline void store_totals(const operand& out, const strided& totals) {
 template <std::floating_point C>
 class gradient_sum {
  public:
+  gradient_sum() = default;
+
   /// The buffer has its axes in the order of `outward`.
   gradient_sum(const dims& operand_shape, const dims& largest_box, const dims& outward)
       : where_(row_major("divide_backward", operand_shape, sizeof(total))),

@@ -74,6 +74,28 @@ class norms<In, C, total_kind::max, SkipNan> {
   mutable double largest_[state_table::capacity(state_size)];
 };
 
+/// The plain sum of 64-bit integers may cancel, so it is rounded only once it is whole.
+template <long_integer In>
+class norms<In, double, total_kind::sum, false> {
+ public:
+  static constexpr std::int64_t state_size = state_size_of<integer_sum<In>>;
+
+  explicit norms(const output_batch& batch) {
+    const reducer r = reducer_for<integer_sum<In>>();
+    const state_table table(r);
+    batch.reduce(r, table);
+    for (std::int64_t i = 0; i < batch.size(); ++i)
+      sums_[i] = exact_integer(integer_sum<In>::value(table.states(), i)).template over<double>(1);
+  }
+
+  [[nodiscard]] double* sums() const { return sums_; }
+  static double scale(std::int64_t /*output*/) { return 1; }
+  static bool rescaled() { return false; }
+
+ private:
+  mutable double sums_[state_table::capacity(state_size)];
+};
+
 template <element In, element Out, policy... Ps>
 using norms_for =
     norms<In, accumulation_t<In, Out, Ps...>,

@@ -4,8 +4,6 @@
 #include <guardiv/ops/divide.hpp>
 #include <guardiv/ops/variance.hpp>
 
-#include <cmath>
-
 // A reduction whose finish divides the elements themselves, while its batch is still in the cache.
 
 namespace guardiv {
@@ -35,7 +33,7 @@ struct by_deviation : Spread {
   /// Too few elements have no deviation, which the guard then catches.
   [[nodiscard]] normalization at(std::int64_t i) const {
     const double n = this->freedom(i, lost_);
-    return {n == 0 ? 0 : std::sqrt(this->squares(i) / n), this->scale(i), this->centre(i),
+    return {n == 0 ? 0 : square_root(this->squares(i) / n), this->scale(i), this->centre(i),
             this->offset(i)};
   }
 
@@ -43,9 +41,12 @@ struct by_deviation : Spread {
   double lost_;
 };
 
-template <class Measure, element In, element Out, std::floating_point C, guard_policy G>
+template <class Measure, element In, element Out, std::floating_point C, guard_policy G,
+          bool SkipNan>
 class normalizer {
-  using Rule = decltype(bind_guard<C, C, Out>(std::declval<G>()));
+  using GuardRule = decltype(bind_guard<C, C, Out>(std::declval<G>()));
+  using Rule = std::conditional_t<SkipNan, nan_keeping_rule<GuardRule>, GuardRule>;
+  using Bits = centring_t<In>;
 
  public:
   static constexpr std::int64_t state_size = greater<std::int64_t>(Measure::state_size, 16);
@@ -55,7 +56,7 @@ class normalizer {
   }
 
   normalizer(const G& g, double lost)
-      : guard_(g), divider_{bind_division<C, C, Out>(g)}, lost_(lost) {}
+      : guard_(g), divider_{{Rule{bind_guard<C, C, Out>(g)}, {}}}, lost_(lost) {}
 
   void operator()(const output_batch& batch) const {
     const Measure measure(batch, lost_);
@@ -73,10 +74,13 @@ class normalizer {
       if constexpr (Measure::centred) {
         held = held && n.scale == 1 && n.divisor < limits<C>::max() / 0x1p33;
         columns[1][i] = opaque(static_cast<C>(n.centre));
-        columns[2][i] = static_cast<C>((n.centre - columns[1][i]) + n.offset / n.scale);
+        const double missed = long_integer<In> ? 0 : n.centre - columns[1][i];
+        columns[2][i] = static_cast<C>(missed + n.offset / n.scale);
+        // Only an element that is NaN itself is to be kept as one.
+        if (SkipNan && is_nan(d)) columns[1][i] = columns[2][i] = 0;
       }
-      ordinary[i] =
-          held || !is_finite(n.divisor) || n.divisor == 0 || !divider_.divide.rule.keeps(d);
+      ordinary[i] = held || long_integer<In> || !is_finite(n.divisor) || n.divisor == 0 ||
+                    !divider_.divide.rule.keeps(d);
     }
     if constexpr (needs_trial) {
       const C epsilon = bind_epsilon<C, C>(guard_);
@@ -112,10 +116,11 @@ class normalizer {
   template <class Column>
   elementwise_job job_for(const strided& out, const strided& in, const Column& column) const {
     if constexpr (Measure::centred) {
-      elementwise_job job(kernel_for<standardize_kernel<C, Rule>>(), &standardizer_,
-                          output_as<C, Out>(out), input_as<C, In>(in), input_as<C, C>(column(1)),
-                          input_as<C, C>(column(2)), input_as<C, C>(column(0)));
-      job.by_rows = kernel_for<standardize_rows_kernel<C, Rule>>();
+      elementwise_job job(kernel_for<standardize_kernel<C, Rule, Bits>>(), &standardizer_,
+                          output_as<C, Out>(out), input_as<C, centred_t<In>>(in),
+                          input_as<C, C>(column(1)), input_as<C, C>(column(2)),
+                          input_as<C, C>(column(0)));
+      job.by_rows = kernel_for<standardize_rows_kernel<C, Rule, Bits>>();
       return job;
     } else {
       return division_job<Out, In, C, false>(out, in, column(0), divider_);
@@ -135,7 +140,7 @@ class normalizer {
 
   G guard_;
   divider<C, Rule, true_quotient> divider_;
-  standardizer<C, Rule> standardizer_{divider_.divide.rule};
+  standardizer<C, Rule, Bits> standardizer_{divider_.divide.rule};
   double lost_;
 };
 
@@ -152,9 +157,9 @@ void normalize_into(const X& x, axis_set set, Out& out, const Ps&... policies) {
   static_assert(floating<Result>, "guardiv: normalized values need a floating out.");
   using Measure = std::conditional_t<Standardize, by_deviation<spread_for<In, Result, Ps...>>,
                                      by_norm<norms_for<In, Result, Ps...>>>;
-  auto g = pick<kind::guard>(guard{}, policies...);
-  const normalizer<Measure, In, Result, compute_t<In, Result>, decltype(g)> finisher(
-      g, pick<kind::freedom>(ddof{0}, policies...).value());
+  auto g = pick<kind::guard>(zero_guard{}, policies...);
+  const normalizer<Measure, In, Result, compute_t<In, Result>, decltype(g), skips_nan<In, Ps...>>
+      finisher(g, pick<kind::freedom>(ddof{0}, policies...).value());
   check_output(function, result.where(), values.shape());
   if (element_count(values.shape()) == 0) return;
   reduction_arrays arrays{result.array(), input_as<In, In>(values.array())};
@@ -198,7 +203,8 @@ struct normalize_call {
 inline namespace GUARDIV_ABI {
 
 /// `normalize(x, axes, [out,] policies...)` divides x by its `norm` along those axes, or all if
-/// none are given. The guard is `gd::guard{}` unless given. The norm itself need not fit any type.
+/// none are given. Unless a guard is given, zeros stay zeros and a NaN propagates. The norm itself
+/// need not fit any type.
 template <array_like X, class... Args>
 auto normalize(const X& x, Args&&... args) {
   return detail::call_spelled(detail::normalize_call<false>{}, x, args...);

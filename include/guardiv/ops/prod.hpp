@@ -17,7 +17,23 @@ struct floating_product_finisher {
     const reducer r = reducer_for<Op, In>();
     const state_table table(r);
     batch.reduce(r, table);
-    batch.store<Out>(table.field<double>(0));
+    double* products = table.field<double>(Op::value);
+    const auto left_range = [&, least = table.field<double>(Op::least)](std::int64_t i) {
+      return !is_finite(products[i]) || magnitude_bits(least[i]) < double_format::min_normal;
+    };
+    batch.for_each_part(left_range, [&](std::int64_t first, const output_batch& part) {
+      using Unbounded = unbounded_product<compute_t<In>, SkipNan>;
+      const reducer again = reducer_for<Unbounded, In>();
+      const state_table parts(again);
+      part.reduce(again, parts);
+      for (std::int64_t i = 0; i < part.size(); ++i) {
+        if (!left_range(first + i)) continue;
+        products[first + i] =
+            __builtin_ldexp(parts.field<double>(Unbounded::fraction)[i],
+                            convert<int>(parts.field<double>(Unbounded::exponent)[i]));
+      }
+    });
+    batch.store<Out>(products);
   }
 };
 
@@ -65,8 +81,8 @@ struct product_family {
 
 inline namespace GUARDIV_ABI {
 
-/// Takes the arguments of `sum`. Floats are multiplied in `double`, which may overflow on the way.
-/// An integer product is exact, and throws `std::overflow_error` if it does not fit.
+/// Takes the arguments of `sum`. Floats are multiplied in `double`, and nothing overflows on the
+/// way. An integer product is exact, and throws `std::overflow_error` if it does not fit.
 template <array_like X, class... Args>
 auto prod(const X& x, Args&&... args) {
   return detail::call_reduction(detail::product_family{}, x, args...);

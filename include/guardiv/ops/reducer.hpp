@@ -78,7 +78,7 @@ class state_table {
   }
 
  private:
-  alignas(64) std::byte memory_[bytes];
+  alignas(64) mutable std::byte memory_[bytes];
   plane states_;
 };
 

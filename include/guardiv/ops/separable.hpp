@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/kernel/weigh.hpp>
+#include <guardiv/ops/band_plan.hpp>
 #include <guardiv/ops/elementwise.hpp>
 
 // Applies a weight table to each of some axes. The output is made a band of rows at a time: the
@@ -14,105 +15,109 @@ struct separable_job {
   operand in;
   operand out;
   /// For each axis, or null.
-  const weight_table* tables[max_axes] = {};
+  const axis_weights* weights[max_axes] = {};
   /// Kernels on the compute type.
   kernel weigh;
   kernel copy;
   kernel pass_on;
   /// Weighs the input's own type.
   kernel weigh_input;
-  /// For a normalized convolution: what the values and the mask are read through, and their
-  /// division.
-  kernel values = nullptr;
-  kernel mask = nullptr;
+  /// For a filter that skips NaN: the conversion for each `reading`, and the division that fills
+  /// the holes, if there is one.
+  kernel readings[3] = {};
   kernel divide = nullptr;
   const void* divide_parameters = nullptr;
 };
 
-/// How an output is cut into bands. The axes are in the order of the input's memory.
-struct band_plan {
-  explicit band_plan(const separable_job& job) {
-    const layout& given = *job.in.array.where;
-    const dims outward = axes_outward(given, given.shape.size());
-    for (int i = outward.size() - 1; i >= 0; --i) {
-      const std::int64_t axis = outward[i];
-      tables[in.shape.size()] = job.tables[axis];
-      in.shape.push_back(given.shape[axis]);
-      in.strides.push_back(given.strides[axis]);
-      out.shape.push_back(job.out.array.shape()[axis]);
-      out.strides.push_back(job.out.array.where->strides[axis]);
+/// What a filter that fills holes needs besides, if some of its weights are negative.
+struct signed_weights {
+  explicit signed_weights(const separable_job& job) {
+    const double roundoff = job.in.lane_size == 4 ? 0x1p-24 : 0x1p-53;
+    for (int axis = 0; job.divide != nullptr && axis < max_axes; ++axis)
+      needed = needed || (job.weights[axis] != nullptr && job.weights[axis]->has_negatives);
+    for (int axis = 0; needed && axis < max_axes; ++axis) {
+      if (job.weights[axis] == nullptr) continue;
+      magnitudes[axis] = &(copies[axis] = job.weights[axis]->magnitudes());
+      if (copies[axis].cancelled_within > 0) noise += copies[axis].cancelled_within + 16 * roundoff;
     }
-    const auto slice_of = [&](int a) {
-      std::int64_t count = 1;
-      for (int i = a + 1; i < in.shape.size(); ++i) count *= greater(in.shape[i], out.shape[i]);
-      return count;
-    };
-    // Bands run along the first weighed axis, or along the one before it if they can hold all of
-    // it.
-    while (axis + 1 < in.shape.size() && tables[axis] == nullptr && slice_of(axis) > band_size / 4)
-      ++axis;
-    while (axis + 1 < in.shape.size() && tables[axis] == nullptr && in.shape[axis] == 1) ++axis;
-    slice = slice_of(axis);
-    height = greater<std::int64_t>(band_size / slice, slice <= band_size / 4 ? group : 1);
-    height = lesser(height > group ? height - height % group : height, out.shape[axis]);
-    per_axis = (out.shape[axis] - 1) / height + 1;
-    bands = per_axis;
-    for (int i = 0; i < axis; ++i) bands *= out.shape[i];
   }
 
-  /// Elements that two or three buffers can each hold in the second cache.
-  static constexpr std::int64_t band_size = 1 << 16;
-  /// How many rows are transposed together, to fill the lanes of a pass along them.
-  static constexpr std::int64_t group = 32;
-
-  layout in;
-  layout out;
-  const weight_table* tables[max_axes] = {};
-  int axis = 0;
-  /// The most elements that one row of a band has in any pass.
-  std::int64_t slice;
-  std::int64_t height;
-  std::int64_t per_axis;
-  std::int64_t bands;
+  bool needed = false;
+  axis_weights copies[max_axes];
+  const axis_weights* magnitudes[max_axes] = {};
+  double noise = 0;
 };
 
 /// One thread's buffers, and the passes between them.
 class band_worker {
  public:
-  band_worker(const separable_job& job, const band_plan& plan)
-      : job_(job), plan_(plan), size_(job.in.lane_size) {}
+  band_worker(const separable_job& job, const band_plan& plan, const signed_weights& signs)
+      : job_(job), plan_(plan), signs_(signs), size_(job.in.lane_size) {}
 
   void run(std::int64_t band) {
-    const int axis = plan_.axis;
-    begin_ = band % plan_.per_axis * plan_.height;
-    rows_ = lesser(plan_.height, plan_.out.shape[axis] - begin_);
-    find_inputs();
     layout in_where;
     layout out_where;
     operand in = job_.in;
     operand out = job_.out;
-    in.array = cut(in.array, plan_.in, band, first_input_, input_rows_, in_where);
-    out.array = cut(out.array, plan_.out, band, begin_, rows_, out_where);
+    locate(band);
+    in.array = cut(in.array, plan_.in, inputs_, in_where);
+    out.array = cut(out.array, plan_.out, outputs_, out_where);
     const layout packed = row_major("filter", out_where.shape, size_);
     const auto result = [&](std::byte* data) {
       return operand{{data, &packed, size_}, job_.copy, nullptr, size_, false};
     };
-    if (job_.divide != nullptr) {
-      std::byte* values = room(kept, plan_.height * plan_.slice);
-      in.convert = job_.values;
-      weigh_all(in, values);
-      in.convert = job_.mask;
-      std::byte* mask = weigh_all(in, nullptr);
-      return run_elementwise(
-          {job_.divide, job_.divide_parameters, out, result(values), result(mask)}, packed.shape);
+    if (job_.divide == nullptr) {
+      if (job_.readings[0] != nullptr) in.convert = job_.readings[0];
+      const bool direct = out.convert == nullptr && is_row_major(out_where, 0);
+      std::byte* made = weigh_all(job_.weights, in, direct ? out.array.data : nullptr);
+      if (!direct) run_elementwise({job_.pass_on, nullptr, out, result(made)}, packed.shape);
+      return;
     }
-    const bool direct = out.convert == nullptr && is_row_major(out_where, 0);
-    std::byte* made = weigh_all(in, direct ? out.array.data : nullptr);
-    if (!direct) run_elementwise({job_.pass_on, nullptr, out, result(made)}, packed.shape);
+    const std::int64_t n = element_count(packed.shape);
+    const auto weighed = [&](slot to, const axis_weights* const* weights, reading what) {
+      in.convert = job_.readings[static_cast<int>(what)];
+      return weigh_all(weights, in, room(to, n));
+    };
+    std::byte* terms = weighed(term_sums, job_.weights, reading::values);
+    std::byte* weights = weighed(weight_sums, job_.weights, reading::present);
+    if (signs_.needed) {
+      weighed(unsigned_term_sums, signs_.magnitudes, reading::values);
+      weighed(unsigned_weight_sums, signs_.magnitudes, reading::present);
+      weighed(hole_sums, signs_.magnitudes, reading::holes);
+      size_ == 4 ? tame<float>(n) : tame<double>(n);
+    }
+    run_elementwise({job_.divide, job_.divide_parameters, out, result(terms), result(weights)},
+                    packed.shape);
   }
 
  private:
-  enum slot { even, odd, turned, turned_result, kept, slots };
+  enum slot {
+    even,
+    odd,
+    turned,
+    turned_result,
+    term_sums,
+    weight_sums,
+    unsigned_term_sums,
+    unsigned_weight_sums,
+    hole_sums,
+    slots
+  };
+
+  /// Some neighbouring positions of one axis.
+  struct stretch {
+    std::int64_t first;
+    std::int64_t count;
+  };
+
+  template <class C>
+  void tame(std::int64_t n) {
+    const auto sums = [&](slot which) { return buffers_[which].template get<C>(); };
+    lobes<C>{sums(term_sums),          sums(weight_sums),
+             sums(unsigned_term_sums), sums(unsigned_weight_sums),
+             sums(hole_sums),          signs_.noise}
+        .tame(n);
+  }
 
   static bool is_row_major(const layout& l, int from) {
     std::int64_t stride = 1;
@@ -128,49 +133,56 @@ class band_worker {
     return buffers_[which].get();
   }
 
-  /// Some rows of the band's axis, and all of the axes after it.
-  strided cut(strided x, const layout& whole, std::int64_t band, std::int64_t first,
-              std::int64_t rows, layout& where) const {
-    std::int64_t offset = first * whole.strides[plan_.axis];
-    band /= plan_.per_axis;
-    for (int i = plan_.axis - 1; i >= 0; band /= whole.shape[i--])
-      offset += band % whole.shape[i] * whole.strides[i];
-    for (int i = plan_.axis; i < whole.shape.size(); ++i) {
-      where.shape.push_back(i == plan_.axis ? rows : whole.shape[i]);
+  /// The band's part of an array, from the plan's first axis on.
+  strided cut(strided x, const layout& whole, const stretch* parts, layout& where) const {
+    for (int i = 0; i < whole.shape.size(); ++i) {
+      x.data += parts[i].first * whole.strides[i] * x.element_size;
+      if (i < plan_.first_axis) continue;
+      where.shape.push_back(parts[i].count);
       where.strides.push_back(whole.strides[i]);
     }
-    return {x.data + offset * x.element_size, &where, x.element_size};
+    return {x.data, &where, x.element_size};
   }
 
-  void find_inputs() {
-    first_input_ = begin_;
-    input_rows_ = rows_;
-    const weight_table* table = plan_.tables[plan_.axis];
-    if (table == nullptr) return;
-    first_input_ = table->inputs() - 1;
-    std::int64_t end = 0;
-    const window* last = table_access::window_of(*table, begin_ + rows_ - 1);
-    for (const window* w = table_access::window_of(*table, begin_); w <= last; ++w) {
-      if (w->count == 0) continue;
-      first_input_ = lesser(first_input_, w->input + greater<std::int64_t>(begin_ - w->output, 0));
-      end = greater(end, w->input + w->count + lesser(w->length, begin_ + rows_ - w->output) - 1);
+  /// Finds the outputs of a band, and the inputs that they need.
+  void locate(std::int64_t band) {
+    for (int axis = plan_.order.size() - 1; axis >= 0; band /= plan_.bands_along(axis--)) {
+      const std::int64_t begin = band % plan_.bands_along(axis) * plan_.heights[axis];
+      const std::int64_t end = lesser(begin + plan_.heights[axis], plan_.out.shape[axis]);
+      inputs_[axis] = outputs_[axis] = {begin, end - begin};
+      const axis_weights* weights = job_.weights[plan_.order[axis]];
+      if (weights == nullptr) continue;
+      inputs_[axis] = {0, weights->inputs};
+      if (end - begin == weights->outputs) continue;
+      std::int64_t low = weights->inputs - 1;
+      std::int64_t high = 0;
+      for (const window *w = weights->window_of(begin), *last = weights->window_of(end - 1);
+           w <= last; ++w) {
+        if (w->count == 0) continue;
+        low = lesser(low, w->input + greater<std::int64_t>(begin - w->output, 0));
+        high = greater(high, w->input + w->count + lesser(w->length, end - w->output) - 1);
+      }
+      inputs_[axis] = {low, greater<std::int64_t>(high - low, 1)};
     }
-    input_rows_ = greater<std::int64_t>(end - first_input_, 1);
   }
 
   /// Runs every pass, and returns the band as row-major numbers, which are in `destination` if
   /// given.
-  std::byte* weigh_all(const operand& in, std::byte* destination) {
+  std::byte* weigh_all(const axis_weights* const* weights, const operand& in,
+                       std::byte* destination) {
     dims shape = in.array.shape();
-    const weight_table* const* tables = plan_.tables + plan_.axis;
+    const axis_weights* tables[max_axes] = {};
     int left = 0;
-    for (int i = 0; i < shape.size(); ++i) left += tables[i] != nullptr ? 1 : 0;
+    for (int i = 0; i < shape.size(); ++i) {
+      tables[i] = weights[plan_.order[plan_.first_axis + i]];
+      left += tables[i] != nullptr ? 1 : 0;
+    }
     const auto next_room = [&](std::int64_t elements) {
       return left == 0 && destination != nullptr ? destination : room(left % 2, elements);
     };
     // The input is weighed where it lies if it can be, and else made row-major first.
     const std::int64_t slice = element_count(shape) / shape[0];
-    const bool as_it_lies = job_.divide == nullptr && tables[0] != nullptr && slice >= 16 &&
+    const bool as_it_lies = job_.readings[0] == nullptr && tables[0] != nullptr && slice >= 16 &&
                             is_row_major(*in.array.where, 1);
     std::byte* current = in.array.data;
     if (!as_it_lies && (left == 0 || in.convert != nullptr || !is_row_major(*in.array.where, 0))) {
@@ -186,21 +198,22 @@ class band_worker {
       --left;
       const std::int64_t inputs = shape[i];
       const std::int64_t after = element_count(shape) / before / inputs;
-      shape[i] = i == 0 ? rows_ : tables[i]->outputs();
+      const stretch made = outputs_[plan_.first_axis + i];
+      shape[i] = made.count;
       std::byte* to = next_room(element_count(shape));
-      const std::int64_t first = i == 0 ? begin_ : 0;
-      const weighing part{table_access::window_of(*tables[i], first),
-                          table_access::weights(*tables[i], size_), first,
-                          i == 0 ? first_input_ : 0};
+      const void* numbers = tables[i]->doubles.data();
+      if (size_ == 4) numbers = tables[i]->floats.data();
+      const weighing part{tables[i]->window_of(made.first), numbers, made.first,
+                          inputs_[plan_.first_axis + i].first};
       if (i == 0 && as_it_lies) {
         const std::int64_t size = in.array.element_size;
         job_.weigh_input(
-            {rows_,
+            {made.count,
              after,
              {dense(to, after, size_), {current, in.array.where->strides[0] * size, size}},
              &part});
       } else {
-        const bool turn = after < 16 && before >= 4 && table_access::varies(*tables[i]);
+        const bool turn = after < 16 && before >= 4 && tables[i]->varies();
         weigh_rows(part, dense(to, shape[i] * after, size_), dense(current, inputs * after, size_),
                    before, after, turn);
       }
@@ -242,22 +255,22 @@ class band_worker {
 
   const separable_job& job_;
   const band_plan& plan_;
+  const signed_weights& signs_;
   std::int64_t size_;
   buffer buffers_[slots];
   std::int64_t capacity_[slots] = {};
-  std::int64_t begin_ = 0;
-  std::int64_t rows_ = 0;
-  std::int64_t first_input_ = 0;
-  std::int64_t input_rows_ = 0;
+  stretch inputs_[max_axes] = {};
+  stretch outputs_[max_axes] = {};
 };
 
 /// For arrays of rank 1 or more that are not empty and do not overlap.
 GUARDIV_NOINLINE inline void run_separable(const separable_job& job, const workers& threads) {
-  const band_plan plan(job);
+  const band_plan plan(*job.in.array.where, *job.out.array.where, job.weights);
+  const signed_weights signs(job);
   const std::int64_t work = element_count(plan.in.shape) + element_count(plan.out.shape);
   threads.share(threads.pieces_for(4 * work * job.in.lane_size, plan.bands), plan.bands,
                 [&](std::int64_t begin, std::int64_t end) {
-                  band_worker worker(job, plan);
+                  band_worker worker(job, plan, signs);
                   for (std::int64_t band = begin; band < end; ++band) worker.run(band);
                 });
 }

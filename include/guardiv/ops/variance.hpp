@@ -12,25 +12,15 @@ namespace detail::inline GUARDIV_ABI {
 template <element In, std::floating_point C, bool SkipNan>
 class spread {
   using means = floating_totals<In, C, value_terms<SkipNan>>;
-  using deviations = floating_totals<In, C, deviation_terms<SkipNan>>;
+  using deviations = floating_totals<centred_t<In>, C, deviation_terms<SkipNan, centring_t<In>>>;
 
  public:
   static constexpr std::int64_t state_size = deviations::state_size;
 
   explicit spread(const output_batch& batch) : second_(batch), batch_(batch) {
-    double* centres = second_.centres();
-    find_centres(centres);
-    second_.run();
-    using range = square_range<C>;
-    if constexpr (range::template binds<In>) {
-      // Around a centre that is not small, a deviation is 0 or too large to underflow.
-      constexpr double small = power_of_two<double>(-range::up / 5);
-      const double* squares = second_.sums();
-      second_.template try_again<range::up>(
-          [=](std::int64_t i) { return squares[i] < range::tiny && absolute(centres[i]) < small; });
-      second_.template try_again<range::down>(
-          [=](std::int64_t i) { return !is_finite(squares[i]) && is_finite(centres[i]); });
-    }
+    find_centres(second_.centres());
+    add_deviations();
+    if (move_centres()) add_deviations();
   }
 
   [[nodiscard]] double count(std::int64_t i) const {
@@ -38,7 +28,7 @@ class spread {
   }
   [[nodiscard]] double scale(std::int64_t i) const { return second_.scale(i); }
 
-  /// The mean is centre + offset / scale.
+  /// The mean is centre + offset / scale. The centre of 64-bit integers holds the bits of one.
   [[nodiscard]] double centre(std::int64_t i) const { return second_.centres()[i]; }
   [[nodiscard]] double offset(std::int64_t i) const {
     return count(i) == 0 ? 0 : second_.sums(1)[i] / count(i);
@@ -56,6 +46,47 @@ class spread {
   }
 
  private:
+  void add_deviations() {
+    const double* centres = second_.centres();
+    second_.run();
+    using range = square_range<C>;
+    if constexpr (range::template binds<In>) {
+      // Around a centre that is not small, a deviation is 0 or too large to underflow.
+      constexpr double small = power_of_two<double>(-range::up / 5);
+      const double* squares = second_.sums();
+      second_.template try_again<range::up>(
+          [=](std::int64_t i) { return squares[i] < range::tiny && absolute(centres[i]) < small; });
+      second_.template try_again<range::down>(
+          [=](std::int64_t i) { return !is_finite(squares[i]) && is_finite(centres[i]); });
+    }
+  }
+
+  /// Where the elements lie within a few ulp of each other, the first mean may be further from
+  /// them than they are apart, and the correction would cancel all their digits. Such a centre is
+  /// moved to the number nearest the mean, which no element is nearer to.
+  bool move_centres() {
+    bool moved = false;
+    for (std::int64_t i = 0; !long_integer<In> && i < batch_.size(); ++i) {
+      const double sum = second_.sums(1)[i];
+      if (!(4 * sum * sum > second_.sums()[i] * count(i))) continue;
+      const double better = opaque(static_cast<C>(centre(i) + offset(i) / scale(i)));
+      moved = moved || better != centre(i);
+      second_.centres()[i] = better;
+    }
+    return moved;
+  }
+
+  GUARDIV_NOINLINE void find_centres(double* centres) requires long_integer<In> {
+    const reducer r = reducer_for<integer_sum<In>>();
+    const state_table table(r);
+    batch_.reduce(r, table);
+    const std::int64_t n = greater<std::int64_t>(batch_.count(), 1);
+    for (std::int64_t i = 0; i < batch_.size(); ++i) {
+      const int128 total = integer_sum<In>::value(table.states(), i);
+      centres[i] = bit_cast<double>(static_cast<In>((total + (total < 0 ? -n : n) / 2) / n));
+    }
+  }
+
   GUARDIV_NOINLINE void find_centres(double* centres) {
     means first(batch_);
     first.run_without_overflow();

@@ -2,8 +2,6 @@
 
 #include <guardiv/ops/mean.hpp>
 
-#include <cmath>
-
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
@@ -13,18 +11,18 @@ class unbounded_sum {
   void add(double fraction, int exponent) {
     if (fraction == 0) return;
     if (exponent > exponent_) {
-      sum_ = std::ldexp(sum_, exponent_ - exponent);
-      lost_ = std::ldexp(lost_, exponent_ - exponent);
+      sum_ = __builtin_ldexp(sum_, exponent_ - exponent);
+      lost_ = __builtin_ldexp(lost_, exponent_ - exponent);
       exponent_ = exponent;
     }
-    const double term = std::ldexp(fraction, exponent - exponent_);
+    const double term = __builtin_ldexp(fraction, exponent - exponent_);
     lost_ += lost_in_sum(sum_, term, sum_ + term);
     sum_ += term;
   }
 
   [[nodiscard]] double fraction() const { return compensated_value{}(sum_, lost_); }
   [[nodiscard]] int exponent() const { return exponent_; }
-  [[nodiscard]] double value() const { return std::ldexp(fraction(), exponent_); }
+  [[nodiscard]] double value() const { return __builtin_ldexp(fraction(), exponent_); }
 
  private:
   double sum_ = 0;
@@ -40,7 +38,8 @@ template <element In, element Weight, element Out, std::floating_point C, bool S
 struct weighted_mean_finisher : finisher_by_count<true, Finish> {
   template <class Lane>
   using totals_in = floating_totals<In, Lane, weighted_terms<SkipNan>, compute_t<In, Weight>>;
-  static constexpr std::int64_t state_size = totals_in<double>::state_size;
+  static constexpr std::int64_t state_size =
+      totals_in<double>::state_size + (long_integer<In> ? 8 : 0);
 
   void operator()(const output_batch& batch) const {
     totals_in<C> totals(batch);
@@ -59,8 +58,7 @@ struct weighted_mean_finisher : finisher_by_count<true, Finish> {
       return this->finish.refuses(out_of_range(i) ? add_again(batch, i).weights.value()
                                                   : weights[i]);
     };
-    if (batch.on_trial(refused)) return;
-    batch.store_each([&](std::int64_t i) {
+    const auto plain = [&](std::int64_t i) {
       if (!out_of_range(i)) return this->finish(products[i], weights[i]);
       const auto [top, bottom] = add_again(batch, i);
       if (!this->finish.keeps(bottom.value()))
@@ -68,11 +66,41 @@ struct weighted_mean_finisher : finisher_by_count<true, Finish> {
       const double ratio = top.fraction() / bottom.fraction();
       const int exponent = top.exponent() - bottom.exponent();
       // Rounding alone must not take a mean of finite values past the largest.
-      const double over_largest = absolute(std::ldexp(ratio, exponent - 1024));
+      const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
       if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
         return convert<Out>(flip_sign(limits<double>::max(), ratio));
-      return convert<Out>(std::ldexp(ratio, exponent));
-    });
+      return convert<Out>(__builtin_ldexp(ratio, exponent));
+    };
+    if (batch.on_trial(refused)) return;
+    if constexpr (long_integer<In>) {
+      // The first mean is the centre of a second, which has the digits that a double lacks.
+      floating_totals<double, double, weighted_deviation_terms<In>> second(batch);
+      for (std::int64_t i = 0; i < batch.size(); ++i)
+        second.centres()[i] = bit_cast<double>(convert<In>(products[i] / weights[i]));
+      second.run();
+      return batch.store_each([&](std::int64_t i) {
+        const double offset = second.sums()[i] / weights[i];
+        if (out_of_range(i) || !this->finish.keeps(weights[i]) || !(absolute(offset) < 0x1p62))
+          return plain(i);
+        return beside(bit_cast<In>(second.centres()[i]), offset);
+      });
+    }
+    batch.store_each(plain);
+  }
+
+  /// centre + offset, rounded once or nearly so.
+  static Out beside(In centre, double offset) {
+    const auto whole = convert<std::int64_t>(offset);
+    const double rest = offset - static_cast<double>(whole);
+    int128 sum = int128{centre} + whole;
+    if constexpr (integer<Out>) {
+      if (absolute(rest) == 0.5 && sum % 2 != 0) sum += rest < 0 ? -1 : 1;
+      return static_cast<Out>(
+          lesser<int128>(greater<int128>(sum, limits<Out>::lowest()), limits<Out>::max()));
+    } else {
+      const auto near = static_cast<double>(sum);
+      return convert<Out>(near + (static_cast<double>(sum - static_cast<int128>(near)) + rest));
+    }
   }
 
   GUARDIV_NOINLINE static void widen_where_needed(const output_batch& batch, double* products,

@@ -2,9 +2,30 @@
 
 #include <guardiv/policy/execution.hpp>
 
+#include <cfenv>
 #include <exception>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Gives this thread another's floating-point mode, for as long as it lives.
+class borrowed_mode {
+ public:
+  borrowed_mode(const std::fenv_t& mode, int& raised) : raised_(raised) {
+    std::fegetenv(&own_);
+    std::fesetenv(&mode);
+  }
+  borrowed_mode(const borrowed_mode&) = delete;
+  borrowed_mode& operator=(const borrowed_mode&) = delete;
+
+  ~borrowed_mode() {
+    __atomic_fetch_or(&raised_, std::fetestexcept(FE_ALL_EXCEPT), __ATOMIC_RELAXED);
+    std::fesetenv(&own_);
+  }
+
+ private:
+  std::fenv_t own_;
+  int& raised_;
+};
 
 /// An execution policy with its type erased. The default is this thread.
 class workers {
@@ -41,8 +62,17 @@ class workers {
     const auto start = [&](int piece) {
       return count / pieces * piece + lesser<std::int64_t>(piece, count % pieces);
     };
-    const auto one = [&](int piece) { work(start(piece), start(piece + 1)); };
+
+    // Each piece runs in the caller's floating-point mode, and hands back the flags that it raised.
+    std::fenv_t mode;
+    std::fegetenv(&mode);
+    int flags = 0;
+    const auto one = [&](int piece) {
+      const borrowed_mode borrowed(mode, flags);
+      work(start(piece), start(piece + 1));
+    };
     run_(policy_, pieces, task(one));
+    std::feraiseexcept(flags & ~std::fetestexcept(FE_ALL_EXCEPT));
   }
 
  private:

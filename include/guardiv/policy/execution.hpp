@@ -15,12 +15,16 @@ class task {
  public:
   template <class F>
   requires(!std::same_as<F, task>) GUARDIV_HOST_INLINE explicit task(const F& f)
-      : call_([](const void* self, int piece) { (*static_cast<const F*>(self))(piece); }),
-        self_(&f) {}
+      : call_(&call<F>), self_(&f) {}
 
   GUARDIV_HOST_INLINE void operator()(int piece) const { call_(self_, piece); }
 
  private:
+  template <class F>
+  GUARDIV_TAGGED static void call(const void* self, int piece) {
+    (*static_cast<const F*>(self))(piece);
+  }
+
   void (*call_)(const void*, int);
   const void* self_;
 };
@@ -45,8 +49,8 @@ struct executor_policy {
   Executor* executor;
   int count;
 
-  [[nodiscard]] int threads() const { return count; }
-  void run(int pieces, const task& work) const { (*executor)(pieces, work); }
+  [[nodiscard]] GUARDIV_HOST_INLINE int threads() const { return count; }
+  GUARDIV_HOST_INLINE void run(int pieces, const task& work) const { (*executor)(pieces, work); }
 };
 
 }  // namespace detail
@@ -80,7 +84,7 @@ class parallel {
 /// own it.
 template <class Executor, std::integral Count = int>
 requires std::invocable<Executor&, int, task>
-[[nodiscard]] auto parallel_on(Executor&& executor, Count threads = 16) {
+[[nodiscard]] GUARDIV_HOST_INLINE auto parallel_on(Executor&& executor, Count threads = 16) {
   return detail::executor_policy<std::remove_reference_t<Executor>>{&executor,
                                                                     detail::to_threads(threads)};
 }

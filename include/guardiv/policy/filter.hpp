@@ -2,15 +2,15 @@
 
 #include <guardiv/policy/select.hpp>
 
-#include <cmath>
-
 namespace guardiv {
 namespace detail {
 
-template <bool Whole>
+enum class taps_kind { in_bounds, whole, raw };
+
+template <taps_kind Which>
 struct taps_policy {
   using policy_kind = kind::taps;
-  static constexpr bool whole = Whole;
+  static constexpr taps_kind which = Which;
 };
 
 template <class F>
@@ -27,14 +27,14 @@ struct box_weight {
 
 struct triangle_weight {
   GUARDIV_HOST_INLINE double operator()(double x) const {
-    return std::fabs(x) < 1 ? 1 - std::fabs(x) : 0;
+    return __builtin_fabs(x) < 1 ? 1 - __builtin_fabs(x) : 0;
   }
 };
 
 /// Keys' cubic with a = -0.5, as products so that its zeros are exact.
 struct cubic_weight {
   GUARDIV_HOST_INLINE double operator()(double x) const {
-    const double t = std::fabs(x);
+    const double t = __builtin_fabs(x);
     if (t >= 1) return t < 2 ? (1 - t) * (t - 2) * (t - 2) / 2 : 0;
     // The other roots of 1.5 t³ - 2.5 t² + 1 are (1 ± √7) / 3.
     return 1.5 * (1 - t) * (1.2152504370215302 - t) * (t + 0.5485837703548635);
@@ -44,9 +44,9 @@ struct cubic_weight {
 struct lanczos3_weight {
   GUARDIV_HOST_INLINE double operator()(double x) const {
     if (x == 0) return 1;
-    if (std::fabs(x) >= 3 || x == std::floor(x)) return 0;
+    if (__builtin_fabs(x) >= 3 || x == __builtin_floor(x)) return 0;
     const double angle = 3.141592653589793 * x;
-    return 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle);
+    return 3 * __builtin_sin(angle) * __builtin_sin(angle / 3) / (angle * angle);
   }
 };
 
@@ -55,9 +55,11 @@ struct lanczos3_weight {
 /// Which weights are summed to normalize those of a position near an edge.
 namespace taps {
 /// Those that land inside the input, so a constant stays constant. The default.
-inline constexpr detail::taps_policy<false> in_bounds{};
+inline constexpr detail::taps_policy<detail::taps_kind::in_bounds> in_bounds{};
 /// All of them, so the edge fades as under zero padding.
-inline constexpr detail::taps_policy<true> whole{};
+inline constexpr detail::taps_policy<detail::taps_kind::whole> whole{};
+/// None: the taps are used as they are given, over zero padding. This is for derivatives.
+inline constexpr detail::taps_policy<detail::taps_kind::raw> raw{};
 }  // namespace taps
 
 /// A weight for each distance, which is 0 further out than its `support`, a member or member
@@ -76,7 +78,8 @@ inline constexpr detail::supported_kernel<detail::lanczos3_weight> lanczos3{3, {
 
 /// Makes a kernel of any callable.
 template <std::invocable<double> F>
-[[nodiscard]] constexpr detail::supported_kernel<F> with_support(double support, F weight) {
+[[nodiscard]] GUARDIV_HOST_INLINE constexpr detail::supported_kernel<F> with_support(double support,
+                                                                                     F weight) {
   return {support, weight};
 }
 

@@ -33,6 +33,12 @@ struct ieee_guard {
   using policy_kind = kind::guard;
 };
 
+/// What `normalize` and `standardize` use unless given a guard: a zero denominator gives 0, and a
+/// NaN propagates.
+struct zero_guard : threshold_guard {
+  GUARDIV_INLINE constexpr zero_guard() {}
+};
+
 }  // namespace detail
 
 /// No guard: a zero denominator gives an infinity or NaN.

@@ -11,7 +11,11 @@ struct division_functor {
   Division divide;
 
   GUARDIV_INLINE constexpr T operator()(const T& a, const T& b) const {
-    return convert<T>(divide(convert<compute>(a), convert<compute>(b)));
+    // The functor may have been made at compile time, or on a thread with another mode.
+    Division here = divide;
+    if constexpr (floating<T> && requires { here.rule.epsilon; })
+      here.rule.epsilon = over_flushed(here.rule.epsilon);
+    return convert<T>(here(convert<compute>(a), convert<compute>(b)));
   }
 };
 

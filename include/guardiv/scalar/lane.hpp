@@ -46,31 +46,6 @@ GUARDIV_INLINE constexpr To widened(From x) {
   return static_cast<To>(x);
 }
 
-/// Hides where a value came from. That stops the compiler from fusing a product into a sum, which
-/// changes bits, and from dropping the select before a guarded division, which raises flags.
-template <element T>
-GUARDIV_INLINE constexpr T opaque(T x) {
-#if !defined(__CUDA_ARCH__)
-  if constexpr (floating<T>) {
-    if (!__builtin_is_constant_evaluated()) {
-#if defined(__x86_64__)
-      __asm__("" : "+x"(x));
-#elif defined(__aarch64__)
-      __asm__("" : "+w"(x));
-#else
-      __asm__("" : "+m"(x));
-#endif
-    }
-  }
-#endif
-  return x;
-}
-
-template <std::floating_point T>
-GUARDIV_INLINE constexpr T quotient(T a, T b) {
-  return a / b;
-}
-
 template <std::floating_point T>
 GUARDIV_INLINE constexpr T truncate(T x) {
   if (magnitude_bits(x) >= format_t<T>::power_of_two(format_t<T>::fraction_bits)) return x;

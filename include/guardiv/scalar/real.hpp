@@ -34,7 +34,8 @@ GUARDIV_INLINE constexpr R constant_like(R like, double value) {
 }
 
 template <class A, class B, class G>
-constexpr auto divide_reals(const char* function, const A& a, const B& b, const G& g) {
+GUARDIV_HOST_INLINE constexpr auto divide_reals(const char* function, const A& a, const B& b,
+                                                const G& g) {
   using R = typename real_value<std::conditional_t<user_real<B>, B, A>>::type;
   if constexpr (user_guard<G>) {
     return g.valid(b) ? R(a / b) : R(g.fallback(a, b));
@@ -47,7 +48,7 @@ constexpr auto divide_reals(const char* function, const A& a, const B& b, const 
         valid = b > g.epsilon() || b < -g.epsilon();
       }
       if (!valid) {
-        const auto like = [&] {
+        const auto like = [&]() GUARDIV_ALWAYS {
           if constexpr (user_real<B>) return R(b);
           if constexpr (!user_real<B>) return R(a);
         };
@@ -68,15 +69,15 @@ constexpr auto divide_reals(const char* function, const A& a, const B& b, const 
 
 /// a / b under a guard. A fallback is a constant, so its derivative is 0.
 template <class A, class B, policy... Ps>
-requires(user_real<A> && (user_real<B> || element<B>)) ||
-    (element<A> && user_real<B>)
-        [[nodiscard]] constexpr auto divide(const A& a, const B& b, const Ps&... policies) {
+requires(user_real<A> && (user_real<B> || element<B>)) || (element<A> && user_real<B>)
+                                                              [[nodiscard]] GUARDIV_HOST_INLINE
+    constexpr auto divide(const A& a, const B& b, const Ps&... policies) {
   detail::accepts<kind::guard>::check<Ps...>();
   return detail::divide_reals("divide", a, b, detail::pick<kind::guard>(ieee, policies...));
 }
 
 template <user_real B, policy... Ps>
-[[nodiscard]] constexpr auto reciprocal(const B& b, const Ps&... policies) {
+[[nodiscard]] GUARDIV_HOST_INLINE constexpr auto reciprocal(const B& b, const Ps&... policies) {
   detail::accepts<kind::guard>::check<Ps...>();
   return detail::divide_reals("reciprocal", 1.0, b, detail::pick<kind::guard>(ieee, policies...));
 }

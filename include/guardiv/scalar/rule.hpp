@@ -13,24 +13,39 @@ namespace guardiv::detail {
 template <element C>
 using threshold_t = std::conditional_t<integer<C>, uint_like<C>, C>;
 
-/// Orders magnitudes with NaN at the bottom: the offset moves infinity to the largest integer, so
-/// that NaN wraps to the smallest.
-template <class V>
-GUARDIV_INLINE constexpr int_lanes<V> nan_lowest_key(V x) {
-  using T = lane_t<V>;
-  const auto bits = reinterpret<uint_like<T>>(magnitude_key(x));
-  return reinterpret<int_like<T>>(bits + uint_lanes<V>(format_t<T>::fraction));
-}
+/// An offset to the bits of a magnitude that moves infinity to the largest integer, so that NaN
+/// wraps to the smallest.
+template <element T>
+inline constexpr uint_like<T> nan_to_bottom = 0;
+template <floating T>
+inline constexpr uint_like<T> nan_to_bottom<T> = format_t<T>::fraction;
 
 /// |d| > epsilon. Floats are compared by their bits, since comparing a NaN raises the invalid flag.
+/// With an `offset` of 0, a NaN exceeds everything.
 template <class V>
-GUARDIV_INLINE constexpr auto exceeds(V d, threshold_t<lane_t<V>> epsilon) {
+GUARDIV_INLINE constexpr auto exceeds(V d, threshold_t<lane_t<V>> epsilon,
+                                      uint_like<lane_t<V>> offset = nan_to_bottom<lane_t<V>>) {
   using T = lane_t<V>;
   if constexpr (integer<T>) {
     return integer_magnitude(d) > uint_lanes<V>(epsilon);
   } else {
-    return nan_lowest_key(d) > nan_lowest_key(V(epsilon));
+    const auto key = [offset](V x) GUARDIV_ALWAYS {
+      const auto bits = reinterpret<uint_like<T>>(magnitude_key(x));
+      return reinterpret<int_like<T>>(bits + uint_lanes<V>(offset));
+    };
+    return key(d) > key(V(epsilon));
   }
+}
+
+/// `epsilon`, raised over whatever this thread's divider takes for 0.
+template <element T>
+GUARDIV_INLINE constexpr T over_flushed(T epsilon) {
+  if constexpr (floating<T>) {
+    constexpr auto largest_subnormal = format_t<T>::fraction;
+    if (magnitude_bits(epsilon) < largest_subnormal && flushes_subnormals())
+      return bit_cast<T>(largest_subnormal);
+  }
+  return epsilon;
 }
 
 struct unguarded_rule {
@@ -49,10 +64,11 @@ template <element C>
 struct replace_rule {
   threshold_t<C> epsilon;
   C fallback;
+  uint_like<C> nan_offset = nan_to_bottom<C>;
 
   template <class V>
   [[nodiscard]] GUARDIV_INLINE constexpr auto keeps(V d) const {
-    return exceeds(d, epsilon);
+    return exceeds(d, epsilon, nan_offset);
   }
 
   /// A guarded lane computes fallback / 1, which raises no flag whatever the operands were.
@@ -120,8 +136,19 @@ struct user_rule {
   }
 };
 
+/// `Rule`, except that a NaN numerator stays NaN.
+template <class Rule>
+struct nan_keeping_rule : Rule {
+  template <class V, class Divide>
+  [[nodiscard]] GUARDIV_INLINE constexpr V apply(V a, V d, const Divide& divide) const {
+    return select(nan_lanes(a), a, Rule::apply(a, d, divide));
+  }
+};
+
 template <class Rule>
 inline constexpr bool is_user_rule = false;
+template <class Rule>
+inline constexpr bool is_user_rule<nan_keeping_rule<Rule>> = is_user_rule<Rule>;
 template <class G>
 inline constexpr bool is_user_rule<user_rule<G>> = true;
 
@@ -134,7 +161,7 @@ GUARDIV_INLINE constexpr threshold_t<C> bind_epsilon(const threshold_guard& g) {
     constexpr std::uint64_t largest = limits<uint_like<Denominator>>::max();
     return static_cast<threshold_t<C>>(lesser(epsilon.floor_magnitude(), largest));
   } else {
-    return convert<C>(epsilon.as<canonical_t<Denominator>>());
+    return over_flushed(convert<C>(epsilon.as<canonical_t<Denominator>>()));
   }
 }
 
@@ -163,6 +190,8 @@ GUARDIV_INLINE constexpr auto bind_guard(const G& g) {
         },
         "guardiv: a guard needs the const members valid(d) and fallback(a, d).");
     return user_rule<G>{g};
+  } else if constexpr (std::same_as<G, zero_guard>) {
+    return replace_rule<C>{over_flushed(C{0}), 0, 0};
   } else if constexpr (std::derived_from<G, guard>) {
     return replace_rule<C>{bind_epsilon<C, Denominator>(g), convert<C>(bind_fallback<Out>(g))};
   } else if constexpr (integer<C>) {
@@ -178,7 +207,8 @@ GUARDIV_INLINE constexpr auto bind_guard(const G& g) {
       raise<std::invalid_argument>(
           "guardiv: the epsilon of clamped rounds to 0 or infinity in the compute type");
     }
-    return clamp_rule<C>{bind_epsilon<C, Denominator>(g), clamp};
+    const bool vanishes = magnitude_bits(clamp) < format_t<C>::min_normal && flushes_subnormals();
+    return clamp_rule<C>{bind_epsilon<C, Denominator>(g), vanishes ? limits<C>::min() : clamp};
   } else {
     return unguarded_rule{};
   }

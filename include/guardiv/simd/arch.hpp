@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/core/config.hpp>
+#include <guardiv/core/abi.hpp>
 
 #include <concepts>
 #include <type_traits>

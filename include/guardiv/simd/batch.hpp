@@ -10,35 +10,45 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-template <class T, class Arch, class X>
-GUARDIV_HOST_INLINE single<T, Arch> as_pack(const X& x) {
+template <class Batch, class X>
+GUARDIV_HOST_INLINE Batch as_batch(const X& x) {
   if constexpr (element<X>) {
-    return single<T, Arch>(to_compute<T>(x));
+    return Batch(to_compute<typename Batch::value_type>(x));
   } else {
-    return {single<T, Arch>::from_batch(x)};
+    return x;
   }
 }
+
+/// Whether the packs of simd/pack.hpp can hold this architecture's registers. SVE's are of another
+/// kind.
+template <class Arch>
+concept packable = (GUARDIV_SIMD_X86 != 0) || std::derived_from<Arch, xsimd::neon>;
 
 template <class T, class Arch, class A, class B, policy... Ps>
 GUARDIV_HOST_INLINE xsimd::batch<T, Arch> divide_batch(const char* function, const A& a, const B& b,
                                                        const Ps&... policies) {
-  using types = promotion<side<T, false>, side<T, false>>;
-  auto top = as_pack<T, Arch>(a);
-  const auto bottom = as_pack<T, Arch>(b);
-  if constexpr (floating<T>) {
+  using batch = xsimd::batch<T, Arch>;
+  const batch top = as_batch<batch>(a);
+  const batch bottom = as_batch<batch>(b);
+  if constexpr (floating<T> && packable<Arch>) {
+    using V = single<T, Arch>;
     division_policies::check<Ps...>();
     const auto g = guard_for<T>(policies...);
+    const V d{V::from_batch(bottom)};
     bool refused = false;
     if constexpr (std::derived_from<decltype(g), checked>) {
-      refused = any_lane(!exceeds(bottom, bind_epsilon<T, T>(g)));
+      refused = any_lane(!exceeds(d, bind_epsilon<T, T>(g)));
     }
-    if (!refused) return top.to_batch(bind_division<T, T, T>(policies...)(top, bottom).parts[0]);
+    if (!refused)
+      return V::to_batch(bind_division<T, T, T>(policies...)(V{V::from_batch(top)}, d).parts[0]);
   }
-  auto lanes = top.parts[0];
-  for (int i = 0; i < top.width; ++i) {
-    lanes[i] = divide_one<types>(function, lanes[i], bottom.parts[0][i], i, policies...);
-  }
-  return top.to_batch(lanes);
+  using types = promotion<side<T, false>, side<T, false>>;
+  T lanes[2][batch::size];
+  top.store_unaligned(lanes[0]);
+  bottom.store_unaligned(lanes[1]);
+  for (int i = 0; i < int{batch::size}; ++i)
+    lanes[0][i] = divide_one<types>(function, lanes[0][i], lanes[1][i], i, policies...);
+  return batch::load_unaligned(lanes[0]);
 }
 
 }  // namespace detail::inline GUARDIV_ABI

@@ -62,6 +62,14 @@ template <class R>
 inline constexpr bool maskable = (GUARDIV_SIMD_AVX512 && sizeof(R) >= 16) ||
                                  (GUARDIV_SIMD_AVX2 && sizeof(R) >= 16 && sizeof(raw_lane<R>) >= 4);
 
+/// Whether all of an `R` at this address is in one page. Masked-off lanes in a page that is not
+/// mapped may fault on AMD's processors, and do under emulators.
+template <class R>
+GUARDIV_HOST_INLINE bool within_page(const std::byte* address) {
+  constexpr std::uintptr_t page = 4096;
+  return reinterpret_cast<std::uintptr_t>(address) % page <= page - sizeof(R);
+}
+
 template <class R>
 GUARDIV_HOST_INLINE auto first_lanes_mask(int count) {
   const int bytes = count * static_cast<int>(sizeof(raw_lane<R>));
@@ -93,6 +101,7 @@ GUARDIV_NOINLINE void write_lane_by_lane(std::byte* to, int count, R x) {
 template <class R>
 GUARDIV_HOST_INLINE R read_first(const std::byte* from, int count, R x) {
   if constexpr (maskable<R>) {
+    if (__builtin_expect(!within_page<R>(from), 0)) return read_lane_by_lane(from, count, x);
     [[maybe_unused]] const auto mask = first_lanes_mask<R>(count);
     auto v = as_lanes<long long>(x);
 #if GUARDIV_SIMD_AVX512
@@ -113,6 +122,7 @@ GUARDIV_HOST_INLINE R read_first(const std::byte* from, int count, R x) {
 template <class R>
 GUARDIV_HOST_INLINE void write_first(std::byte* to, int count, R x) {
   if constexpr (maskable<R>) {
+    if (__builtin_expect(!within_page<R>(to), 0)) return write_lane_by_lane(to, count, x);
     [[maybe_unused]] const auto mask = first_lanes_mask<R>(count);
     [[maybe_unused]] const auto v = as_lanes<long long>(x);
 #if GUARDIV_SIMD_AVX512

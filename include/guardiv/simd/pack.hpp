@@ -12,14 +12,17 @@ inline namespace GUARDIV_ABI {
 
 // The overloads for packs would otherwise hide those for one lane.
 using detail::integer_magnitude, detail::multiply_high, detail::opaque, detail::quotient,
-    detail::reinterpret, detail::residual, detail::truncate, detail::widened;
+    detail::reinterpret, detail::residual, detail::square_root, detail::truncate, detail::widened;
 
 /// A truth value for each lane of integer type `T`, or of any type of its size.
 template <class T, class Arch, int... I>
 struct masks {
   typename register_of<T, Arch>::mask parts[sizeof...(I)];
 
-  GUARDIV_HOST_INLINE friend masks operator!(const masks& a) { return {{!a.parts[I]...}}; }
+  // nvcc loses the expansion of `!a.parts[I]...`.
+  [[nodiscard]] GUARDIV_HOST_INLINE auto negated(int i) const { return !parts[i]; }
+
+  GUARDIV_HOST_INLINE friend masks operator!(const masks& a) { return {{a.negated(I)...}}; }
   GUARDIV_HOST_INLINE friend masks operator&(const masks& a, const masks& b) {
     return {{(a.parts[I] && b.parts[I])...}};
   }

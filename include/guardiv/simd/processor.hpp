@@ -2,6 +2,10 @@
 
 #include <guardiv/simd/arch.hpp>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 // What the processor that is running the program can do.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
@@ -18,15 +22,25 @@ inline bool streaming_pays() {
 
 /// The x86-64 level, as in -march=x86-64-v3: 3, 4, or else 1.
 inline int x86_level() {
-#if GUARDIV_SIMD_X86
+#if defined(__x86_64__)
+  // The compiler's own test knows what the operating system has enabled, but Clang 14 cannot ask it
+  // about every feature.
+  const auto has = [](unsigned leaf, unsigned wanted) {
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    return __get_cpuid(leaf, &a, &b, &c, &d) != 0 && (c & wanted) == wanted;
+  };
   __builtin_cpu_init();
-  // Clang 14 cannot ask for F16C, LZCNT or MOVBE. Every processor with these four has them.
-  const bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool v2 =
+      has(1, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B) &&
+      has(0x80000001, bit_LAHF_LM);
+  const bool v3 = __builtin_cpu_supports("avx") && __builtin_cpu_supports("avx2") &&
+                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+                  has(1, bit_FMA | bit_F16C | bit_MOVBE | bit_OSXSAVE) &&
+                  has(0x80000001, bit_LZCNT);
   const bool v4 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                   __builtin_cpu_supports("avx512vl");
-  if (v3) return v4 ? 4 : 3;
+  if (v2 && v3) return v4 ? 4 : 3;
 #endif
   return 1;
 }

@@ -31,13 +31,20 @@ GUARDIV_HOST_INLINE auto as_lanes(R x) {
   return bit_cast<raw<To, static_cast<int>(sizeof(R) / sizeof(To))>>(x);
 }
 
-/// Lane i of the result is lane `Index{}(i)` of `a` followed by `b`; -1 means any value.
+template <class Index, class R, int... I>
+GUARDIV_HOST_INLINE auto shuffle_lanes(R a, R b, std::integer_sequence<int, I...> /*lanes*/) {
+#if GUARDIV_SIMD
+  return __builtin_shufflevector(a, b, std::integral_constant<int, Index{}(I)>::value...);
+#else
+  return raw<raw_lane<R>, sizeof...(I)>{
+      (Index{}(I) < raw_size<R> ? a : b)[Index{}(I) % raw_size<R>]...};
+#endif
+}
+
+/// Lane i of the result is lane `Index{}(i)` of `a` followed by `b`.
 template <int W, class R, class Index>
 GUARDIV_HOST_INLINE raw<raw_lane<R>, W> shuffle(R a, R b, Index /*index*/) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_ALWAYS {
-    return __builtin_shufflevector(a, b, std::integral_constant<int, Index{}(I)>::value...);
-  }
-  (std::make_integer_sequence<int, W>{});
+  return shuffle_lanes<Index>(a, b, std::make_integer_sequence<int, W>{});
 }
 
 struct in_order {
@@ -57,7 +64,9 @@ GUARDIV_HOST_INLINE auto padded(R x) {
     return x;
   } else {
     using word = uint_of_size<sizeof(R)>;
-    return as_lanes<raw_lane<R>>(raw<word, 16 / sizeof(R)>{bit_cast<word>(x)});
+    raw<word, 16 / sizeof(R)> words = {};
+    words[0] = bit_cast<word>(x);
+    return as_lanes<raw_lane<R>>(words);
   }
 }
 

@@ -6,27 +6,57 @@
 
 // Functions of each component. A number may stand for any one of several vectors.
 
+// The C library's function for `float` or `double`. The overloads in `std` are inline functions,
+// which files with different flags would share.
+#define GUARDIV_C_FUNCTION(name)                                \
+  []<class W>(W x, auto... more) GUARDIV_ALWAYS {               \
+    if constexpr (sizeof(W) == 4) return ::name##f(x, more...); \
+    if constexpr (sizeof(W) == 8) return ::name(x, more...);    \
+  }
+
 namespace guardiv {
 namespace detail {
 
 template <class T>
 GUARDIV_INLINE constexpr bool is_missing(T x) {
-  if constexpr (floating<T>) return is_nan(x);
+  // A comparison is quicker than a look at the bits, but -ffast-math takes it for false.
+  if constexpr (floating<T>) return GUARDIV_FAST_MATH ? is_nan(x) : x != x;
   return false;
 }
 
-// As C's fmin and fmax, which are not constexpr.
+// As C's fmin and fmax, which are not constexpr. The comparison stands alone so that it becomes one
+// instruction, and not a branch that the data decides.
 struct least {
   template <class T>
   GUARDIV_INLINE constexpr T operator()(T a, T b) const {
-    return is_missing(a) || b < a ? b : a;
+    const T first = is_missing(a) ? b : a;
+    return b < first ? b : first;
   }
 };
 
 struct greatest {
   template <class T>
   GUARDIV_INLINE constexpr T operator()(T a, T b) const {
-    return is_missing(a) || b > a ? b : a;
+    const T first = is_missing(a) ? b : a;
+    return b > first ? b : first;
+  }
+};
+
+struct interpolation {
+  /// Each half of the way is measured from its own end, which makes both ends exact, and stops at
+  /// the middle, which keeps the whole monotonic.
+  template <std::floating_point T>
+  GUARDIV_INLINE constexpr T operator()(T a, T b, T t) const {
+    const T half_a = product(a, T(0.5));
+    const T half_b = product(b, T(0.5));
+    // Ends that are too far apart to subtract have opposite signs, or are not finite.
+    if (magnitude_bits(half_b - half_a) > magnitude_bits(limits<T>::max() / 2))
+      return product(1 - t, a) + product(t, b);
+    const T middle = lesser(greater(half_a + half_b, lesser(a, b)), greater(a, b));
+    const bool early = t < T(0.5);
+    const T x = (early ? a : b) + product(early ? t : t - 1, b - a);
+    const T bounded = early == (a < b) ? lesser(x, middle) : greater(x, middle);
+    return t == T(0.5) ? middle : bounded;
   }
 };
 
@@ -44,98 +74,101 @@ GUARDIV_INLINE constexpr vec<T, N> abs(const vec<T, N>& v) {
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V floor(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::floor(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(floor), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V ceil(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::ceil(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(ceil), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V frac(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return x - std::floor(x); }, v);
+  return v - floor(v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V sqrt(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::sqrt(x); }, v);
+  return detail::map([](auto x) GUARDIV_ALWAYS { return detail::square_root(x); }, v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V rsqrt(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return 1 / std::sqrt(x); }, v);
+  return detail::map(
+      [](auto x)
+          GUARDIV_ALWAYS { return detail::quotient(decltype(x){1}, detail::square_root(x)); },
+      v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V exp(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::exp(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(exp), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V log(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::log(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(log), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V log10(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::log10(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(log10), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V sin(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::sin(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(sin), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V cos(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::cos(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(cos), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V tan(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::tan(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(tan), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V asin(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::asin(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(asin), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V acos(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::acos(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(acos), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V atan(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::atan(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(atan), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V sinh(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::sinh(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(sinh), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V cosh(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::cosh(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(cosh), v);
 }
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V tanh(const V& v) {
-  return detail::map([](auto x) GUARDIV_ALWAYS { return std::tanh(x); }, v);
+  return detail::map(GUARDIV_C_FUNCTION(tanh), v);
 }
 
 template <class A, class B>
 requires detail::floating_operands<A, B> GUARDIV_INLINE constexpr auto pow(const A& a, const B& b) {
-  return detail::map([](auto x, auto y) GUARDIV_ALWAYS { return std::pow(x, y); }, a, b);
+  return detail::map(GUARDIV_C_FUNCTION(pow), a, b);
 }
 
 template <class A, class B>
 requires detail::floating_operands<A, B> GUARDIV_INLINE constexpr auto fmod(const A& a,
                                                                             const B& b) {
-  return detail::map([](auto x, auto y) GUARDIV_ALWAYS { return std::fmod(x, y); }, a, b);
+  return detail::map(GUARDIV_C_FUNCTION(fmod), a, b);
 }
 
 /// Passes over a NaN.
@@ -176,13 +209,12 @@ GUARDIV_INLINE constexpr vec<T, N> clamp(const vec<T, N>& v, const vec<T, N>& lo
   return min(max(v, low), high);
 }
 
-/// Exactly `a` at t = 0, and `b` at t = 1.
+/// As `std::lerp`: exactly `a` at t = 0 and `b` at t = 1, monotonic in t, and `a` wherever a == b.
 template <class A, class B, class T>
 requires detail::floating_operands<A, B, T> GUARDIV_INLINE constexpr auto lerp(const A& a,
                                                                                const B& b,
                                                                                const T& t) {
-  return detail::map([](auto x, auto y, auto s) GUARDIV_ALWAYS { return (1 - s) * x + s * y; }, a,
-                     b, t);
+  return detail::map(detail::interpolation{}, a, b, t);
 }
 
 /// 0 at `low`, 1 at `high`, and 3t² - 2t³ between them. Equal edges give a step.
@@ -190,10 +222,14 @@ template <class Low, class High, class V>
 requires detail::floating_operands<Low, High, V> GUARDIV_INLINE constexpr auto smoothstep(
     const Low& low, const High& high, const V& v) {
   const auto curve = []<class W>(W a, W b, W x) GUARDIV_ALWAYS {
-    const W t = a == b ? W(x >= a) : detail::lesser(detail::greater((x - a) / (b - a), W(0)), W(1));
-    return t * t * (3 - 2 * t);
+    const W t = a == b
+                    ? W(x >= a)
+                    : detail::lesser(detail::greater(detail::quotient(x - a, b - a), W(0)), W(1));
+    return detail::product(detail::product(t, t), 3 - (t + t));
   };
   return detail::map(curve, low, high, v);
 }
 
 }  // namespace guardiv
+
+#undef GUARDIV_C_FUNCTION

@@ -3,8 +3,6 @@
 #include <guardiv/number/ratio.hpp>
 #include <guardiv/vec/operators.hpp>
 
-#include <cmath>
-
 // Functions of whole vectors. Numbers that come from 16-bit floats are returned as `float`.
 
 namespace guardiv {
@@ -12,8 +10,9 @@ namespace guardiv {
 template <element T, int N>
 GUARDIV_INLINE constexpr auto dot(const vec<T, N>& a, const vec<T, N>& b) {
   using W = detail::work_t<T>;
-  return detail::add_up<N>(
-      [&](int i) GUARDIV_ALWAYS { return detail::convert<W>(a[i]) * detail::convert<W>(b[i]); });
+  return detail::add_up<N>([&](int i) GUARDIV_ALWAYS {
+    return detail::product(detail::convert<W>(a[i]), detail::convert<W>(b[i]));
+  });
 }
 
 template <element T>
@@ -21,15 +20,18 @@ GUARDIV_INLINE constexpr vec<T, 3> cross(const vec<T, 3>& a, const vec<T, 3>& b)
   const vec<detail::work_t<T>, 3> u(a);
   const vec<detail::work_t<T>, 3> v(b);
   return detail::generate<vec<T, 3>>([&](int i) GUARDIV_ALWAYS {
-    return u[(i + 1) % 3] * v[(i + 2) % 3] - u[(i + 2) % 3] * v[(i + 1) % 3];
+    return detail::product(u[(i + 1) % 3], v[(i + 2) % 3]) -
+           detail::product(u[(i + 2) % 3], v[(i + 1) % 3]);
   });
 }
 
 /// `v` mirrored in the plane whose unit normal is `normal`.
 template <detail::floating T, int N>
 GUARDIV_INLINE constexpr vec<T, N> reflect(const vec<T, N>& v, const vec<T, N>& normal) {
-  const auto twice = 2 * dot(v, normal);
-  return detail::map([&](auto x, auto n) GUARDIV_ALWAYS { return x - twice * n; }, v, normal);
+  const auto along = dot(v, normal);
+  return detail::map([&](auto x, auto n)
+                         GUARDIV_ALWAYS { return x - detail::product(along + along, n); },
+                     v, normal);
 }
 
 namespace detail {
@@ -47,11 +49,11 @@ struct scaled_length {
       scale = power_of_two<W>(root < 1 ? top * 3 / 4 : -top / 2 - 2);
       root = dot(v * scale, v * scale);
     }
-    root = std::sqrt(root);
+    root = square_root(root);
   }
 
   [[nodiscard]] GUARDIV_INLINE constexpr W value() const {
-    return scale == 1 ? root : root / scale;
+    return scale == 1 ? root : opaque(quotient(root, scale));
   }
 };
 
@@ -62,8 +64,8 @@ GUARDIV_INLINE constexpr compute_t<T> floating_average(const vec<T, N>& v, int c
   // In a constant expression an overflow is an error, so large values are scaled first.
   const bool large = any(wide > 0x1p1021) || any(wide < -0x1p1021);
   const double scale = sizeof(T) == 8 && large ? 0.25 : 1;
-  return convert<compute_t<T>>(add_up<N>([&](int i) GUARDIV_ALWAYS { return wide[i] * scale; }) /
-                               count / scale);
+  const double total = add_up<N>([&](int i) GUARDIV_ALWAYS { return product(wide[i], scale); });
+  return convert<compute_t<T>>(opaque(total / count / scale));
 }
 
 }  // namespace detail
@@ -80,17 +82,20 @@ GUARDIV_INLINE constexpr auto distance(const vec<T, N>& a, const vec<T, N>& b) {
   return length(W(a) - W(b));
 }
 
-/// `v` over its length, under a guard that is `gd::guard{}` unless given.
+/// `v` over its length. Unless a guard is given, zeros stay zeros and a NaN propagates.
 template <detail::floating T, int N, policy... Ps>
 GUARDIV_INLINE constexpr vec<T, N> normalize(const vec<T, N>& v, const Ps&... policies) {
   detail::accepts<kind::guard>::check<Ps...>();
   using W = detail::compute_t<T>;
-  const auto g = detail::pick<kind::guard>(guard{}, policies...);
+  const auto g = detail::pick<kind::guard>(detail::zero_guard{}, policies...);
   const auto rule = detail::bind_guard<W, W, detail::canonical_t<T>>(g);
   const detail::scaled_length<W> size{vec<W, N>(v)};
   detail::check_division<W>("normalize", W{}, size.value(), g, 0);
   if (rule.keeps(size.value()))
-    return detail::map([&](W x) GUARDIV_ALWAYS { return x * size.scale / size.root; }, v);
+    return detail::map(
+        [&](W x)
+            GUARDIV_ALWAYS { return detail::quotient(detail::product(x, size.scale), size.root); },
+        v);
   return detail::map(
       [&](W x) GUARDIV_ALWAYS { return rule.apply(x, size.value(), detail::true_quotient{}); }, v);
 }

@@ -21,7 +21,7 @@ requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator-(c
 template <class A, class B>
 requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator*(const A& a,
                                                                                const B& b) {
-  return detail::map([](auto x, auto y) GUARDIV_ALWAYS { return x * y; }, a, b);
+  return detail::map([](auto x, auto y) GUARDIV_ALWAYS { return detail::product(x, y); }, a, b);
 }
 
 /// As `divide` with no policy, so integers are `checked`.

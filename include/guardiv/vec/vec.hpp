@@ -87,8 +87,8 @@ requires(N >= 2 && N <= 4) struct vec : detail::named_components<T, N> {
   }
 
   template <class Char, class Traits>
-  friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& stream,
-                                                      const vec& v) {
+  GUARDIV_HOST_INLINE friend std::basic_ostream<Char, Traits>& operator<<(
+      std::basic_ostream<Char, Traits>& stream, const vec& v) {
     for (int i = 0; i < N; ++i) {
       stream << (i == 0 ? "(" : ", ")
              << static_cast<std::conditional_t<sizeof(T) == 1, int, T>>(v[i]);
