@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/core/abi.hpp>
 #include <guardiv/number/bits.hpp>
 
 #include <new>
