@@ -1,4 +1,4 @@
-"""Builds guardiv in the ways that users do, and checks that each gives the same bits.
+"""Builds guardiv in the ways that users do, and checks that each gives the stored hashes.
 
 Usage: check.py XSIMD_PREFIX WORK_FOLDER
 
@@ -147,10 +147,10 @@ failures = [str(job.exception()) for job in started if job.exception()]
 results = {
     name: lines for job in started if not job.exception() for name, lines in job.result().items()
 }
-first = next(iter(results.values()), [])
+stored = (HERE / "hashes.txt").read_text().splitlines()
 for name, lines in results.items():
-    different = sorted(set(lines) - set(first))
+    different = sorted(set(lines) - set(stored))
     print(f"{name}: {'differs in ' + ', '.join(different) if different else 'same'}")
-    if lines != first or not lines:
+    if lines != stored:
         failures.append(f"{name} has other bits")
 sys.exit("\n".join(failures) or None)

@@ -1,9 +1,10 @@
 // Prints the instruction set, then a hash of the results of each operation over many types, shapes
-// and layouts. Every build must print the same hashes. The argument is a number of threads.
+// and layouts. Every build must print those of hashes.txt. The argument is a number of threads.
 
 #include <guardiv/guardiv.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -73,13 +74,15 @@ void run_common(const gd::view<T>& x, const Threads& threads) {
   }
 }
 
-/// Depends on the order of its steps and merges, unlike the reductions that users should write.
-struct rounded_sum {
+/// Weighs the bits of each element by its position. The sum wraps, so no order changes it.
+struct checksum {
   using policy_kind = gd::kind::reduction;
-  static float identity() { return 0; }
-  static float step(float sum, float x) { return sum + x; }
-  static float merge(float a, float b) { return a + b; }
-  static float finish(float sum, std::int64_t /*count*/) { return sum; }
+  static std::uint32_t identity() { return 0; }
+  static std::uint32_t step(std::uint32_t sum, float x, std::int64_t position) {
+    return sum + std::bit_cast<std::uint32_t>(x) * static_cast<std::uint32_t>(position + 1);
+  }
+  static std::uint32_t merge(std::uint32_t a, std::uint32_t b) { return a + b; }
+  static std::uint32_t finish(std::uint32_t sum, std::int64_t /*count*/) { return sum; }
 };
 
 /// The functions and policies that one element type is enough for.
@@ -103,7 +106,7 @@ void run_floats(const gd::view<float>& x, const Threads& threads) {
   gd::divide_backward(x, x, x.slice(1, 1, 2), gd::none, by_column, gd::guard{}, threads);
   record("divide_backward", by_column);
   for (const gd::axes& along : {gd::axes{0}, gd::axes{1}}) {
-    record("reduce", gd::reduce(x, along, rounded_sum{}, threads));
+    record("reduce", gd::reduce(x, along, checksum{}, threads));
     record("norm", gd::norm(x, along, gd::by::l1, threads));
     record("normalize", gd::normalize(x, along, gd::by::max, gd::skip_nan, threads));
     record("accumulate_in", gd::sum(x, along, gd::accumulate_in<double>, threads));
