@@ -22,14 +22,20 @@ cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL guardiv_find_optional_
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   foreach(guardiv_level 3 4)
-    set(guardiv_name guardiv_kernels_v${guardiv_level})
-    add_library(${guardiv_name} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/dispatch.cpp")
-    set_target_properties(${guardiv_name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_link_libraries(${guardiv_name} PRIVATE guardiv::guardiv)
-    target_compile_definitions(${guardiv_name} PRIVATE GUARDIV_KERNEL_SET=kernels_for_level_${guardiv_level})
-    # These follow the consumer's own flags, so the kernels are fast and right in any kind of build.
-    target_compile_options(${guardiv_name} PRIVATE -march=x86-64-v${guardiv_level} -O2 -g0 -fno-fast-math -fno-lto)
-    target_link_libraries(guardiv_dispatch INTERFACE ${guardiv_name})
+    foreach(guardiv_part 0 1)
+      set(guardiv_name guardiv_kernels_v${guardiv_level}_${guardiv_part})
+      add_library(${guardiv_name} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/dispatch.cpp")
+      set_target_properties(${guardiv_name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+      target_link_libraries(${guardiv_name} PRIVATE guardiv::guardiv)
+      target_compile_definitions(${guardiv_name} PRIVATE GUARDIV_KERNEL_LEVEL=${guardiv_level}
+                                 GUARDIV_KERNEL_PART=${guardiv_part} GUARDIV_KERNEL_PARTS=2)
+      # These follow the consumer's own flags, so the kernels are fast and right in any kind of build.
+      target_compile_options(${guardiv_name} PRIVATE -march=x86-64-v${guardiv_level} -O2 -g0 -fno-fast-math
+                             -fno-lto -ffunction-sections -fdata-sections -fvisibility=hidden)
+      target_link_libraries(guardiv_dispatch INTERFACE ${guardiv_name})
+    endforeach()
   endforeach()
+  # Leaves out the kernels that a program does not use.
+  target_link_options(guardiv_dispatch INTERFACE "$<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>")
   target_compile_definitions(guardiv_dispatch INTERFACE GUARDIV_DISPATCH)
 endif()

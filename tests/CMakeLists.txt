@@ -11,7 +11,8 @@ add_library(test_support OBJECT support/check.cpp support/random.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC guardiv_development Catch2::Catch2WithMain)
 
-file(GLOB sources CONFIGURE_DEPENDS number/*.cpp scalar/*.cpp vec/*.cpp array/*.cpp simd/*.cpp ops/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS number/*.cpp scalar/*.cpp vec/*.cpp array/*.cpp simd/*.cpp plan/*.cpp
+     engine/*.cpp ops/*.cpp)
 add_executable(tests ${sources})
 target_link_libraries(tests PRIVATE test_support)
 find_package(Threads REQUIRED)

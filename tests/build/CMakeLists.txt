@@ -15,7 +15,7 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
 list(FILTER headers EXCLUDE REGEX "/interop/")
 foreach(header IN LISTS headers)
   set(dependency "")
-  if(header MATCHES "/(simd/|kernel/|ops/|guardiv.hpp)")
+  if(header MATCHES "/(simd/|kernel/|engine/|ops/|guardiv.hpp)")
     set(dependency "${with_xsimd}")
   endif()
   add_test(NAME "compiles alone: ${header}" COMMAND_EXPAND_LISTS

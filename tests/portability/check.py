@@ -22,8 +22,11 @@ NEHALEM = "qemu-x86_64 -cpu Nehalem"
 HASWELL = "qemu-x86_64 -cpu Haswell"
 ARM = "aarch64-linux-gnu-g++ -static -Wno-psabi"
 # The destructors of exceptions, which are virtual, and the standard library's accessors of braced
-# lists and of a caught exception. They only pass pointers on.
-NO_ARITHMETIC = re.compile(r"_error::~|^std::initializer_list<|^std::\w*exception_ptr::")
+# lists and of a caught exception. They only pass pointers on. At -O0 there are also xsimd's
+# constructors of registers, between files that use the same of its architectures.
+NO_ARITHMETIC = re.compile(
+    r"_error::~|^std::initializer_list<|^std::\w*exception_ptr::|^xsimd::types::simd_register<"
+)
 
 
 def attempt(*command):
@@ -63,7 +66,8 @@ def dispatch():
     # A weak symbol outside the kernels' own namespace could stand in for baseline code.
     for library in WORK.glob("consumer/libguardiv_kernels_*.a"):
         for symbol in run("nm", "--defined-only", library).splitlines():
-            assert " W " not in symbol or "_kernels" in symbol, f"{library.name} leaks {symbol}"
+            own = "_kernels" in symbol or "dispatched" in symbol
+            assert " W " not in symbol or own, f"{library.name} leaks {symbol}"
     found = {}
     for program in ("consumer/dispatch_O0", "consumer/dispatch_O2"):
         found |= hashes(program, NATIVE) | hashes(program, "sse2", NEHALEM)

@@ -1,4 +1,4 @@
-#include <guardiv/ops/stage.hpp>
+#include <guardiv/engine/map.hpp>
 
 #include "support/check.hpp"
 
@@ -12,10 +12,7 @@ void require_conversions(std::vector<From> inputs) {
   namespace detail = gd::detail;
   std::vector<To> outputs(inputs.size());
   const std::int64_t n = std::ssize(inputs);
-  detail::converter<To, From>()({1,
-                                 n,
-                                 {detail::dense(outputs.data(), n, sizeof(To)),
-                                  detail::dense(inputs.data(), n, sizeof(From))}});
+  detail::run_flat(detail::conversion<To, From>{}, n, outputs.data(), inputs.data());
   const auto input = [&](const gd::dims& i) { return inputs[static_cast<std::size_t>(i[0])]; };
   const auto expected = [&](const gd::dims& i) { return nearest<To>(value(input(i))); };
   require_close(

@@ -145,6 +145,14 @@ inline layout with_axis(const layout& l, int position, std::int64_t extent, std:
   return result;
 }
 
+/// `l` with each axis of stride 0 cut to one element.
+inline layout without_repeats(layout l) {
+  for (int i = 0; i < l.shape.size(); ++i) {
+    if (l.strides[i] == 0) l.shape[i] = lesser<std::int64_t>(l.shape[i], 1);
+  }
+  return l;
+}
+
 inline layout permute(const layout& l, const dims& order) {
   if (order.size() != l.shape.size()) {
     fail<shape_error>("transpose", "order ", order, " does not name each axis of shape ", l.shape);

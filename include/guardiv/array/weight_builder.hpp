@@ -2,6 +2,7 @@
 
 #include <guardiv/array/weights.hpp>
 #include <guardiv/policy/filter.hpp>
+#include <guardiv/scalar/compensated.hpp>
 #include <guardiv/scalar/divide.hpp>
 
 // Turns taps or a resampling kernel into normalized weights.
@@ -34,8 +35,7 @@ inline namespace GUARDIV_ABI {
 
 /// What normalizing needs to know of some taps.
 struct tap_totals {
-  double sum = 0;
-  double lost = 0;
+  compensated<double> total;
   double magnitude = 0;
   /// How far from 0 rounding alone could have taken the sum.
   double noise = 0;
@@ -46,13 +46,14 @@ struct tap_totals {
 
   tap_totals() = default;
   tap_totals(const given_tap& tap, std::int64_t k)
-      : sum(opaque(tap.value)), magnitude(absolute(sum)), noise(opaque(magnitude * tap.roundoff)) {
-    if (magnitude_bits(sum) != 0) first = k, end = k + 1;
+      : total{opaque(tap.value)},
+        magnitude(absolute(total.sum)),
+        noise(opaque(magnitude * tap.roundoff)) {
+    if (magnitude_bits(magnitude) != 0) first = k, end = k + 1;
   }
 
   tap_totals operator+(tap_totals other) const {
-    other.lost += lost + lost_in_sum(sum, other.sum, sum + other.sum);
-    other.sum += sum;
+    other.total = total + other.total;
     other.magnitude = lesser(magnitude + other.magnitude, limits<double>::max());
     other.noise += noise;
     other.first = lesser(first, other.first);
@@ -177,7 +178,7 @@ class weight_builder {
 
  private:
   void require_finite(const tap_totals& totals) const {
-    if (!is_finite(totals.sum))
+    if (!is_finite(totals.total.sum))
       fail<std::invalid_argument>(function_, "weights and their sums must be finite");
   }
 
@@ -186,7 +187,7 @@ class weight_builder {
   double divisor_for(const tap_totals& totals, std::int64_t output) {
     require_finite(totals);
     if (which_ == taps_kind::raw) return 1;
-    double sum = totals.sum + totals.lost;
+    double sum = totals.total.value();
     if (totals.magnitude > 0 && absolute(sum) <= totals.noise) {
       sum = 0;
       weights_.cancelled_within =

@@ -84,7 +84,7 @@
 #define GUARDIV_ABI_LANES _scalar_dispatch
 #elif !GUARDIV_SIMD
 #define GUARDIV_ABI_LANES _scalar
-#elif defined(GUARDIV_KERNEL_SET)
+#elif defined(GUARDIV_KERNEL_LEVEL)
 #define GUARDIV_ABI_LANES _kernels
 #elif GUARDIV_DISPATCHES
 #define GUARDIV_ABI_LANES _dispatch

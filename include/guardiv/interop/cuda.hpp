@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/scalar/compensated.hpp>
 #include <guardiv/scalar/divides.hpp>
 #include <guardiv/vec/functions.hpp>
 #include <guardiv/vec/geometry.hpp>
@@ -65,14 +66,14 @@ class running_mean {
   struct of {
     GUARDIV_INLINE running_mean operator()(const T& x) const {
       running_mean one;
-      one.sum_ = detail::convert<double>(x);
+      one.total_.sum = detail::convert<double>(x);
       if constexpr (detail::integer<T> && sizeof(T) == 8) {
         // Each half of the bits is exact in a double.
         const T low = x & T{0xFFFFFFFF};
-        one.lost_ =
-            detail::lost_in_sum(static_cast<double>(x - low), static_cast<double>(low), one.sum_);
+        one.total_ =
+            detail::compensated<double>{static_cast<double>(x - low)} + static_cast<double>(low);
       }
-      one.scaled_ = detail::product(one.sum_, 1 / scale);
+      one.scaled_ = detail::product(one.total_.sum, 1 / scale);
       one.count_ = 1;
       return one;
     }
@@ -80,8 +81,7 @@ class running_mean {
 
   GUARDIV_INLINE friend running_mean operator+(const running_mean& a, const running_mean& b) {
     running_mean both;
-    both.sum_ = a.sum_ + b.sum_;
-    both.lost_ = a.lost_ + b.lost_ + detail::lost_in_sum(a.sum_, b.sum_, both.sum_);
+    both.total_ = a.total_ + b.total_;
     both.scaled_ = a.scaled_ + b.scaled_;
     both.count_ = a.count_ + b.count_;
     return both;
@@ -93,16 +93,15 @@ class running_mean {
   template <policy... Ps>
   [[nodiscard]] GUARDIV_INLINE double value(const Ps&... policies) const {
     const auto n = static_cast<double>(count_);
-    const double result = divide(sum_ + lost_, n, policies...);
-    return detail::is_finite(sum_ + lost_) || detail::is_finite(result) ? result
-                                                                        : scaled_ / n * scale;
+    const double result = divide(total_.value(), n, policies...);
+    return detail::is_finite(total_.value()) || detail::is_finite(result) ? result
+                                                                          : scaled_ / n * scale;
   }
 
  private:
   static constexpr double scale = 0x1p64;
 
-  double sum_ = 0;
-  double lost_ = 0;
+  detail::compensated<double> total_;
   /// The sum again, where it cannot overflow.
   double scaled_ = 0;
   std::int64_t count_ = 0;

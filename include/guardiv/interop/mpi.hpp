@@ -77,13 +77,13 @@ requires detail::floating<detail::item_t<const X>>
     detail::fail<std::invalid_argument>(
         "mpi_sum", "an intercommunicator has two groups, so join them with MPI_Intercomm_merge");
   }
-  const detail::argument<T> local(x);
-  const detail::strided array = local.array();
-  const detail::loop_nest nest(local.shape(), &array, 1, 0);
+  const auto local = detail::operand_of(x);
+  const detail::strided* const array = &local;
+  const detail::loop_nest nest(local.shape, &array, 1);
   exact_sum<T> sum;
-  nest.for_each_run(0, nest.steps(), [&](const detail::offsets& at, std::int64_t length) {
-    sum.add(reinterpret_cast<const T*>(array.data + at.of[0]), length,
-            nest.at(0).stride.of[0] / array.element_size);
+  nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
+    const detail::plane row = detail::inner_row(nest, local, step);
+    sum.add(reinterpret_cast<const T*>(row.data), length, row.column / local.element_size);
   });
   const mpi_exact_sum<T> handles;
   detail::check_mpi(

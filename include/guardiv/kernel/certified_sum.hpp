@@ -13,13 +13,16 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <std::floating_point In, bool SkipNan>
-struct certified_sum : reduction_defaults {
-  using input = In;
-  using lane = In;
+struct certified_sum : accumulator_defaults {
+  using inputs = types<In>;
+  using compute = In;
   using field = double;
   enum { high, low, rounded, smallest, present };
   static constexpr int fields = SkipNan ? 5 : 4;
-  static constexpr field identity[] = {0, 0, 0, limits<double>::max(), 0};
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+    return {{0, 0, 0, limits<double>::max()}};
+  }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
@@ -50,7 +53,7 @@ struct certified_sum : reduction_defaults {
       D sum(0);
       b.for_each([&](int i) GUARDIV_ALWAYS {
         const V x = take(i);
-        sum = sum + (SkipNan ? widened<double>(x) : load<D, In>(b.values.at(i), b.extent));
+        sum = sum + (SkipNan ? widened<double>(x) : b.template input<0, D>(i));
       });
       block[high] = sum;
       block[low] = D(0);
@@ -84,9 +87,11 @@ struct certified_sum : reduction_defaults {
   template <class S>
   GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
     S both;
-    both[high] = s[high] + other[high];
+    using total = compensated<typename S::lanes>;
+    const total sum = total{s[high], s[low]} + total{other[high], other[low]};
+    both[high] = sum.sum;
+    both[low] = sum.lost;
     const auto lows = s[low] + other[low];
-    both[low] = lows + lost_in_sum(s[high], other[high], both[high]);
     both[rounded] = (s[rounded] + other[rounded]) + (absolute(lows) + absolute(both[low]));
     both[smallest] = select(s[smallest] > other[smallest], other[smallest], s[smallest]);
     if constexpr (SkipNan) both[present] = s[present] + other[present];

@@ -19,8 +19,8 @@ struct copy_kernel {
   template <class Arch>
   static void run(const tile& t) {
     using R = shuffle_register<T, Arch>;
-    const plane to = t.planes[0];
-    const plane from = t.planes[1];
+    const plane to = t.output();
+    const plane from = t.input();
     std::int64_t rows_done = 0;
     std::int64_t columns_done = 0;
     if (to.column == size && from.row == 0 && to.row == t.columns * size && t.rows > 1) {

@@ -47,115 +47,113 @@ class reciprocal_multiplier {
   U factor_;
 };
 
-/// A division computed in `C`, as the element-wise loop calls it.
-template <element C, class Rule, class Quotient>
-struct divider {
+/// out = a / d on elements of type `T`, computed in `C`.
+template <element T, element C, class Rule, class Quotient = true_quotient>
+struct division_map : division<Rule, Quotient> {
   /// No instruction set divides 64-bit lanes, and a user's guard expects integers of its own type.
   static constexpr bool one_by_one = integer<C> && (sizeof(C) == 8 || is_user_rule<Rule>);
-  using lane = std::conditional_t<integer<C> && sizeof(C) < 4 && !one_by_one, std::int32_t, C>;
+  static constexpr bool starts_rows = shares_divider<T, C, Rule, Quotient>;
 
-  division<Rule, Quotient> divide;
+  using compute = std::conditional_t<integer<C> && sizeof(C) < 4 && !one_by_one, std::int32_t, C>;
+  using inputs = types<T, per_row<T, C>>;
+  using outputs = types<T>;
 
   template <class V>
   GUARDIV_HOST_INLINE V operator()(const V& a, const V& d) const {
     if constexpr (floating<C> || one_by_one) {
-      return divide(a, d);
+      return this->rule.apply(a, d, this->divide);
     } else {
-      return divide.rule.apply(a, d, through_floats<compute_t<C>, Quotient>{divide.divide});
+      return this->rule.apply(a, d, through_floats<compute_t<C>, Quotient>{this->divide});
     }
+  }
+
+  template <class Arch>
+  GUARDIV_HOST_INLINE std::int64_t start_row(std::byte* out, std::int64_t n, const std::byte* a,
+                                             const std::byte* d) const {
+    return divide_by_one<Arch>(out, n, a, this->rule, read<float>(d), conversion<T, T>{});
   }
 };
 
-/// out = a / d, with contiguous denominators.
-template <element T, element C, class Rule, class Quotient>
-struct divide_kernel : map_kernel<divider<C, Rule, Quotient>, T, T, T> {};
-
+/// Floats in the cache whose rows have the same divisors.
 template <element T, element C, class Rule, class Quotient>
 requires shares_divider<T, C, Rule, Quotient>
-struct divide_kernel<T, C, Rule, Quotient> {
+struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
   template <class Arch>
   static void run(const tile& t) {
-    using F = divider<C, Rule, Quotient>;
-    const kernel plain = &map_kernel<F, T, T, T>::template run<Arch>;
-    if (t.rows < 8 || t.planes[2].row != 0 || t.memory != traffic::cached) return plain(t);
-    divide_by_row<Arch>(t, parameters_of<F>(t).divide.rule, plain);
+    using M = division_map<T, C, Rule, Quotient>;
+    const kernel plain = &map_loop<M, false, Arch>::run;
+    const bool repeats = t.rows >= rows_for_reciprocals && t.inputs[denominators].row == 0;
+    if (!repeats || t.memory != traffic::cached) return plain(t);
+    divide_by_row<Arch>(t, parameters_of<M>(t).rule, plain);
   }
 };
 
 /// A quotient of bfloat16 values that is NaN is quiet and has no low bits to carry from, so it
-/// rounds as any number does.
+/// rounds as any number does, in fewer steps than a conversion takes.
 template <class Rule>
 requires std::same_as<Rule, unguarded_rule> || std::same_as<Rule, replace_rule<float>>
-struct divide_kernel<bfloat16, float, Rule, true_quotient> {
-  template <class Arch>
-  static void run(const tile& given) {
-    using V = single<float, Arch>;
-    using U = uint_lanes<V>;
-    const tile t = given;
-    const auto divide = parameters_of<divider<float, Rule, true_quotient>>(t);
-    const auto rounded = [&](const V& a, const V& d) GUARDIV_ALWAYS {
-      const U bits = reinterpret<std::uint32_t>(divide(a, d));
+struct map_kernel<division_map<bfloat16, float, Rule>, false> {
+  struct to_bits : division_map<bfloat16, float, Rule> {
+    using outputs = types<std::uint16_t>;
+
+    template <class V>
+    GUARDIV_HOST_INLINE auto operator()(const V& a, const V& d) const {
+      using U = uint_lanes<V>;
+      const U bits = reinterpret<std::uint32_t>(this->rule.apply(a, d, this->divide));
       return (bits + U(0x7FFF) + ((bits >> 16) & U(1))) >> 16;
-    };
-    for (std::int64_t r = 0; r < t.rows; ++r) {
-      const std::byte* a = t.planes[1].at(r);
-      const std::byte* d = t.planes[2].at(r);
-      map_row<V, std::uint16_t, bfloat16, bfloat16>(rounded, t.columns, t.memory, t.planes[0].at(r),
-                                                    a, d);
     }
-  }
+  };
+
+  template <class Arch>
+  static constexpr kernel run = &map_loop<to_bits, false, Arch>::run;
 };
 
-/// out = a / d, with one denominator of type `C` for each row.
-template <element T, element C, class Rule, class Quotient>
-struct divide_rows_kernel {
+/// Integers with one denominator for each row are multiplied by its reciprocal.
+template <integer C, class Rule, class Quotient>
+struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
   template <class Arch>
   static void run(const tile& given) {
+    // Bytes widen to 16 bits, the narrowest lanes with a multiplication.
+    using lane = std::conditional_t<sizeof(C) == 1, std::int16_t, C>;
+    using V = std::conditional_t<sizeof(C) == 8, lane, single<lane, Arch>>;
     const tile t = given;
-    const auto divide = parameters_of<divider<C, Rule, Quotient>>(t).divide;
+    const auto map = parameters_of<division_map<C, C, Rule, Quotient>>(t);
     for (std::int64_t r = 0; r < t.rows; ++r) {
-      const C d = read<C>(t.planes[2].at(r));
-      if constexpr (floating<C>) {
-        using V = single<C, Arch>;
-        std::int64_t done = 0;
-        if constexpr (shares_divider<T, C, Rule, Quotient>)
-          done = divide_by_one<Arch>(t, r, divide.rule, d);
-        if (done == t.columns) continue;
-        const V lanes(d);
-        map_tile_row<V, T>(
-            t, r, [&](const V& a) GUARDIV_ALWAYS { return divide(a, lanes); }, done);
-      } else {
-        // Bytes widen to 16 bits, the narrowest lanes with a multiplication.
-        using lane = std::conditional_t<sizeof(C) == 1, std::int16_t, C>;
-        using V = std::conditional_t<sizeof(C) == 8, lane, single<lane, Arch>>;
-        if (!divide.rule.keeps(d)) {
-          if constexpr (is_user_rule<Rule>) {
-            map_tile_row<C, T>(t, r, [&](C a) GUARDIV_ALWAYS { return divide(a, d); });
-          } else {
-            map_tile_row<V, T>(t, r,
-                               [&](const V&) GUARDIV_ALWAYS { return V(divide.rule.fallback); });
-          }
-        } else if (unsigned_abs(d) == 1) {
-          map_tile_row<V, T>(t, r, [&](const V& a) GUARDIV_ALWAYS {
-            return with_sign_of_quotient(integer_magnitude(a), a, V(d));
-          });
+      const C d = read<C>(t.inputs[denominators].at(r));
+      std::byte* const out = t.output().at(r);
+      const row_of<C> a{t.inputs[numerators].at(r)};
+      // Neither a refused denominator nor 1 has such a reciprocal.
+      if (!map.rule.keeps(d) || unsigned_abs(d) == 1) {
+        if constexpr (is_user_rule<Rule>) {
+          map_row<C, C>(map, 0, t.columns, t.memory, out, a, d);
         } else {
-          const reciprocal_multiplier<uint_like<lane>, std::is_signed_v<lane>> floor(
-              unsigned_abs(d));
-          map_tile_row<V, T>(t, r, [&](const V& a) GUARDIV_ALWAYS {
-            return divide.divide.finish(floor(integer_magnitude(a)), a, V(d));
-          });
+          const V factor(static_cast<lane>(map.rule.keeps(d) ? d : 0));
+          const V term(static_cast<lane>(map.rule.keeps(d) ? 0 : map.rule.fallback));
+          const auto linear = [&](const V& x) GUARDIV_ALWAYS {
+            using U = uint_like<lane>;
+            return reinterpret<lane>(
+                uint_lanes<V>(reinterpret<U>(x) * reinterpret<U>(factor) + reinterpret<U>(term)));
+          };
+          map_row<V, C>(linear, 0, t.columns, t.memory, out, a);
         }
+        continue;
       }
+      const reciprocal_multiplier<uint_like<lane>, std::is_signed_v<lane>> floor(unsigned_abs(d));
+      const auto divide = [&](const V& x) GUARDIV_ALWAYS {
+        return map.divide.finish(floor(integer_magnitude(x)), x, V(d));
+      };
+      map_row<V, C>(divide, 0, t.columns, t.memory, out, a);
     }
   }
 };
 
 /// A floating division into an integer whose fallback the compute type cannot hold.
 template <integer Out, floating C, class Quotient>
-struct wide_fallback_divider {
+struct wide_fallback_map {
   static constexpr bool one_by_one = true;
-  using lane = C;
+  using compute = C;
+  using inputs = types<C, C>;
+  using outputs = types<Out>;
 
   division<replace_rule<C>, Quotient> divide;
   Out fallback;

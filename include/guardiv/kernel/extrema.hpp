@@ -14,6 +14,7 @@ enum class seek { least, greatest, greatest_magnitude };
 template <element T, seek Sought, bool SkipNan>
 struct ranking {
   using type = int_like<T>;
+  using input = bits_as<T, type>;
 
   template <class V>
   GUARDIV_HOST_INLINE static V key(const V& bits) {
@@ -77,11 +78,12 @@ struct ranking {
 };
 
 template <class Ranking>
-struct extremum : reduction_defaults {
-  using input = typename Ranking::type;
-  using lane = input;
-  using field = input;
-  static constexpr field identity[] = {limits<field>::lowest()};
+struct extremum : accumulator_defaults {
+  using inputs = types<typename Ranking::input>;
+  using compute = typename Ranking::type;
+  using field = compute;
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{limits<field>::lowest()}}; }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/kernel/map.hpp>
+#include <guardiv/plan/boxes.hpp>
 #include <guardiv/scalar/rule.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
@@ -18,31 +19,23 @@ GUARDIV_HOST_INLINE void disarm(const Rule& rule, const Mask& kept, V& g, V& a, 
   }
 }
 
-/// The terms g / b and -g·a / b², into planes 0 and 4, either of which may be null. Planes 1 to 3
-/// are g, a and b.
+/// The terms g / b and -g·a / b².
 template <std::floating_point C, class Rule>
-struct gradient_kernel {
-  template <class Arch>
-  static void run(const tile& given) {
-    using V = single<C, Arch>;
-    const tile t = given;
-    const auto rule = parameters_of<Rule>(t);
-    for (std::int64_t r = 0; r < t.rows; ++r) {
-      for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
-        const auto at = [&](int k) GUARDIV_ALWAYS {
-          return t.planes[k].at(r) + i * std::int64_t{sizeof(C)};
-        };
-        V g = load<V>(at(1), extent);
-        V a = load<V>(at(2), extent);
-        V b = load<V>(at(3), extent);
-        const auto kept = rule.keeps(b);
-        disarm(rule, kept, g, a, b);
-        const V over_b = quotient(g, b);
-        if (t.planes[0].data != nullptr) store<C>(at(0), over_b, extent);
-        if (t.planes[4].data != nullptr)
-          store<C>(at(4), select(kept, second_term(g, a, b, over_b), V(0)), extent);
-      });
-    }
+struct gradient_map {
+  using compute = C;
+  using inputs = types<C, C, C>;
+  using outputs = types<C, C>;
+
+  Rule rule;
+  bool wants_second;
+
+  template <class V>
+  GUARDIV_HOST_INLINE state<V, 2> operator()(V g, V a, V b) const {
+    const auto kept = rule.keeps(b);
+    disarm(rule, kept, g, a, b);
+    const V over_b = quotient(g, b);
+    if (!wants_second) return {{over_b, over_b}};
+    return {{over_b, select(kept, second_term(g, a, b, over_b), V(0))}};
   }
 
  private:
@@ -77,9 +70,9 @@ struct gradient_kernel {
   }
 };
 
-/// The same for floats where rows share their b, except that plane 4 holds doubles that the terms
-/// are added to. There g·a is exact and in range, so a block of rows needs no check and one
-/// division.
+/// The same for floats where rows share their b, except that the second output holds doubles that
+/// the terms are added to. There g·a is exact and in range, so a block of rows needs no check and
+/// one division.
 template <class Rule>
 struct row_gradient_kernel {
   template <class Arch>
@@ -87,30 +80,32 @@ struct row_gradient_kernel {
     using V = std::conditional_t<is_user_rule<Rule>, single<float, Arch>, line<float, Arch>>;
     using D = rebind_t<double, V>;
     const tile t = given;
-    const auto rule = parameters_of<Rule>(t);
-    const std::int64_t depth = t.planes[4].row != 0 ? 1 : t.memory == traffic::cached ? 16 : 8;
+    const auto rule = parameters_of<gradient_map<float, Rule>>(t).rule;
+    const plane first = t.outputs[0], totals = t.outputs[1];
+    const plane grads = t.inputs[0], tops = t.inputs[1], bottoms = t.inputs[2];
+    const std::int64_t depth = totals.row != 0 ? 1 : t.deep ? 2 * gradient_rows : gradient_rows;
     for (std::int64_t top = 0; top < t.rows; top += depth) {
       const std::int64_t bottom = lesser(top + depth, t.rows);
       for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
-        const auto at = [&](int k, std::int64_t r)
-                            GUARDIV_ALWAYS { return t.planes[k].at(r) + 4 * i; };
-        V b = load<V>(at(3, top), extent);
+        const auto at = [&](const plane& p, std::int64_t r)
+                            GUARDIV_ALWAYS { return p.at(r) + 4 * i; };
+        V b = load<V>(at(bottoms, top), extent);
         const auto kept = rule.keeps(b);
         const bool guarded = any_lane(!kept);
         D sum(0);
         for (std::int64_t r = top; r < bottom; ++r) {
-          V g = load<V>(at(1, r), extent);
+          V g = load<V>(at(grads, r), extent);
           if (__builtin_expect(guarded, 0)) {
-            V a = load<V>(at(2, r), extent);
+            V a = load<V>(at(tops, r), extent);
             disarm(rule, kept, g, a, b);
             sum = sum + widened<double>(select(kept, g, V(0))) * widened<double>(a);
           } else {
-            sum = sum + load<D, float>(at(1, r), extent) * load<D, float>(at(2, r), extent);
+            sum = sum + load<D, float>(at(grads, r), extent) * load<D, float>(at(tops, r), extent);
           }
-          if (t.planes[0].data != nullptr) store<float>(at(0, r), quotient(g, b), extent);
+          if (first.data != nullptr) store<float>(at(first, r), quotient(g, b), extent);
         }
         const D wide = widened<double>(b);
-        std::byte* const total = t.planes[4].at(top, i);
+        std::byte* const total = totals.at(top, i);
         store<double>(total, load<D>(total, extent) - quotient(sum, wide * wide), extent);
       });
     }

@@ -1,35 +1,77 @@
 #pragma once
 
+#include <guardiv/kernel/description.hpp>
 #include <guardiv/kernel/tile.hpp>
 #include <guardiv/simd/arithmetic.hpp>
 #include <guardiv/simd/memory.hpp>
 
-// The one element-wise loop.
+// The loop of every map.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Stores `f(inputs...)` along one row, with the inputs loaded as `V`.
-template <class V, element Out, element... Ins, class F, std::same_as<const std::byte*>... Pointers>
-GUARDIV_HOST_INLINE void map_row(const F& f, std::int64_t n, traffic memory, std::byte* out,
-                                 Pointers... inputs) {
+template <class M, class V, class... Inputs>
+auto call_with_lanes(const M& map, const V& x, types<Inputs...>)
+    -> decltype(void(map((void(sizeof(Inputs*)), x)...)));
+
+template <class M>
+concept names_outputs = requires {
+  M::outputs::count;
+};
+
+template <class M>
+concept maps_lanes = requires(const M& map, typename M::compute x) {
+  call_with_lanes(map, x, typename M::inputs{});
+};
+
+/// A function of lanes. `inputs` and `outputs` list its operands, as kernel/description.hpp has it.
+/// Its call operator takes lanes of type `compute` for each input, and gives those of its output,
+/// or a `state` of several.
+template <class M>
+concept map_description = names_inputs<M> && names_outputs<M> && maps_lanes<M>;
+
+/// An input with an element for each column. Any other input of a row is a value.
+template <element T>
+struct row_of {
+  const std::byte* data;
+};
+
+template <class V, element T, class Extent>
+GUARDIV_HOST_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
+  return load<V, T>(input.data + i * std::int64_t{sizeof(T)}, extent);
+}
+template <class V, class Extent>
+GUARDIV_HOST_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent /*extent*/) {
+  return value;
+}
+
+template <element T>
+GUARDIV_HOST_INLINE void fetch_ahead(row_of<T> input, std::int64_t i) {
+  prefetch(input.data, i * std::int64_t{sizeof(T)} + prefetch_bytes);
+}
+template <class V>
+GUARDIV_HOST_INLINE void fetch_ahead(const V& /*value*/, std::int64_t /*i*/) {}
+
+/// Stores `f(inputs...)` in the columns of one row from `i` to before `n`.
+template <class V, element Out, class F, class... Inputs>
+GUARDIV_HOST_INLINE void map_row(const F& f, std::int64_t i, std::int64_t n, traffic memory,
+                                 std::byte* out, const Inputs&... inputs) {
   constexpr int lanes = lane_traits<V>::size;
   constexpr auto size = std::int64_t{sizeof(Out)};
-  const auto step = [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
-    return f(load<V, Ins>(inputs + i * std::int64_t{sizeof(Ins)}, extent)...);
-  };
   if constexpr (element<V>) {
-    for (std::int64_t i = 0; i < n; ++i) write(out + i * size, convert<Out>(step(i, whole{})));
+    for (; i < n; ++i) write(out + i * size, convert<Out>(f(lanes_at<V>(inputs, i, whole{})...)));
   } else {
-    // A streamed row starts with the few elements before an aligned register.
-    const auto address = reinterpret_cast<std::uintptr_t>(out);
-    const bool streams = memory == traffic::stream && address % sizeof(Out) == 0 && n >= 256;
-    auto rest = static_cast<int>(streams ? (0 - address) / sizeof(Out) % lanes : 0);
-    for (std::int64_t i = 0;; i += rest, rest = 0) {
-      if (rest == 0) {
+    // A streamed row starts with the few elements before an aligned register. Those and the tail
+    // share one copy of `f`.
+    const auto address = reinterpret_cast<std::uintptr_t>(out + i * size);
+    const bool streams =
+        memory == traffic::stream && address % sizeof(Out) == 0 && n - i >= shortest_streamed_row;
+    partial rest{static_cast<int>(streams ? (0 - address) / sizeof(Out) % lanes : 0)};
+    for (;; i += rest.count, rest.count = 0) {
+      if (rest.count == 0) {
         for (; i + lanes <= n; i += lanes) {
-          const auto result = to_storage<Out>(step(i, whole{}).parts[0]);
+          const auto result = to_storage<Out>(f(lanes_at<V>(inputs, i, whole{})...).parts[0]);
           if (__builtin_expect(memory != traffic::cached, 0)) {
-            (prefetch(inputs, i * std::int64_t{sizeof(Ins)} + prefetch_bytes), ...);
+            (fetch_ahead(inputs, i), ...);
             if (streams) {
               stream(out + i * size, result);
               continue;
@@ -38,84 +80,95 @@ GUARDIV_HOST_INLINE void map_row(const F& f, std::int64_t n, traffic memory, std
           }
           write(out + i * size, result);
         }
-        rest = static_cast<int>(n - i);
-        if (rest == 0) return;
+        rest.count = static_cast<int>(n - i);
+        if (rest.count == 0) return;
       }
-      store<Out>(out + i * size, step(i, partial{rest}), partial{rest});
+      store<Out>(out + i * size, f(lanes_at<V>(inputs, i, rest)...), rest);
     }
   }
 }
 
-/// Likewise from plane 1 to plane 0 of a tile, along row `r` and past the elements that are `done`.
-template <class V, element T, class F>
-GUARDIV_HOST_INLINE void map_tile_row(const tile& t, std::int64_t r, const F& f,
-                                      std::int64_t done = 0) {
-  const std::int64_t skipped = done * std::int64_t{sizeof(T)};
-  const std::byte* x = t.planes[1].at(r) + skipped;
-  map_row<V, T, T>(f, t.columns - done, t.memory, t.planes[0].at(r) + skipped, x);
-}
+/// The loop of a map over a tile. If `ByRows`, each input that is `per_row` has one value for a
+/// row, and the map's `start_row`, if it has one, may do the start of the row in a quicker way.
+template <class M, bool ByRows, class Arch>
+class map_loop {
+ public:
+  static void run(const tile& t) { run_on(t, std::make_integer_sequence<int, M::inputs::count>{}); }
 
-/// out = f(inputs...), where `parameters` points to the `F`. Lanes have type `F::lane`, and come
-/// one at a time if `F::one_by_one`.
-template <class F, element Out, element... Ins>
-struct map_kernel {
-  template <class Arch>
-  static void run(const tile& given) {
-    using T = typename F::lane;
-    using V = std::conditional_t < requires { requires F::one_by_one; }
-    , T, single < T, Arch >> ;
+ private:
+  using V =
+      std::conditional_t<one_by_one<M>, typename M::compute, single<typename M::compute, Arch>>;
+  using Out = loaded_t<nth<0, typename M::outputs>>;
+
+  template <class Form>
+  GUARDIV_HOST_INLINE static auto input_at(const std::byte* row) {
+    if constexpr (ByRows && element<row_t<Form>>) {
+      return V(convert<typename M::compute>(read<row_t<Form>>(row)));
+    } else {
+      return row_of<loaded_t<Form>>{row};
+    }
+  }
+
+  template <int... K>
+  GUARDIV_HOST_INLINE static void run_on(const tile& given, std::integer_sequence<int, K...>) {
     // Copies, since a store through bytes could otherwise change them.
     const tile t = given;
-    const F f = parameters_of<F>(t);
+    const M map = parameters_of<M>(t);
+    const plane inputs[] = {t.inputs[K]...};
+    const plane output = t.output();
     for (std::int64_t r = 0; r < t.rows; ++r) {
-      [&]<int... K>(std::integer_sequence<int, K...>) GUARDIV_ALWAYS {
-        map_row<V, Out, Ins...>(f, t.columns, t.memory, t.planes[0].at(r),
-                                static_cast<const std::byte*>(t.planes[K + 1].at(r))...);
+      if constexpr (M::outputs::count == 1) {
+        std::int64_t done = 0;
+        if constexpr (ByRows && requires { requires M::starts_rows; }) {
+          if (t.memory == traffic::cached)
+            done = map.template start_row<Arch>(output.at(r), t.columns, inputs[K].at(r)...);
+          if (done == t.columns) continue;
+        }
+        map_row<V, Out>(map, done, t.columns, t.memory, output.at(r),
+                        input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
+      } else {
+        store_several(map, t, r, input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
       }
-      (std::make_integer_sequence<int, sizeof...(Ins)>{});
     }
+  }
+
+  /// The outputs have one type, and any of them may be null.
+  template <class... Inputs>
+  GUARDIV_HOST_INLINE static void store_several(const M& map, const tile& t, std::int64_t r,
+                                                const Inputs&... inputs) {
+    constexpr int count = M::outputs::count;
+    std::byte* rows[count];
+    for_each_index<count>([&](int k) GUARDIV_ALWAYS { rows[k] = t.outputs[k].at(r); });
+    for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
+      const auto results = map(lanes_at<V>(inputs, i, extent)...);
+      for_each_index<count>([&](int k) GUARDIV_ALWAYS {
+        if (rows[k] != nullptr)
+          store<Out>(rows[k] + i * std::int64_t{sizeof(Out)}, results[k], extent);
+      });
+    });
   }
 };
 
-template <class T>
-struct unchanged {
-  using lane = T;
+/// The parameters are the map.
+template <class M, bool ByRows = false>
+struct map_kernel {
+  template <class Arch>
+  static constexpr kernel run = &map_loop<M, ByRows, Arch>::run;
+};
+
+/// Converts as the scalar `convert` does, after an exact multiplication by 2^Exponent. An integer
+/// `To` holds every integer `From`.
+template <element To, element From, int Exponent = 0>
+struct conversion {
+  using compute = std::conditional_t<integer<To> && integer<From>, To, compute_t<To, From>>;
+  using inputs = types<From>;
+  using outputs = types<To>;
 
   template <class V>
   GUARDIV_HOST_INLINE V operator()(const V& x) const {
+    if constexpr (Exponent != 0) return x * V(power_of_two<compute>(Exponent));
     return x;
   }
 };
-
-/// Converts as the scalar `convert` does. An integer `To` holds every integer `From`.
-template <element To, element From>
-using convert_kernel =
-    map_kernel<unchanged<std::conditional_t<integer<To> && integer<From>, To, compute_t<To, From>>>,
-               To, From>;
-
-/// Multiplies by 2^Exponent, which is exact short of underflow.
-template <std::floating_point C, int Exponent>
-struct scaled {
-  using lane = C;
-
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
-    return x * V(power_of_two<C>(Exponent));
-  }
-};
-
-template <floating To, floating From, int Exponent>
-using scale_kernel = map_kernel<scaled<compute_t<To>, Exponent>, To, From>;
-
-struct root {
-  using lane = double;
-
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
-    return square_root(x);
-  }
-};
-
-using root_kernel = map_kernel<root, double, double>;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

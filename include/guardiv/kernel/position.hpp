@@ -8,20 +8,25 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// order as integers do and, unlike 64-bit integers, multiply in every instruction set. For keys of
 /// 32 or 64 bits.
 template <class Ranking>
-struct extremum_position : reduction_defaults {
-  using input = typename Ranking::type;
-  using lane = input;
+struct extremum_position : accumulator_defaults {
+  using inputs = types<typename Ranking::input>;
+  using compute = typename Ranking::type;
   using field = std::int64_t;
   static constexpr int fields = 2;
-  static constexpr field identity[] = {limits<field>::lowest(), limits<field>::max()};
+  static constexpr bool uses_positions = true;
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+    return {{limits<field>::lowest(), limits<field>::max()}};
+  }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(const S& s, Block b) {
     using V = typename Block::lanes;
     using D = rebind_t<double, V>;
-    using F = rebind_t<std::conditional_t<sizeof(lane) == 4, float, double>, V>;
+    using F = rebind_t<std::conditional_t<sizeof(compute) == 4, float, double>, V>;
     if (b.positions.row < 0) {
-      b.values = {b.values.at(b.count - 1), -b.values.row, 0};
+      plane& values = *b.inputs;
+      values = {values.at(b.count - 1), -values.row, 0};
       b.positions = {b.positions.first + (b.count - 1) * b.positions.row, -b.positions.row, 0};
     }
     V best = Ranking::tied(Ranking::key(b.value(0)));
@@ -60,21 +65,23 @@ struct along_kernel<extremum_position<Ranking>> {
     for (std::int64_t top = 0; top < t.rows; top += height) {
       for (std::int64_t left = 0; left < t.columns; left += width) {
         key_type keys[most_rows];
-        const tile part{
-            lesser(height, t.rows - top),
-            lesser(width, t.columns - left),
-            {{reinterpret_cast<std::byte*>(keys), 0, size}, t.planes[1].from(top, left)},
-            nullptr,
-            t.memory};
+        const plane greatest = dense(keys, 0, size);
+        const plane values = t.input().from(top, left);
+        const tile part{lesser(height, t.rows - top),
+                        lesser(width, t.columns - left),
+                        &greatest,
+                        &values,
+                        nullptr,
+                        t.memory};
         for (std::int64_t r = 0; r < part.rows; ++r) keys[r] = limits<key_type>::lowest();
         along_kernel<extremum<Ranking>>::template run<Arch>(part);
         for (std::int64_t r = 0; r < part.rows; ++r) {
-          const plane state = t.planes[0].from(0, top + r);
+          const plane state = t.output().from(0, top + r);
           const key_type key = Ranking::tied(keys[r]);
           const auto known = read<std::int64_t>(state.at(0));
           if (key < known) continue;
           const std::int64_t column =
-              left + find<Arch>(part.planes[1].at(r), part.columns, key, t.positions.column < 0);
+              left + find<Arch>(values.at(r), part.columns, key, t.positions.column < 0);
           const auto position = bit_cast<std::int64_t>(
               static_cast<double>(t.positions.first + column * t.positions.column));
           if (key == known && position > read<std::int64_t>(state.at(1))) continue;

@@ -7,13 +7,14 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// Floats multiply as doubles. An overflow on the way shows in the product, but an underflow may be
 /// multiplied up again, so the state also has the least magnitude of any partial product.
 template <std::floating_point In, bool SkipNan>
-struct floating_product : reduction_defaults {
-  using input = In;
-  using lane = double;
+struct floating_product : accumulator_defaults {
+  using inputs = types<In>;
+  using compute = double;
   using field = double;
   enum { value, least };
   static constexpr int fields = 2;
-  static constexpr field identity[] = {1, 1};
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 1}}; }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
@@ -56,13 +57,14 @@ struct floating_product : reduction_defaults {
 
 /// The same as fraction · 2^exponent, which nothing overflows or underflows.
 template <std::floating_point In, bool SkipNan>
-struct unbounded_product : reduction_defaults {
-  using input = In;
-  using lane = double;
+struct unbounded_product : accumulator_defaults {
+  using inputs = types<In>;
+  using compute = double;
   using field = double;
   enum { fraction, exponent };
   static constexpr int fields = 2;
-  static constexpr field identity[] = {1, 0};
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 0}}; }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
@@ -102,12 +104,15 @@ struct unbounded_product : reduction_defaults {
 /// The product modulo 2^64, and the bits of its rough value as a double, which tell whether that is
 /// all of it. The rough magnitude stops at 2^100, so that a later zero still gives zero.
 template <integer In>
-requires(sizeof(In) == 8) struct integer_product : reduction_defaults {
-  using input = In;
-  using lane = In;
+requires(sizeof(In) == 8) struct integer_product : accumulator_defaults {
+  using inputs = types<In>;
+  using compute = In;
   using field = std::uint64_t;
   static constexpr int fields = 2;
-  static constexpr field identity[] = {1, double_format::power_of_two(0)};
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+    return {{1, double_format::power_of_two(0)}};
+  }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {

@@ -13,6 +13,13 @@ template <class T, class C, class Rule, class Quotient>
 concept shares_divider = corrects_reciprocals && std::same_as<T, float> && std::same_as<C, float> &&
     std::same_as<Quotient, true_quotient> && !is_user_rule<Rule>;
 
+/// The inputs of a division.
+enum { numerators, denominators };
+
+/// Finding a reciprocal pays from this many elements of a row on, or this many rows of a tile.
+inline constexpr std::int64_t columns_for_reciprocal = 64;
+inline constexpr std::int64_t rows_for_reciprocals = 8;
+
 /// Divides the start of a row, and says how many elements that was: it stops at the last pair of
 /// registers, or at the first numerator that is not moderate.
 /// `numerator(i)`, `divisor(i)` and `reciprocal(i)` give the registers for the elements from i on.
@@ -31,17 +38,14 @@ GUARDIV_HOST_INLINE std::int64_t divide_pairs(std::byte* out, std::int64_t n,
   return i;
 }
 
-/// Likewise for row `r` of a tile, and one divisor. Numerators pass through `prepare`.
-template <class Arch, class Rule, class Prepare = unchanged<float>>
-GUARDIV_HOST_INLINE std::int64_t divide_by_one(const tile& t, std::int64_t r, const Rule& rule,
-                                               float d, const Prepare& prepare = {}) {
+/// Likewise for one divisor. Numerators pass through `prepare`.
+template <class Arch, class Rule, class Prepare>
+GUARDIV_HOST_INLINE std::int64_t divide_by_one(std::byte* out, std::int64_t n, const std::byte* a,
+                                               const Rule& rule, float d, const Prepare& prepare) {
   using V = single<float, Arch>;
-  if (t.columns < 64 || t.memory != traffic::cached || !moderate_divisor(d) || !rule.keeps(d))
-    return 0;
+  if (n < columns_for_reciprocal || !moderate_divisor(d) || !rule.keeps(d)) return 0;
   return divide_pairs<V>(
-      t.planes[0].at(r), t.columns,
-      [&, a = t.planes[1].at(r)](std::int64_t i)
-          GUARDIV_ALWAYS { return prepare(load<V>(a + 4 * i)); },
+      out, n, [&](std::int64_t i) GUARDIV_ALWAYS { return prepare(load<V>(a + 4 * i)); },
       [lanes = V(d)](std::int64_t) GUARDIV_ALWAYS { return lanes; },
       [lanes = V(1 / d)](std::int64_t) GUARDIV_ALWAYS { return lanes; });
 }
@@ -50,10 +54,10 @@ GUARDIV_HOST_INLINE std::int64_t divide_by_one(const tile& t, std::int64_t r, co
 template <class Arch, class Rule>
 GUARDIV_NOINLINE void divide_by_row(const tile& t, const Rule rule, kernel plain) {
   using V = single<float, Arch>;
-  constexpr std::int64_t longest = 2048;
+  constexpr std::int64_t longest = 2048;  // The reciprocals are to stay in the first cache.
   // Of the second register of each pair.
   alignas(64) std::byte reciprocals[2 * longest];
-  const std::byte* const divisors = t.planes[2].data;
+  const std::byte* const divisors = t.inputs[denominators].data;
   std::int64_t length = 0;
   for (; length + 2 * V::width <= lesser(t.columns, longest); length += 2 * V::width) {
     const V first = load<V>(divisors + 4 * length);
@@ -63,16 +67,17 @@ GUARDIV_NOINLINE void divide_by_row(const tile& t, const Rule rule, kernel plain
   }
   // From where one row stops, `plain` takes that row and all later ones.
   const auto leave = [&](std::int64_t r, std::int64_t begin, std::int64_t end) {
-    const auto part = [&](int k) {
-      return plane{t.planes[k].at(r) + 4 * begin, t.planes[k].row, 4};
-    };
-    if (begin < end) plain({t.rows - r, end - begin, {part(0), part(1), part(2)}, t.parameters});
+    const auto part = [&](const plane& p) { return plane{p.at(r) + 4 * begin, p.row, 4}; };
+    if (begin == end) return;
+    run_kernel(plain, t.parameters, t.rows - r, end - begin, part(t.output()),
+               part(t.inputs[numerators]), part(t.inputs[denominators]));
   };
   leave(0, length, t.columns);
   for (std::int64_t r = 0; r < t.rows && length > 0; ++r) {
     const std::int64_t done = divide_pairs<V>(
-        t.planes[0].at(r), length,
-        [a = t.planes[1].at(r)](std::int64_t i) GUARDIV_ALWAYS { return load<V>(a + 4 * i); },
+        t.output().at(r), length,
+        [a = t.inputs[numerators].at(r)](std::int64_t i)
+            GUARDIV_ALWAYS { return load<V>(a + 4 * i); },
         [&](std::int64_t i) GUARDIV_ALWAYS { return load<V>(divisors + 4 * i); },
         [&](std::int64_t i) GUARDIV_ALWAYS { return load<V>(reciprocals + 2 * (i - V::width)); });
     leave(r, done, length);

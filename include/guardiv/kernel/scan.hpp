@@ -28,7 +28,7 @@ struct scan_kernel {
     };
     auto clear = V(0) == V(0);
     for (std::int64_t r = 0; r < t.rows; ++r) {
-      const std::byte* row = t.planes[1].at(r);
+      const std::byte* row = t.input().at(r);
       std::int64_t i = 0;
       for (; i + lanes <= t.columns; i += lanes) clear = clear & outside(row + i * size, whole{});
       if (i < t.columns) {

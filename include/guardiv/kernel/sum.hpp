@@ -2,6 +2,7 @@
 
 #include <guardiv/kernel/map.hpp>
 #include <guardiv/kernel/terms.hpp>
+#include <guardiv/scalar/compensated.hpp>
 
 // Sums. A plain loop adds each element to one total, whose error grows with the length. Here a
 // block of 32 is added in the compute type, which costs at most 7 roundings, and only the block's
@@ -14,12 +15,15 @@ template <std::floating_point C>
 struct wide_total {
   static constexpr int fields = sizeof(C) == 8 ? 2 : 1;
 
-  /// For doubles, the second field collects exactly what each addition to the first lost.
   template <class S, class V>
   GUARDIV_HOST_INLINE static void add(S& s, int f, const V& x) {
-    const auto sum = s[f] + x;
-    if constexpr (fields == 2) s[f + 1] = s[f + 1] + lost_in_sum(s[f], x, sum);
-    s[f] = sum;
+    if constexpr (fields == 1) {
+      s[f] = s[f] + x;
+    } else {
+      const auto total = compensated<V>{s[f], s[f + 1]} + x;
+      s[f] = total.sum;
+      s[f + 1] = total.lost;
+    }
   }
 
   template <class S>
@@ -27,32 +31,42 @@ struct wide_total {
     if constexpr (fields == 2) s[f + 1] = s[f + 1] + other[f + 1];
     add(s, f, other[f]);
   }
-};
 
-/// The value of a `wide_total<double>`. An infinite sum has lost NaN, and -0 must not gain +0.
-struct compensated_value {
-  using lane = double;
-
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& sum, const V& lost) const {
-    const auto finite = magnitude_key(V(limits<double>::infinity())) > magnitude_key(sum);
-    return select(magnitude_key(lost) > int_lanes<V>(0), select(finite, V(sum + lost), sum), sum);
+  template <class S>
+  GUARDIV_HOST_INLINE static auto value(const S& s) {
+    if constexpr (fields == 2) return compensated<typename S::lanes>{s[0], s[1]}.value();
+    return s[0];
   }
 };
 
-using settle_kernel = map_kernel<compensated_value, double, double, double>;
+/// The value of each `wide_total<double>`.
+struct settle_map {
+  using compute = double;
+  using inputs = types<double, double>;
+  using outputs = types<double>;
+
+  template <class V>
+  GUARDIV_HOST_INLINE V operator()(const V& sum, const V& lost) const {
+    return compensated<V>{sum, lost}.value();
+  }
+};
 
 template <floating In, std::floating_point C, class Terms>
-struct floating_sum : reduction_defaults {
-  using input = In;
-  using lane = C;
+struct floating_sum : accumulator_defaults {
+  using inputs = typename Terms::template inputs<In>;
+  using compute = C;
+  using terms = Terms;
   using field = double;
   using total = wide_total<C>;
-  static constexpr int carried = requires { Terms::centred; }
-  ? 1 : 0;
+  static constexpr int carried = Terms::centred ? 1 : 0;
   static constexpr int fields = Terms::sums * total::fields + carried;
-  // Unlike +0, -0 leaves every value as it is.
-  static constexpr double identity[] = {-0.0, -0.0, -0.0, -0.0, -0.0};
+
+  /// Unlike +0, -0 leaves every value as it is.
+  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+    state<field, fields> s;
+    for_each_index<fields>([&](int f) GUARDIV_ALWAYS { s[f] = -0.0; });
+    return s;
+  }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
@@ -78,14 +92,15 @@ struct floating_sum : reduction_defaults {
 /// Exact. A block is added in lanes of twice the width, and totals have 64 bits for narrow elements
 /// and 128, as a low and a high field, for the others.
 template <integer In>
-struct integer_sum : reduction_defaults {
-  using input = In;
-  using lane = int_like<uint_of_size<lesser<std::size_t>(2 * sizeof(In), 8)>>;
+struct integer_sum : accumulator_defaults {
+  using inputs = types<In>;
+  using compute = int_like<uint_of_size<lesser<std::size_t>(2 * sizeof(In), 8)>>;
   using field = std::uint64_t;
   using total = std::conditional_t<sizeof(In) <= 2, std::int64_t, int128>;
   static constexpr int fields = sizeof(total) / 8;
   static constexpr int depth = 64;
-  static constexpr field identity[] = {0, 0};
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
@@ -118,13 +133,9 @@ struct integer_sum : reduction_defaults {
     return sum;
   }
 
-  GUARDIV_HOST_INLINE static total value(const plane& states, std::int64_t i) {
-    const auto low = read<field>(states.at(0, i));
-    if constexpr (fields == 1) {
-      return static_cast<total>(low);
-    } else {
-      return static_cast<total>(uint128{read<field>(states.at(1, i))} << 64 | low);
-    }
+  GUARDIV_HOST_INLINE static total value(const state<field, fields>& s) {
+    if constexpr (fields == 1) return static_cast<total>(s[0]);
+    return static_cast<total>(uint128{s[fields - 1]} << 64 | s[0]);
   }
 
  private:

@@ -9,6 +9,18 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// An input on its way to `deviation<Bits>`.
+template <element T, class Bits>
+using centred_input = bits_as<std::conditional_t<std::is_void_v<Bits>, T, Bits>, T>;
+
+/// What terms need not say.
+struct plain_terms {
+  static constexpr int sums = 1;
+  static constexpr bool centred = false;
+  template <element T>
+  using inputs = types<T>;
+};
+
 template <bool SkipNan, class V>
 GUARDIV_HOST_INLINE V unless_nan(const V& x, const V& term) {
   if constexpr (SkipNan) return select(nan_lanes(x), V(0), term);
@@ -17,7 +29,7 @@ GUARDIV_HOST_INLINE V unless_nan(const V& x, const V& term) {
 
 /// x, and with `SkipNan` a count of the elements that are there.
 template <bool SkipNan>
-struct value_terms {
+struct value_terms : plain_terms {
   static constexpr int sums = SkipNan ? 2 : 1;
 
   template <class Block, class V>
@@ -33,9 +45,7 @@ struct value_terms {
 
 /// |x| to the power 1 or 2.
 template <int Power, bool SkipNan>
-struct power_terms {
-  static constexpr int sums = 1;
-
+struct power_terms : plain_terms {
   template <class Block, class V>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& /*centre*/) {
     const V x = b.value(i);
@@ -45,7 +55,9 @@ struct power_terms {
 
 /// (x - centre)² and x - centre.
 template <bool SkipNan, class Bits = void>
-struct deviation_terms {
+struct deviation_terms : plain_terms {
+  template <element T>
+  using inputs = types<centred_input<T, Bits>>;
   static constexpr int sums = 2;
   static constexpr bool centred = true;
 
@@ -59,26 +71,30 @@ struct deviation_terms {
 
 /// w·x and w, where w is not 0.
 template <bool SkipNan>
-struct weighted_terms {
+struct weighted_terms : plain_terms {
+  template <element T>
+  using inputs = types<T, T>;
   static constexpr int sums = 2;
 
   template <class Block, class V>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& /*centre*/) {
     const V x = b.value(i);
-    const V w = unless_nan<SkipNan>(x, b.weight(i));
+    const V w = unless_nan<SkipNan>(x, b.template input<1>(i));
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};
   }
 };
 
 /// w·(x - centre) and w, for 64-bit integers.
 template <long_integer Bits>
-struct weighted_deviation_terms {
+struct weighted_deviation_terms : plain_terms {
+  template <element T>
+  using inputs = types<centred_input<T, Bits>, T>;
   static constexpr int sums = 2;
   static constexpr bool centred = true;
 
   template <class Block, class V>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& centre) {
-    const V w = b.weight(i);
+    const V w = b.template input<1>(i);
     return {{opaque(w * deviation<Bits>(b.value(i), centre)), w}};
   }
 };

@@ -25,6 +25,11 @@ struct plane {
   }
 };
 
+/// Rows of `columns` elements of `size` bytes that follow each other.
+GUARDIV_HOST_INLINE plane dense(void* data, std::int64_t columns, std::int64_t size) {
+  return {static_cast<std::byte*>(data), columns * size, size};
+}
+
 /// How far the operands are from the processor.
 enum class traffic : std::uint8_t {
   cached,
@@ -41,36 +46,33 @@ struct numbering {
   std::int64_t column;
 };
 
+/// Rows and columns of any number of operands. Unless a kernel says otherwise, their columns are
+/// contiguous.
 struct tile {
   std::int64_t rows;
   std::int64_t columns;
-  /// The output, then the inputs. Unless a kernel says otherwise, their columns are contiguous.
-  plane planes[5];
+  const plane* outputs;
+  const plane* inputs;
   const void* parameters = nullptr;
   traffic memory = traffic::cached;
+  /// For reductions: whether a block has its whole depth, and the position of each element.
+  bool deep = true;
   numbering positions = {};
 
-  struct three_planes {
-    GUARDIV_HOST_INLINE three_planes(plane a = {}, plane b = {}, plane c = {})
-        : out(a), first(b), second(c) {}
-    plane out;
-    plane first;
-    plane second;
-    plane none = {};
-  };
-
-  // GCC clears an aggregate of this size with a string instruction, which takes longer than a small
-  // kernel.
-  GUARDIV_HOST_INLINE tile(std::int64_t height, std::int64_t width, const three_planes& given,
-                           const void* data = nullptr, traffic distance = traffic::cached)
-      : rows(height),
-        columns(width),
-        planes{given.out, given.first, given.second, given.none, given.none},
-        parameters(data),
-        memory(distance) {}
+  [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
+  [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }
 };
 
 using kernel = void (*)(const tile&);
+
+/// Runs a kernel of one output on operands that are in the cache.
+template <std::same_as<plane>... More>
+GUARDIV_HOST_INLINE void run_kernel(kernel work, const void* parameters, std::int64_t rows,
+                                    std::int64_t columns, const plane& output, const plane& input,
+                                    const More&... more) {
+  const plane inputs[] = {input, more...};
+  work({rows, columns, &output, inputs, parameters});
+}
 
 /// A kernel's parameters. A type without state needs none passed. They are copied as bytes, since
 /// a dispatched kernel knows their type by another namespace's name.
@@ -92,5 +94,8 @@ GUARDIV_HOST_INLINE P parameters_of(const tile& t) {
 /// Far enough ahead to cover the latency of main memory, and near enough to stay in the first
 /// cache.
 inline constexpr std::int64_t prefetch_bytes = 8192;
+
+/// In a shorter row, the partial cache lines at its ends cost more than streaming saves.
+inline constexpr std::int64_t shortest_streamed_row = 256;
 
 }  // namespace guardiv::detail

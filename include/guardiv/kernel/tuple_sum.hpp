@@ -23,8 +23,8 @@ struct tuple_sum_kernel {
   template <class R, int... J>
   GUARDIV_HOST_INLINE static void add(const tile& t) {
     constexpr std::int64_t k = sizeof...(J);
-    std::byte* const to = t.planes[0].data;
-    const std::byte* const from = t.planes[1].data;
+    std::byte* const to = t.output().data;
+    const std::byte* const from = t.input().data;
     for (std::int64_t i = 0, end = t.columns * std::int64_t{sizeof(C)}; i < end;
          i += std::int64_t{sizeof(R)}) {
       const tuple_block<R, k> tuples(from + i * k);
@@ -39,8 +39,8 @@ struct tuple_sum_kernel {
     const std::int64_t k = t.rows;
     const std::int64_t in_tree = k / 8 * 8;
     const std::int64_t left = k % block::side;
-    std::byte* const to = t.planes[0].data;
-    const std::byte* from = t.planes[1].data;
+    std::byte* const to = t.output().data;
+    const std::byte* from = t.input().data;
     const auto at = [&](std::int64_t j) GUARDIV_ALWAYS { return block(from + j * size, k * size); };
     for (std::int64_t i = 0, n = t.columns; i < n; i += block::lanes) {
       R sum = -R{};

@@ -15,8 +15,9 @@ struct weighing {
   std::int64_t first_input;
 };
 
-/// Each row of plane 0 becomes a weighted sum of rows of plane 1. Where rows follow each other, the
-/// outputs of one window are one long row: that is how taps slide along the contiguous axis.
+/// Each row of the output becomes a weighted sum of rows of the input. Where rows follow each
+/// other, the outputs of one window are one long row: that is how taps slide along the contiguous
+/// axis.
 ///
 /// The error is that of the other sums. Up to `block` terms are added in the compute type, in runs
 /// of `short_run`, so none is rounded more than 10 times; longer windows carry a wider total.
@@ -26,8 +27,8 @@ struct weigh_kernel {
   static void run(const tile& given) {
     const tile t = given;
     const auto p = parameters_of<weighing>(t);
-    const plane to = t.planes[0];
-    const plane from = t.planes[1];
+    const plane to = t.output();
+    const plane from = t.input();
     const bool dense = to.row == t.columns * to.column && from.row == t.columns * from.column;
     const window* w = p.windows;
     for (std::int64_t r = 0, rows = 0; r < t.rows; r += rows) {
@@ -89,7 +90,7 @@ struct weigh_kernel {
         const V part = add_block<V>(sum, k, lesser(k + block, sum.count), i, extent);
         wide_total<C>::add(total, 0, widened<double>(part));
       }
-      const D value = sizeof(C) == 8 ? compensated_value{}(total[0], total[1]) : total[0];
+      const D value = wide_total<C>::value(total);
       store<C>(to, quotient(value, D(sum.divisor)), extent);
     } else {
       store<C>(to, add_block<V>(sum, 0, sum.count, i, extent), extent);
@@ -118,9 +119,11 @@ struct weigh_kernel {
 /// What a filter that skips NaN reads in place of its input.
 enum class reading { values, present, holes };
 
-template <std::floating_point C, reading Which>
+template <std::floating_point C, element In, reading Which>
 struct without_nan {
-  using lane = C;
+  using compute = C;
+  using inputs = types<In>;
+  using outputs = types<C>;
 
   template <class V>
   GUARDIV_HOST_INLINE V operator()(const V& x) const {

@@ -65,8 +65,9 @@ GUARDIV_INLINE constexpr uint_like<T> unsigned_abs(T x) {
   return is_negative(x) ? static_cast<uint_like<T>>(0U - bits) : bits;
 }
 
-/// The layout of an IEEE 754 binary format with `Fraction` stored significand bits.
-template <std::unsigned_integral Bits, int Fraction>
+/// The layout of a binary floating format with `Fraction` stored significand bits. One that has no
+/// infinity uses its top exponent for numbers too, and has a single NaN.
+template <std::unsigned_integral Bits, int Fraction, bool HasInfinity = true>
 struct binary_format {
   using bits = Bits;
   static constexpr int fraction_bits = Fraction;
@@ -75,22 +76,28 @@ struct binary_format {
   static constexpr Bits magnitude = sign - 1;
   static constexpr Bits min_normal = Bits{1} << Fraction;
   static constexpr Bits fraction = min_normal - 1;
+  static constexpr bool has_infinity = HasInfinity;
+  /// The bits of the exponent, which if they are all set are an infinity where there is one.
   static constexpr Bits infinity = sign - min_normal;
-  static constexpr Bits quiet_nan = infinity | (min_normal >> 1);
+  static constexpr Bits largest = (HasInfinity ? infinity : magnitude) - 1;
+  static constexpr Bits first_nan = HasInfinity ? infinity + 1 : magnitude;
+  static constexpr Bits quiet_nan = HasInfinity ? infinity | (min_normal >> 1) : magnitude;
 
   /// The bits of 2^exponent, for an exponent in the normal range.
   GUARDIV_INLINE static constexpr Bits power_of_two(int exponent) {
     return static_cast<Bits>(static_cast<Bits>(exponent + bias) << Fraction);
   }
 
-  /// The bits of significand * 2^exponent, rounded to nearest even.
+  /// The bits of significand * 2^exponent, rounded to nearest even. What is too large becomes
+  /// infinite, or else the largest number.
   GUARDIV_INLINE static constexpr Bits round(bool negative, std::uint64_t significand,
                                              int exponent) {
     const Bits sign_bit = negative ? sign : Bits{0};
     const int top = greater(bit_width(significand) - 1 + exponent, 1 - bias);
     const int dropped = top - Fraction - exponent;
     if (significand == 0 || dropped > 64) return sign_bit;
-    if (top > bias) return sign_bit | infinity;
+    constexpr Bits overflow = first_nan - 1;
+    if (top > bias + 1) return sign_bit | overflow;
     std::uint64_t kept = 0;
     if (dropped <= 0) {
       kept = significand << -dropped;
@@ -101,7 +108,8 @@ struct binary_format {
     }
     // The leading bit of `kept`, and a carry out of it, add to the exponent field.
     const auto field = static_cast<std::uint64_t>(top + bias - 1);
-    return static_cast<Bits>(sign_bit | ((field << Fraction) + kept));
+    return static_cast<Bits>(sign_bit |
+                             lesser<std::uint64_t>((field << Fraction) + kept, overflow));
   }
 };
 

@@ -70,7 +70,7 @@ concept integer = element<T> && std::integral<T>;
 template <class T>
 concept floating = element<T> && !std::integral<T>;
 template <class T>
-concept narrow_floating = floating<T> && sizeof(T) == 2;
+concept narrow_floating = floating<T> && !std::floating_point<canonical_t<T>>;
 
 /// What one item of an array is made of. Small vectors specialise it.
 template <class T>
@@ -99,11 +99,14 @@ GUARDIV_INLINE constexpr canonical_t<T> canonical(const T& x) {
   return bit_cast<canonical_t<T>>(x);
 }
 
+// Only declared, to map each floating type to its format.
+float_format format_of(float);
+double_format format_of(double);
+template <class Format>
+Format format_of(float16<Format>);
+
 template <floating T>
-using format_t = std::conditional_t<
-    sizeof(T) == 2,
-    std::conditional_t<std::same_as<canonical_t<T>, half>, half_format, bfloat16_format>,
-    std::conditional_t<sizeof(T) == 4, float_format, double_format>>;
+using format_t = decltype(format_of(std::declval<canonical_t<T>>()));
 
 // These look at the bits, so they raise no flag and hold under -ffast-math.
 template <floating T>
@@ -112,11 +115,11 @@ GUARDIV_INLINE constexpr uint_like<T> magnitude_bits(T x) {
 }
 template <floating T>
 GUARDIV_INLINE constexpr bool is_finite(T x) {
-  return magnitude_bits(x) < format_t<T>::infinity;
+  return magnitude_bits(x) <= format_t<T>::largest;
 }
 template <floating T>
 GUARDIV_INLINE constexpr bool is_nan(T x) {
-  return magnitude_bits(x) > format_t<T>::infinity;
+  return magnitude_bits(x) >= format_t<T>::first_nan;
 }
 
 template <floating T>

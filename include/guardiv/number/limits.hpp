@@ -13,7 +13,7 @@ struct limits {
 
   GUARDIV_INLINE static constexpr T max() {
     if constexpr (detail::floating<T>) {
-      return special([](auto f) { return f.infinity - 1; });
+      return special([](auto f) { return f.largest; });
     } else {
       constexpr auto ones = static_cast<detail::uint_like<T>>(~std::uint64_t{0});
       return static_cast<T>(ones >> (std::is_signed_v<T> ? 1 : 0));
@@ -22,7 +22,7 @@ struct limits {
 
   GUARDIV_INLINE static constexpr T lowest() {
     if constexpr (detail::floating<T>) {
-      return special([](auto f) { return f.sign | (f.infinity - 1); });
+      return special([](auto f) { return f.sign | f.largest; });
     } else {
       return static_cast<T>(~max());
     }
@@ -42,7 +42,10 @@ struct limits {
     return special([](auto f) { return f.power_of_two(-f.fraction_bits); });
   }
   GUARDIV_INLINE static constexpr T infinity() {
-    return special([](auto f) { return f.infinity; });
+    return special([](auto f) {
+      static_assert(f.has_infinity, "guardiv: this format has no infinity.");
+      return f.infinity;
+    });
   }
   GUARDIV_INLINE static constexpr T negative_infinity() {
     return special([](auto f) { return f.sign | f.infinity; });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/ops/argument.hpp>
+#include <guardiv/array/operand.hpp>
 #include <guardiv/vec/vec.hpp>
 
 namespace guardiv::inline GUARDIV_ABI {
@@ -11,9 +11,8 @@ requires(detail::components_of<detail::item_t<X>> != 0 && !detail::owning_tempor
     [[nodiscard]] auto components(X&& vectors) {
   using number = detail::number_t<X>;
   using T = std::conditional_t<std::is_const_v<detail::stored_t<X>>, const number, number>;
-  const detail::argument<number> numbers(vectors);
-  return view<T>(reinterpret_cast<T*>(numbers.array().data), numbers.shape(),
-                 numbers.where().strides);
+  const auto numbers = detail::operand_of(vectors);
+  return view<T>(reinterpret_cast<T*>(numbers.data), numbers.shape, numbers.strides);
 }
 
 template <array_like X>

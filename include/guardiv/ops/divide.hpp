@@ -1,57 +1,40 @@
 #pragma once
 
+#include <guardiv/array/flat.hpp>
+#include <guardiv/engine/check.hpp>
 #include <guardiv/kernel/divide.hpp>
-#include <guardiv/ops/argument.hpp>
-#include <guardiv/ops/check.hpp>
-#include <guardiv/ops/flat.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// The job for out = a / b, on arrays of `Out`, `A` and `B`. Where they have one type the kernel
-/// reads and writes that; any other mix is staged in the compute type. A lone `b` is of that type
-/// already.
-template <element Out, element A, element B, bool LoneB, element C, class Rule, class Quotient>
-elementwise_job division_job(const strided& out, const strided& a, const strided& b,
-                             const divider<C, Rule, Quotient>& parameters) {
+/// The map for out = a / b, on arrays of `Out`, `A` and `B`. Where they have one type the kernel
+/// reads and writes that; any other mix is staged in the compute type.
+template <element C, element Out, element A, element B, class Rule, class Quotient>
+auto division_for(const division<Rule, Quotient>& divide) {
   constexpr bool one_type =
-      std::same_as<A, Out> && (LoneB || std::same_as<B, Out>)&&(floating<Out> || integer<C>);
-  using T = std::conditional_t<one_type, Out, C>;
-  using Divisor = std::conditional_t<LoneB, C, T>;
-  elementwise_job job(nullptr, &parameters, output_as<T, Out>(out), input_as<T, A>(a),
-                      input_as<Divisor, B>(b));
-  if constexpr (!LoneB) job.general = kernel_for<divide_kernel<T, C, Rule, Quotient>>();
-  job.by_rows = kernel_for<divide_rows_kernel<T, C, Rule, Quotient>>();
-  job.last_by_rows = input_as<C, B>(b);
-  return job;
+      std::same_as<A, Out> && std::same_as<B, Out> && (floating<Out> || integer<C>);
+  return division_map<std::conditional_t<one_type, Out, C>, C, Rule, Quotient>{divide};
 }
 
-template <element C, element D, element Out, element A, element B, bool LoneB, policy... Ps>
-void divide_arrays(const char* function, const strided& out, const strided& a, const strided& b,
-                   const Ps&... policies) {
+/// A lone `b` is of the compute type already.
+template <element C, element D, element Out, element A, bool LoneA, element B, bool LoneB,
+          policy... Ps>
+void divide_operands(const char* function, const operand<Out>& out, const operand<A, LoneA>& a,
+                     const operand<B, LoneB>& b, const Ps&... policies) {
   const auto divide = bind_division<C, D, Out>(policies...);
   const auto g = guard_for<C>(policies...);
-  check_output(function, *out.where, broadcast_shapes(function, a.shape(), b.shape()));
-  if (element_count(out.shape()) == 0) return;
+  check_output(function, out, broadcast_shapes(function, a.shape, b.shape));
+  if (element_count(out.shape) == 0) return;
   const workers threads = workers_for(policies...);
-  if constexpr (std::derived_from<decltype(g), checked>) {
-    check_denominators<C, D, A, B>(function, a, b, out.shape(), g, threads);
-  }
-  using Rule = decltype(divide.rule);
-  using Quotient = decltype(divide.divide);
+  if constexpr (std::derived_from<decltype(g), checked>)
+    check_denominators<C, D, A, B>(function, a, b, out.shape, g, threads);
   if constexpr (integer<Out> && floating<C> && sizeof(Out) >= sizeof(C) &&
                 std::derived_from<decltype(g), guard>) {
-    using F = wide_fallback_divider<Out, C, Quotient>;
-    const F exact{divide, bind_fallback<Out>(g)};
-    if (convert<Out>(divide.rule.fallback) != exact.fallback) {
-      elementwise_job job(kernel_for<map_kernel<F, Out, C, C>>(), &exact, output_as<Out, Out>(out),
-                          input_as<C, A>(a), input_as<C, B>(b));
-      return run_into_output(job, threads);
-    }
+    const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
+    if (convert<Out>(divide.rule.fallback) != exact.fallback)
+      return run_map(exact, threads, out, a, b);
   }
-  const divider<C, Rule, Quotient> parameters{divide};
-  elementwise_job job = division_job<Out, A, B, LoneB>(out, a, b, parameters);
-  run_into_output(job, threads);
+  run_map(division_for<C, Out, A, std::conditional_t<LoneB, Out, B>>(divide), threads, out, a, b);
 }
 
 template <class X>
@@ -75,12 +58,8 @@ template <element C, element D, class A, class B, class Out, policy... Ps>
 GUARDIV_NOINLINE void divide_planned(const char* function, const A& a, const B& b, Out& out,
                                      const Ps&... policies) {
   constexpr bool vectors = components_of<item_t<Out>> != 0;
-  const argument_for<const A> x(a, vectors);
-  const argument_for<const B> y(b, vectors);
-  const argument_for<Out> result(out);
-  divide_arrays<C, D, canonical_t<number_t<Out>>, typename decltype(x)::type,
-                typename decltype(y)::type, element<B>>(function, result.array(), x.array(),
-                                                        y.array(), policies...);
+  divide_operands<C, D>(function, operand_of(out), operand_of(a, vectors), operand_of(b, vectors),
+                        policies...);
 }
 
 /// Divides contiguous arrays of one type and shape, if that is what these are, with no planning.
@@ -93,26 +72,20 @@ GUARDIV_HOST_INLINE bool divide_flat(const A& a, const B& b, Out& out, const Ps&
           floating<T> ||
           integer<C>)&&!std::derived_from<decltype(guard_for<C>(policies...)), checked>;
   if constexpr (fits) {
-    const flat_array to(out);
-    const flat_array top(a);
     // Beyond this size planning takes no time to speak of, and it knows how to treat the cache and
     // threads.
-    constexpr std::int64_t most = has<kind::execution, Ps...> ? 128 << 10 : 1 << 20;
-    if (to.bytes() > most || !top.pairs_with(to)) return false;
-    const auto divide = bind_division<C, D, T>(policies...);
-    using Rule = decltype(divide.rule);
-    using Quotient = decltype(divide.divide);
-    const divider<C, Rule, Quotient> parameters{divide};
-    const std::int64_t n = to.bytes() / std::int64_t{sizeof(T)};
+    constexpr std::int64_t most_bytes = has<kind::execution, Ps...> ? 128 << 10 : 1 << 20;
+    const std::int64_t size = flat_size(out);
+    if (size < 0 || size > most_bytes / std::int64_t{sizeof(item_t<Out>)} ||
+        !pairs_with(a, out, size))
+      return false;
+    const auto map = division_for<C, T, T, T>(bind_division<C, D, T>(policies...));
+    const std::int64_t n = size * greater(components_of<item_t<Out>>, 1);
     if constexpr (element<B>) {
-      C d = b;
-      kernel_for<divide_rows_kernel<T, C, Rule, Quotient>>()(
-          {1, n, {to.row(), top.row(), dense(&d, 0, 0)}, &parameters});
+      run_flat<true>(map, n, flat_data(out), flat_data(a), &b);
     } else {
-      const flat_array bottom(b);
-      if (!bottom.pairs_with(to)) return false;
-      kernel_for<divide_kernel<T, C, Rule, Quotient>>()(
-          {1, n, {to.row(), top.row(), bottom.row()}, &parameters});
+      if (!pairs_with(b, out, size)) return false;
+      run_flat(map, n, flat_data(out), flat_data(a), flat_data(b));
     }
   }
   return fits;
@@ -146,15 +119,35 @@ auto divide_to_tensor(const char* function, const A& a, const B& b, const Ps&...
   using types = promotion<side_of<const A>, side_of<const B>>;
   using Item = item_of<typename types::result, wider_item<const A, const B>>;
   constexpr bool vectors = components_of<Item> != 0;
-  auto result = make_result<Item>(
-      function, broadcast_shapes(function, argument_for<const A>(a, vectors).shape(),
-                                 argument_for<const B>(b, vectors).shape()));
+  auto result = make_result<Item>(function, broadcast_shapes(function, operand_of(a, vectors).shape,
+                                                             operand_of(b, vectors).shape));
   divide_into(function, a, b, result, policies...);
   return result;
 }
 
 struct any_argument {
   any_argument(const auto& /*value*/) {}
+};
+
+struct division_kernels {
+  template <class T, class C, class Rule, class Quotient = true_quotient>
+  using both = types<map_kernel<division_map<T, C, Rule, Quotient>>,
+                     map_kernel<division_map<T, C, Rule, Quotient>, true>>;
+  template <class T, class C = compute_t<T>>
+  using guarded =
+      joined<both<T, C, unguarded_rule>, both<T, C, replace_rule<C>>, both<T, C, clamp_rule<C>>>;
+  template <class T>
+  using of_floats = guarded<T>;
+  template <class C>
+  using rounded = both<C, C, unguarded_rule, whole_quotient>;
+  template <class T>
+  using of_integers = joined<both<T, T, replace_rule<T>, truncated_quotient>,
+                             both<T, T, replace_rule<T>, whole_quotient>>;
+
+  // 64-bit integers are divided one at a time on every instruction set.
+  using list = joined<for_floats<of_floats>, for_types<rounded, float, double>,
+                      for_types<of_integers, std::uint8_t, std::int8_t, std::uint16_t, std::int16_t,
+                                std::uint32_t, std::int32_t>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI

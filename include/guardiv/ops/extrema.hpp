@@ -1,72 +1,71 @@
 #pragma once
 
+#include <guardiv/engine/reduce.hpp>
 #include <guardiv/kernel/position.hpp>
-#include <guardiv/ops/floating_total.hpp>
-#include <guardiv/ops/integer_total.hpp>
-#include <guardiv/ops/reduction_call.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
 /// Finds an extremum of `In`, or its position.
 template <element In, element Out, seek Sought, bool Position, bool SkipNan>
-struct extremum_finisher {
+struct extremum_reduction {
   // Positions are sought among elements that are staged to at least 32 bits.
   using T = std::conditional_t<Position && sizeof(In) < 4,
                                std::conditional_t<floating<In>, float, std::int32_t>, In>;
   using keys = ranking<T, Sought, SkipNan>;
-  using Op = std::conditional_t<Position, extremum_position<keys>, extremum<keys>>;
-  static constexpr std::int64_t state_size = state_size_of<Op>;
-  static constexpr bool uses_positions = Position;
-  static constexpr bool needs_trial = SkipNan;
-
-  static void refuse(const char* function, std::int64_t output) {
-    fail<std::invalid_argument>(function, "all elements of output ", output, " are NaN");
-  }
+  using accumulator = std::conditional_t<Position, extremum_position<keys>, extremum<keys>>;
 
   const char* function;
 
-  void operator()(const output_batch& batch) const {
-    reducer r = reducer_for<Op>();
-    r.convert = converter<T, In>();
-    const state_table table(r);
-    batch.reduce(r, table);
-    const auto* found = table.field<typename Op::field>(0);
-    const auto key = [found](std::int64_t i) { return static_cast<typename keys::type>(found[i]); };
-    if (batch.on_trial([&](std::int64_t i) { return keys::is_nan_key(key(i)); })) return;
-    batch.store_each([&](std::int64_t i) {
-      if constexpr (Position) {
-        return static_cast<Out>(bit_cast<double>(table.field<std::int64_t>(1)[i]));
-      } else if constexpr (integer<In> && !std::same_as<In, Out>) {
-        return exact_integer(int128{keys::value(key(i))}).template as<Out>(function);
-      } else {
-        return convert<Out>(keys::value(key(i)));
-      }
-    });
+  [[nodiscard]] Out finish(const state_of<accumulator>& s, const elements& /*all*/) const {
+    if constexpr (Position) {
+      return static_cast<Out>(bit_cast<double>(s[1]));
+    } else if constexpr (integer<In> && !std::same_as<In, Out>) {
+      return exact_integer(int128{keys::value(s[0])}).template as<Out>(function);
+    } else {
+      return convert<Out>(keys::value(s[0]));
+    }
+  }
+
+  static bool refuses(const state_of<accumulator>& s, const elements& /*all*/) requires SkipNan {
+    return keys::is_nan_key(static_cast<typename keys::type>(s[0]));
+  }
+
+  static void refuse(const char* name, std::int64_t output) {
+    fail<std::invalid_argument>(name, "all elements of output ", output, " are NaN");
   }
 };
 
-template <seek Sought, bool Position>
-struct extremum_family {
-  static constexpr const char* name =
-      Sought == seek::least ? (Position ? "argmin" : "amin") : (Position ? "argmax" : "amax");
-
-  template <element In, class...>
-  using result = std::conditional_t<Position, std::int64_t, In>;
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t count, const Ps&... /*policies*/) {
-    reduction_accepts<kind::missing>::check<Ps...>();
-    static_assert(!Position || integer<Out>, "guardiv: positions need an integer out.");
-    if (count == 0) fail<shape_error>(name, "an axis of extent 0 has no extremum");
-    if constexpr (Position && integer<Out>) {
-      if (count > 0 && !holds<Out>(count - 1)) {
-        fail<std::invalid_argument>(name, "position ", count - 1,
-                                    " does not fit the elements of out");
-      }
-    }
-    return extremum_finisher<In, Out, Sought, Position, skips_nan<In, Ps...>>{name};
+template <seek Sought, bool Position, class X, class... Args>
+auto find_extremum(const char* function, const X& x, Args&... args) {
+  auto call = reduction_call<std::conditional_t<Position, std::int64_t, given_t<X>>, kind::missing>(
+      function, x, args...);
+  using In = element_t<const X>;
+  using Out = typename decltype(call)::output;
+  static_assert(!Position || integer<Out>, "guardiv: positions need an integer out.");
+  if (call.has_outputs() && call.count() == 0)
+    fail<shape_error>(function, "an axis of extent 0 has no extremum");
+  if constexpr (Position && integer<Out>) {
+    if (call.has_outputs() && !holds<Out>(call.count() - 1))
+      fail<std::invalid_argument>(function, "position ", call.count() - 1,
+                                  " does not fit the elements of out");
   }
+  run_reduction(extremum_reduction<In, Out, Sought, Position, skips_nan<In, Args...>>{function},
+                call);
+  return call.result();
+}
+
+struct extremum_kernels {
+  template <class T>
+  using values = accumulator_kernels<extremum<ranking<T, seek::least, false>>,
+                                     extremum<ranking<T, seek::greatest, false>>>;
+  template <class T>
+  using positions = accumulator_kernels<extremum_position<ranking<T, seek::least, false>>,
+                                        extremum_position<ranking<T, seek::greatest, false>>>;
+
+  using list = joined<for_integers<values>, for_floats<values>,
+                      for_types<positions, float, double, std::int32_t>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -78,26 +77,24 @@ inline namespace GUARDIV_ABI {
 
 template <array_like X, class... Args>
 auto amin(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::extremum_family<detail::seek::least, false>{}, x, args...);
+  return detail::find_extremum<detail::seek::least, false>("amin", x, args...);
 }
 
 template <array_like X, class... Args>
 auto amax(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::extremum_family<detail::seek::greatest, false>{}, x,
-                                args...);
+  return detail::find_extremum<detail::seek::greatest, false>("amax", x, args...);
 }
 
 /// The position of the first NaN, or else of the first least element, counted in row-major order
 /// over the reduced axes.
 template <array_like X, class... Args>
 auto argmin(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::extremum_family<detail::seek::least, true>{}, x, args...);
+  return detail::find_extremum<detail::seek::least, true>("argmin", x, args...);
 }
 
 template <array_like X, class... Args>
 auto argmax(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::extremum_family<detail::seek::greatest, true>{}, x,
-                                args...);
+  return detail::find_extremum<detail::seek::greatest, true>("argmax", x, args...);
 }
 
 }  // namespace GUARDIV_ABI

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <guardiv/ops/argument.hpp>
-#include <guardiv/ops/elementwise.hpp>
+#include <guardiv/engine/map.hpp>
 
 namespace guardiv::inline GUARDIV_ABI {
 
@@ -27,10 +26,10 @@ void fill(Out&& out, const Value& value) {
     }
     converted[i] = detail::convert<T>(x);
   }
-  const detail::argument_for<Out> to(out);
-  detail::check_output("fill", to.where(), to.shape());
-  if (detail::element_count(to.shape()) == 0) return;
-  detail::copy_array(detail::copier<T>(), to.array(), detail::argument<T>(converted).array());
+  const auto to = detail::operand_of(out);
+  detail::check_output("fill", to, to.shape);
+  if (detail::element_count(to.shape) == 0) return;
+  detail::copy_array(detail::copier<T>(), to, detail::operand_of(converted));
 }
 
 }  // namespace guardiv::inline GUARDIV_ABI

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <guardiv/array/weight_table.hpp>
+#include <guardiv/engine/call.hpp>
+#include <guardiv/engine/separable.hpp>
 #include <guardiv/kernel/divide.hpp>
-#include <guardiv/ops/reduction_call.hpp>
-#include <guardiv/ops/separable.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
+
+/// Stands for the extent of an output that has no elements.
+inline constexpr std::int64_t no_outputs = -1;
 
 /// Applies `table_for(k, inputs, outputs, made)` along the k-th of the axes. It may build its
 /// weights in `made`, and may return null where `outputs` is `no_outputs`.
@@ -17,44 +20,44 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
   const axis_set set = item_axes(function, x, list);
   const int rank = borrow_view(x).rank();
   const bool extra_axis = rank == 0 || components_of<item_t<const X>> != 0;
-  const argument_for<const X> from(x, extra_axis);
-  const argument_for<Out> to(out, extra_axis);
-  using In = typename decltype(from)::type;
-  using Result = typename decltype(to)::type;
+  const auto from = operand_of(x, extra_axis);
+  const auto to = operand_of(out, extra_axis);
+  using In = element_t<const X>;
+  using Result = element_t<Out>;
   using C = compute_t<In, Result>;
-  separable_job job{input_as<C, In>(from.array()),
-                    output_as<C, Result>(to.array()),
+  separable_job job{input_as<C, In>(from),
+                    output_as<C, Result>(to),
                     {},
                     kernel_for<weigh_kernel<C, C>>(),
                     copier<C>(),
-                    kernel_for<convert_kernel<C, C>>(),
+                    kernel_for<map_kernel<conversion<C, C>>>(),
                     kernel_for<weigh_kernel<C, In>>()};
 
-  bool fits = to.shape().size() == from.shape().size();
-  for (int i = 0; fits && i < to.shape().size(); ++i)
-    fits = contains(set, i) || to.shape()[i] == from.shape()[i];
+  bool fits = to.shape.size() == from.shape.size();
+  for (int i = 0; fits && i < to.shape.size(); ++i)
+    fits = contains(set, i) || to.shape[i] == from.shape[i];
   if (!fits) {
-    fail<shape_error>(function, "out has shape ", to.shape(), ", which differs from ", from.shape(),
+    fail<shape_error>(function, "out has shape ", to.shape, ", which differs from ", from.shape,
                       " outside axes ", list.list());
   }
-  dims shape = to.shape();
+  dims shape = to.shape;
   const bool empty = element_count(shape) == 0;
   axis_weights made[max_rank];
   bool normalized = true;
   for (int k = 0; k < list.list().size(); ++k) {
-    const int axis = resolve_axis(function, list.list()[k], rank, from.shape());
+    const int axis = resolve_axis(function, list.list()[k], rank, from.shape);
     const axis_weights* table =
-        table_for(k, from.shape()[axis], empty ? no_outputs : to.shape()[axis], made[k]);
+        table_for(k, from.shape[axis], empty ? no_outputs : to.shape[axis], made[k]);
     if (table == nullptr) continue;
-    if (table->inputs != from.shape()[axis]) {
+    if (table->inputs != from.shape[axis]) {
       fail<shape_error>(function, "a table of ", table->inputs, " inputs does not fit axis ",
-                        list.list()[k], " of shape ", from.shape());
+                        list.list()[k], " of shape ", from.shape);
     }
     job.weights[axis] = table;
     shape[axis] = table->outputs;
     normalized = normalized && table->normalized;
   }
-  check_output(function, to.where(), shape);
+  check_output(function, to, shape);
 
   // Only a normalized convolution ends in a division.
   constexpr bool skips = floating<In> && has<kind::missing, Ps...>;
@@ -63,17 +66,18 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
                 "guardiv: a filter that skips NaN cannot check its mask first, so give it a guard "
                 "other than checked.");
   auto rule = bind_guard<C, C, Result>(g);
-  const divider<C, decltype(rule), true_quotient> parameters{{rule, {}}};
+  const division_map<C, C, decltype(rule)> parameters{{rule, {}}};
   if constexpr (skips) {
-    job.readings[0] = kernel_for<map_kernel<without_nan<C, reading::values>, C, In>>();
-    job.readings[1] = kernel_for<map_kernel<without_nan<C, reading::present>, C, In>>();
-    job.readings[2] = kernel_for<map_kernel<without_nan<C, reading::holes>, C, In>>();
-    if (normalized) job.divide = kernel_for<divide_kernel<C, C, decltype(rule), true_quotient>>();
+    job.readings[0] = kernel_for<map_kernel<without_nan<C, In, reading::values>>>();
+    job.readings[1] = kernel_for<map_kernel<without_nan<C, In, reading::present>>>();
+    job.readings[2] = kernel_for<map_kernel<without_nan<C, In, reading::holes>>>();
+    if (normalized) job.divide = kernel_for<map_kernel<division_map<C, C, decltype(rule)>>>();
     job.divide_parameters = &parameters;
   }
   if (empty) return;
-  scratch_array copy;
-  if (may_overlap(from.array(), to.array())) copy.detach(job.in);
+  if (!may_overlap(from, to)) return run_separable(job, workers_for(policies...));
+  const heap_array copy(job.in);
+  job.in.array = &copy;
   run_separable(job, workers_for(policies...));
 }
 
@@ -118,6 +122,13 @@ inline void require_one_per_axis(const char* function, const char* what, std::si
                       static_cast<std::int64_t>(count));
   }
 }
+
+struct filter_kernels {
+  template <class T>
+  using weigh = types<weigh_kernel<compute_t<T>, T>>;
+
+  using list = joined<for_floats<weigh>, for_types<weigh, std::uint8_t, std::uint16_t>>;
+};
 
 }  // namespace detail::inline GUARDIV_ABI
 

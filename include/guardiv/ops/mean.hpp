@@ -1,112 +1,119 @@
 #pragma once
 
-#include <guardiv/ops/guarded_finish.hpp>
 #include <guardiv/ops/sum.hpp>
+#include <guardiv/scalar/guarded_finish.hpp>
 
-// A mean is a sum with a guarded division by the count as its finish.
+// A mean is a sum with a guarded division by the count as its finish. Where NaN is skipped each
+// output has a count of its own, so `checked` needs a trial.
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// Where NaN is skipped each output has a count of its own, so `checked` needs a trial.
-template <bool SkipNan, class Finish>
-struct finisher_by_count {
-  static constexpr bool needs_trial = SkipNan && Finish::checks;
-  static constexpr auto& refuse = Finish::refuse;
-  Finish finish;
-};
+template <element In, element Out, std::floating_point C, bool SkipNan, class Finish>
+struct floating_mean : floating_sum_reduction<In, Out, C, SkipNan> {
+  Finish divide;
 
-template <class Totals, element Out, bool SkipNan, class Finish>
-struct floating_mean_finisher : finisher_by_count<SkipNan, Finish> {
-  static constexpr std::int64_t state_size = Totals::state_size;
+  static double count(const scaled_sums& s, const elements& all) {
+    return SkipNan ? s.second : static_cast<double>(all.count());
+  }
 
-  void operator()(const output_batch& batch) const {
-    const auto all = static_cast<double>(batch.count());
-    if (!SkipNan && this->finish.keeps(all)) return store_sums<Totals, Out>(batch, batch.count());
-    Totals totals(batch);
-    totals.run_without_overflow();
-    const auto count = [&](std::int64_t i) { return SkipNan ? totals.sums(1)[i] : all; };
-    if (batch.on_trial([&](std::int64_t i) { return this->finish.refuses(count(i)); })) return;
-    batch.store_each(
-        [&](std::int64_t i) { return this->finish(totals.sums()[i], count(i), totals.scale(i)); });
+  [[nodiscard]] Out finish(const scaled_sums& s, const elements& all) const {
+    return divide(s.sum, count(s, all), s.scale);
+  }
+
+  [[nodiscard]] bool refuses(const scaled_sums& s, const elements& all) const
+      requires(SkipNan&& Finish::checks) {
+    return divide.refuses(count(s, all));
+  }
+
+  [[nodiscard]] bool is_plain(const group& g) const {
+    return !SkipNan && divide.keeps(static_cast<double>(g.count()));
+  }
+
+  [[nodiscard]] bool finish_all(const totals& all, const group& g) const {
+    if (is_plain(g)) all.store<Out>(g, g.count());
+    return is_plain(g);
+  }
+
+  [[nodiscard]] std::int64_t finish_short(const group& g) const {
+    return is_plain(g) ? floating_mean::floating_sum_reduction::finish_short(g, g.count()) : 0;
   }
 };
 
-template <class Totals, element Out, bool SkipNan, class Finish>
-struct exact_mean_finisher : finisher_by_count<SkipNan, Finish> {
-  static constexpr std::int64_t state_size = Totals::state_size;
+template <floating In, element Out, bool SkipNan, class Finish>
+struct exact_mean : exact_sum_reduction<In, Out, SkipNan> {
+  using total = exact_total<In, SkipNan>;
+  using sums = state_of<typename total::accumulator>;
+  Finish divide;
 
-  void operator()(const output_batch& batch) const {
-    const Totals totals(batch);
-    const auto count = [&](std::int64_t i) { return static_cast<double>(totals.count(i)); };
-    if (batch.on_trial([&](std::int64_t i) { return this->finish.refuses(count(i)); })) return;
-    batch.store_each([&](std::int64_t i) {
-      if (!this->finish.keeps(count(i)))
-        return this->finish.guarded(totals.template over<double>(i, 1), count(i));
-      return convert<Out>(totals.template over<exact_result_t<Out>>(i, totals.count(i)));
-    });
+  [[nodiscard]] Out finish(const sums& s, const elements& all) const {
+    const total sum(s, all);
+    const auto count = static_cast<double>(sum.count());
+    if (!divide.keeps(count)) return divide.guarded(sum.template over<double>(1), count);
+    return convert<Out>(sum.template over<exact_result_t<Out>>(sum.count()));
+  }
+
+  [[nodiscard]] bool refuses(const sums& s, const elements& all) const
+      requires(SkipNan&& Finish::checks) {
+    return divide.refuses(static_cast<double>(total(s, all).count()));
   }
 };
 
 template <integer In, element Out, class Finish, class Rounding>
-struct integer_mean_finisher {
-  static constexpr std::int64_t state_size = state_size_of<integer_sum<In>>;
-  Finish finish;
+struct integer_mean {
+  using accumulator = integer_sum<In>;
+  Finish divide;
   Rounding rounding;
 
-  void operator()(const output_batch& batch) const {
-    const std::int64_t count = batch.count();
-    const bool plain = finish.keeps(static_cast<double>(count));
-    finish_integer_sums<In>(batch, [&](auto total) {
-      if (!plain) return finish.guarded(total.template over<double>(1), static_cast<double>(count));
-      if constexpr (integer<Out>) {
-        const auto n = static_cast<std::uint64_t>(count);
-        const auto rest = static_cast<std::uint64_t>(total.magnitude % n);
-        total.magnitude /= n;
-        const int versus_half = (2 * rest > n ? 1 : 0) - (2 * rest < n ? 1 : 0);
-        if (rest != 0 &&
-            rounding.rounds_away(total.negative, total.magnitude % 2 != 0, versus_half))
-          ++total.magnitude;
-        return total.template as<Out>("mean");
-      } else {
-        return total.template over<Out>(count);
-      }
-    });
-  }
-};
-
-struct mean_family {
-  static constexpr const char* name = "mean";
-
-  template <element In, class...>
-  using result = statistic_t<In>;
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t count, const Ps&... policies) {
-    reduction_accepts<kind::guard, kind::rounding, kind::accumulation,
-                      kind::missing>::check<Ps...>();
-    refuse_accumulation_of_integers<In, Ps...>();
-    constexpr bool integers = integer<In> && integer<Out>;
-    constexpr bool skip = skips_nan<In, Ps...>;
-    static_assert(integers || !has<kind::rounding, Ps...>,
-                  "guardiv: a mean takes a rounding only from integers into an integer out.");
-    using C = std::conditional_t<integers, Out, double>;
-    const auto g = guard_for<C>(policies...);
-    // An integer mean takes the guards of integer division.
-    if constexpr (integers) static_cast<void>(bind_guard<C, std::int64_t, Out>(g));
-    auto finish = finish_by_count<Out>(g);
-    using Finish = decltype(finish);
-    if (count != no_outputs && finish.refuses(static_cast<double>(count))) Finish::refuse(name, 0);
-    if constexpr (integer<In>) {
-      auto rounding = pick<kind::rounding>(rounding::nearest, policies...);
-      return integer_mean_finisher<In, Out, Finish, decltype(rounding)>{finish, rounding};
-    } else if constexpr (asks_exact<Ps...>) {
-      return exact_mean_finisher<exact_totals<In, skip>, Out, skip, Finish>{{finish}};
+  [[nodiscard]] Out finish(const state_of<accumulator>& s, const elements& all) const {
+    exact_integer total(accumulator::value(s));
+    const auto count = static_cast<double>(all.count());
+    if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
+    if constexpr (integer<Out>) {
+      const auto n = static_cast<std::uint64_t>(all.count());
+      const auto rest = static_cast<std::uint64_t>(total.magnitude % n);
+      total.magnitude /= n;
+      const int versus_half = (2 * rest > n ? 1 : 0) - (2 * rest < n ? 1 : 0);
+      if (rest != 0 && rounding.rounds_away(total.negative, total.magnitude % 2 != 0, versus_half))
+        ++total.magnitude;
+      return total.template as<Out>("mean");
     } else {
-      return floating_mean_finisher<value_totals<In, Out, Ps...>, Out, skip, Finish>{{finish}};
+      return total.template over<Out>(all.count());
     }
   }
 };
+
+template <element In, element Out, class... Args>
+auto mean_reduction(const arguments<In, Out>& call, const Args&... args) {
+  refuse_accumulation_of_integers<In, Args...>();
+  constexpr bool integers = integer<In> && integer<Out>;
+  constexpr bool skip = skips_nan<In, Args...>;
+  static_assert(integers || !has<kind::rounding, Args...>,
+                "guardiv: a mean takes a rounding only from integers into an integer out.");
+  using C = std::conditional_t<integers, Out, double>;
+  auto g = guard_for<C>(args...);
+  // An integer mean takes the guards of integer division.
+  if constexpr (integers) static_cast<void>(bind_guard<C, std::int64_t, Out>(g));
+  using Finish = finish_by_count<Out, decltype(g)>;
+  const Finish divide(g);
+  if (call.has_outputs()) divide.check(call.function, static_cast<double>(call.count()));
+  if constexpr (integer<In>) {
+    auto rounding = pick<kind::rounding>(rounding::nearest, args...);
+    return integer_mean<In, Out, Finish, decltype(rounding)>{divide, rounding};
+  } else if constexpr (asks_exact<Args...>) {
+    return exact_mean<In, Out, skip, Finish>{{}, divide};
+  } else {
+    return floating_mean<In, Out, accumulation_t<In, Out, Args...>, skip, Finish>{{}, divide};
+  }
+}
+
+template <class X, class... Args>
+GUARDIV_NOINLINE auto planned_mean(const X& x, Args&... args) {
+  auto call = reduction_call<statistic_t<given_t<X>>, kind::guard, kind::rounding,
+                             kind::accumulation, kind::missing>("mean", x, args...);
+  run_reduction(mean_reduction(call, args...), call);
+  return call.result();
+}
 
 }  // namespace detail::inline GUARDIV_ABI
 
@@ -119,7 +126,11 @@ inline namespace GUARDIV_ABI {
 /// given.
 template <array_like X, class... Args>
 auto mean(const X& x, Args&&... args) {
-  return detail::call_sum<detail::mean_family, true>(x, args...);
+  if constexpr (detail::plain_total<X, Args...>) {
+    const double total = detail::flat_total(x, true);
+    if (detail::is_finite(total)) return static_cast<detail::compute_t<detail::given_t<X>>>(total);
+  }
+  return detail::planned_mean(x, args...);
 }
 
 }  // namespace GUARDIV_ABI

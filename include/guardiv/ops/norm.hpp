@@ -14,111 +14,86 @@ struct square_range {
   static constexpr int down = sizeof(C) == 4 ? -68 : -550;
   /// A sum of squares below this may have lost some to underflow.
   static constexpr double tiny = power_of_two<double>(-up);
-
-  /// Whether squares of `In` can leave the range of `C`.
-  template <element In>
-  static constexpr bool binds =
-      floating<In> && !std::same_as<In, half> && sizeof(compute_t<In>) == sizeof(C);
 };
 
-/// The total that a `gd::by` names, for each output of a batch: `sums()[i] / scale(i)`.
-template <element In, std::floating_point C, total_kind Kind, bool SkipNan>
-class norms : public floating_totals<
-                  In, C,
-                  std::conditional_t<Kind == total_kind::sum, value_terms<SkipNan>,
-                                     power_terms<Kind == total_kind::l2 ? 2 : 1, SkipNan>>> {
- public:
-  explicit norms(const output_batch& batch) : norms::floating_totals(batch) {
-    if constexpr (Kind == total_kind::l2) {
+struct root_map {
+  using compute = double;
+  using inputs = types<double>;
+  using outputs = types<double>;
+
+  template <class V>
+  GUARDIV_HOST_INLINE V operator()(const V& x) const {
+    return square_root(x);
+  }
+};
+
+/// The total that a `gd::by` names, with blocks added in `C`.
+template <element In, element Out, std::floating_point C, total_kind Kind, bool SkipNan>
+struct norm_reduction {
+  using terms = std::conditional_t<Kind == total_kind::sum, value_terms<SkipNan>,
+                                   power_terms<Kind == total_kind::l2 ? 2 : 1, SkipNan>>;
+  using sums = totals_of<In, C, terms>;
+  /// The plain sum of 64-bit integers may cancel, so it is rounded only once it is whole.
+  static constexpr bool exact = long_integer<In> && Kind == total_kind::sum;
+  static constexpr std::int64_t bytes_per_output =
+      exact || Kind == total_kind::max ? 24 : sums::bytes_per_output;
+
+  static totals summarize(group& g) {
+    if constexpr (Kind == total_kind::max) {
+      using keys = ranking<C, seek::greatest_magnitude, SkipNan>;
+      return as_totals(g, g.accumulate<In>(extremum<keys>{}), [&](const auto& s) {
+        return g.count() == 0 || (SkipNan && keys::is_nan_key(s[0])) ? 0 : keys::value(s[0]);
+      });
+    } else if constexpr (exact) {
+      return as_totals(g, g.accumulate<In>(integer_sum<In>{}), [](const auto& s) {
+        return exact_integer(integer_sum<In>::value(s)).template over<double>(1);
+      });
+    } else if constexpr (Kind == total_kind::l2) {
       using range = square_range<C>;
-      double* squares = this->sums();
-      this->run();
-      if constexpr (range::template binds<In>) {
-        this->template try_again<range::up>(
-            [=](std::int64_t i) { return squares[i] < range::tiny; });
-        this->template try_again<range::down>(
+      sums all(g);
+      double* squares = all.run().sums;
+      if constexpr (sums::can_overflow) {
+        all.template try_again<range::up>([=](std::int64_t i) { return squares[i] < range::tiny; });
+        all.template try_again<range::down>(
             [=](std::int64_t i) { return squares[i] > limits<double>::max(); });
       }
-      const plane row = dense(squares, batch.size(), sizeof(double));
-      kernel_for<root_kernel>()({1, batch.size(), {row, row}});
+      run_flat(root_map{}, g.size, squares, squares);
+      return all;
     } else {
-      this->run_without_overflow();
-    }
-  }
-};
-
-template <element In, std::floating_point C, bool SkipNan>
-class norms<In, C, total_kind::max, SkipNan> {
-  using keys = ranking<C, seek::greatest_magnitude, SkipNan>;
-
- public:
-  static constexpr std::int64_t state_size = 16;
-
-  explicit norms(const output_batch& batch) {
-    reducer r = reducer_for<extremum<keys>>();
-    r.convert = converter<C, In>();
-    const state_table table(r);
-    batch.reduce(r, table);
-    for (std::int64_t i = 0; i < batch.size(); ++i) {
-      const auto key = table.field<typename keys::type>(0)[i];
-      const bool none = batch.count() == 0 || (SkipNan && keys::is_nan_key(key));
-      largest_[i] = none ? 0 : keys::value(key);
+      return sums(g).run_without_overflow();
     }
   }
 
-  [[nodiscard]] double* sums() const { return largest_; }
-  static double scale(std::int64_t /*output*/) { return 1; }
-  static bool rescaled() { return false; }
+  static double finish(const scaled_sums& s, const elements& /*all*/) { return s.sum / s.scale; }
 
- private:
-  mutable double largest_[state_table::capacity(state_size)];
-};
-
-/// The plain sum of 64-bit integers may cancel, so it is rounded only once it is whole.
-template <long_integer In>
-class norms<In, double, total_kind::sum, false> {
- public:
-  static constexpr std::int64_t state_size = state_size_of<integer_sum<In>>;
-
-  explicit norms(const output_batch& batch) {
-    const reducer r = reducer_for<integer_sum<In>>();
-    const state_table table(r);
-    batch.reduce(r, table);
-    for (std::int64_t i = 0; i < batch.size(); ++i)
-      sums_[i] = exact_integer(integer_sum<In>::value(table.states(), i)).template over<double>(1);
+  static bool finish_all(const totals& all, const group& g) {
+    all.store<Out>(g, 1);
+    return true;
   }
 
-  [[nodiscard]] double* sums() const { return sums_; }
-  static double scale(std::int64_t /*output*/) { return 1; }
-  static bool rescaled() { return false; }
-
  private:
-  mutable double sums_[state_table::capacity(state_size)];
-};
-
-template <element In, element Out, policy... Ps>
-using norms_for =
-    norms<In, accumulation_t<In, Out, Ps...>,
-          decltype(pick<kind::total>(by::l2, std::declval<Ps>()...))::which, skips_nan<In, Ps...>>;
-
-template <class Norms, element Out>
-struct norm_finisher {
-  static constexpr std::int64_t state_size = Norms::state_size;
-
-  void operator()(const output_batch& batch) const { store_scaled<Out>(batch, Norms(batch), 1); }
-};
-
-struct norm_family {
-  static constexpr const char* name = "norm";
-
-  template <element In, class...>
-  using result = statistic_t<In>;
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t /*count*/, const Ps&... /*policies*/) {
-    reduction_accepts<kind::total, kind::accumulation, kind::missing>::check<Ps...>();
-    return norm_finisher<norms_for<In, Out, Ps...>, Out>{};
+  template <class Table, class Value>
+  static totals as_totals(group& g, const Table& table, const Value& value) {
+    auto* values = g.room.take<double>(g.size);
+    for (std::int64_t i = 0; i < g.size; ++i) values[i] = value(table[i]);
+    return {values};
   }
+};
+
+template <element In, element Out, class... Args>
+auto norm_for(const arguments<In, Out>& /*call*/, const Args&... args) {
+  return norm_reduction<In, Out, accumulation_t<In, Out, Args...>,
+                        decltype(pick<kind::total>(by::l2, args...))::which,
+                        skips_nan<In, Args...>>{};
+}
+
+struct norm_kernels {
+  template <class C>
+  using all = accumulator_kernels<floating_sum<C, C, power_terms<1, false>>,
+                                  floating_sum<C, C, power_terms<2, false>>,
+                                  extremum<ranking<C, seek::greatest_magnitude, false>>>;
+
+  using list = joined<for_types<all, float, double>, types<map_kernel<root_map>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -129,7 +104,12 @@ inline namespace GUARDIV_ABI {
 /// within ½ ulp + 8·u of itself, for huge and tiny elements too. That of no elements is 0.
 template <array_like X, class... Args>
 auto norm(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::norm_family{}, x, args...);
+  using namespace detail;
+  auto call =
+      reduction_call<statistic_t<given_t<X>>, kind::total, kind::accumulation, kind::missing>(
+          "norm", x, args...);
+  run_reduction(norm_for(call, args...), call);
+  return call.result();
 }
 
 }  // namespace GUARDIV_ABI

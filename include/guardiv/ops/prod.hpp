@@ -1,80 +1,61 @@
 #pragma once
 
+#include <guardiv/engine/reduce.hpp>
 #include <guardiv/kernel/product.hpp>
-#include <guardiv/ops/floating_total.hpp>
-#include <guardiv/ops/integer_total.hpp>
-#include <guardiv/ops/reduction_call.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
+/// Where a partial product left the range of `double`, a second pass keeps the exponents apart.
 template <floating In, element Out, bool SkipNan>
-struct floating_product_finisher {
-  using Op = floating_product<compute_t<In>, SkipNan>;
-  static constexpr std::int64_t state_size = state_size_of<Op>;
+struct floating_product_reduction {
+  using plain = floating_product<compute_t<In>, SkipNan>;
+  using unbounded = unbounded_product<compute_t<In>, SkipNan>;
+  static constexpr std::int64_t bytes_per_output = sizeof(state_of<plain>);
 
-  void operator()(const output_batch& batch) const {
-    const reducer r = reducer_for<Op, In>();
-    const state_table table(r);
-    batch.reduce(r, table);
-    double* products = table.field<double>(Op::value);
-    const auto left_range = [&, least = table.field<double>(Op::least)](std::int64_t i) {
+  static double* summarize(group& g) {
+    const auto table = g.accumulate<In>(plain{});
+    double* products = table.field(plain::value);
+    const auto left_range = [&, least = table.field(plain::least)](std::int64_t i) {
       return !is_finite(products[i]) || magnitude_bits(least[i]) < double_format::min_normal;
     };
-    batch.for_each_part(left_range, [&](std::int64_t first, const output_batch& part) {
-      using Unbounded = unbounded_product<compute_t<In>, SkipNan>;
-      const reducer again = reducer_for<Unbounded, In>();
-      const state_table parts(again);
-      part.reduce(again, parts);
-      for (std::int64_t i = 0; i < part.size(); ++i) {
+    g.for_each_part(left_range, [&](std::int64_t first, group part) {
+      const auto again = part.accumulate<In>(unbounded{});
+      for (std::int64_t i = 0; i < part.size; ++i) {
         if (!left_range(first + i)) continue;
-        products[first + i] =
-            __builtin_ldexp(parts.field<double>(Unbounded::fraction)[i],
-                            convert<int>(parts.field<double>(Unbounded::exponent)[i]));
+        products[first + i] = __builtin_ldexp(again[i][unbounded::fraction],
+                                              convert<int>(again[i][unbounded::exponent]));
       }
     });
-    batch.store<Out>(products);
+    return products;
+  }
+
+  static double finish(double product, const elements& /*all*/) { return product; }
+
+  static bool finish_all(double* products, const group& g) {
+    g.store<Out>(products);
+    return true;
   }
 };
 
 template <integer In, element Out>
-struct integer_product_finisher {
-  using Op = integer_product<sum_t<In>>;
-  static constexpr std::int64_t state_size = state_size_of<Op>;
+struct integer_product_reduction {
+  using accumulator = integer_product<sum_t<In>>;
 
-  void operator()(const output_batch& batch) const {
-    const reducer r = reducer_for<Op, In>();
-    const state_table table(r);
-    batch.reduce(r, table);
-    batch.store_each([&](std::int64_t i) {
-      const std::uint64_t wrapped = table.field<std::uint64_t>(0)[i];
-      const auto rough = bit_cast<double>(table.field<std::uint64_t>(1)[i]);
-      const std::uint64_t magnitude = rough < 0 ? 0 - wrapped : wrapped;
-      // A product that wrapped is at least 2^64 away from what is left of it.
-      if (absolute(rough) - static_cast<double>(magnitude) > 0x1p63) {
-        fail<std::overflow_error>("prod", "the result does not fit 64 bits");
-      }
-      return exact_integer(rough < 0 ? -int128{magnitude} : int128{magnitude})
-          .template as<Out>("prod");
-    });
+  static Out finish(const state_of<accumulator>& s, const elements& /*all*/) {
+    const auto rough = bit_cast<double>(s[1]);
+    const std::uint64_t magnitude = rough < 0 ? 0 - s[0] : s[0];
+    // A product that wrapped is at least 2^64 away from what is left of it.
+    if (absolute(rough) - static_cast<double>(magnitude) > 0x1p63)
+      fail<std::overflow_error>("prod", "the result does not fit 64 bits");
+    return exact_integer(rough < 0 ? -int128{magnitude} : int128{magnitude})
+        .template as<Out>("prod");
   }
 };
 
-struct product_family {
-  static constexpr const char* name = "prod";
-
-  template <element In, class...>
-  using result = sum_t<In>;
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t /*count*/, const Ps&... /*policies*/) {
-    reduction_accepts<kind::missing>::check<Ps...>();
-    if constexpr (integer<In>) {
-      return integer_product_finisher<In, Out>{};
-    } else {
-      return floating_product_finisher<In, Out, skips_nan<In, Ps...>>{};
-    }
-  }
+struct product_kernels {
+  using list = accumulator_kernels<floating_product<float, false>, floating_product<double, false>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -85,7 +66,16 @@ inline namespace GUARDIV_ABI {
 /// way. An integer product is exact, and throws `std::overflow_error` if it does not fit.
 template <array_like X, class... Args>
 auto prod(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::product_family{}, x, args...);
+  using namespace detail;
+  auto call = reduction_call<sum_t<given_t<X>>, kind::missing>("prod", x, args...);
+  using In = element_t<const X>;
+  using Out = typename decltype(call)::output;
+  if constexpr (integer<In>) {
+    run_reduction(integer_product_reduction<In, Out>{}, call);
+  } else {
+    run_reduction(floating_product_reduction<In, Out, skips_nan<In, Args...>>{}, call);
+  }
+  return call.result();
 }
 
 }  // namespace GUARDIV_ABI

@@ -1,67 +1,70 @@
 #pragma once
 
-#include <guardiv/kernel/user_reduction.hpp>
-#include <guardiv/ops/reduction_call.hpp>
+#include <guardiv/engine/reduce.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
+/// A user's reduction as one of the library's. Its lanes are single elements, for the compiler to
+/// vectorize where the steps allow.
 template <element In, element Out, class R>
-struct user_finisher {
-  using kernels = user_reduction<In, R>;
-  using State = typename kernels::state_type;
-  static constexpr std::int64_t state_size = sizeof(State);
-  static constexpr bool uses_positions = kernels::uses_positions;
-  R reduction;
+struct user_reduction : accumulator_defaults {
+  using own_state = decltype(std::declval<const R&>().identity());
+  static_assert(std::is_trivially_copyable_v<own_state> && sizeof(own_state) <= 256,
+                "guardiv: a reduction's state must be trivially copyable, and 256 bytes at most.");
 
-  void operator()(const output_batch& batch) const {
-    const State identity = reduction.identity();
-    const reducer r{&kernels::along,
-                    &kernels::across,
-                    &kernels::merge,
-                    nullptr,
-                    sizeof(In),
-                    &identity,
-                    sizeof(State),
-                    1,
-                    0,
-                    &reduction};
-    const state_table table(r);
-    batch.reduce(r, table);
-    batch.store_each([&](std::int64_t i) {
-      const auto result = reduction.finish(kernels::state_at(table.states(), i), batch.count());
-      if constexpr (integer<Out> && integer<decltype(result)>) {
-        if (!holds<Out>(result))
-          fail<std::overflow_error>("reduce", "the result does not fit its integer type");
-      }
-      return convert<Out>(result);
-    });
+  /// The bits of a state, which may have no default constructor.
+  struct bytes {
+    std::byte all[sizeof(own_state)];
+  };
+
+  static constexpr bool one_by_one = true;
+  static constexpr int depth = 1 << 30;
+  static constexpr bool uses_positions = requires(const R& r, own_state s, In x) {
+    r.step(s, x, std::int64_t{});
+  };
+  using compute = In;
+  using inputs = types<In>;
+  using field = std::conditional_t<std::is_arithmetic_v<own_state>, own_state, bytes>;
+  using S = state<field, 1>;
+
+  const R* user;
+
+  [[nodiscard]] S identity() const { return wrap(user->identity()); }
+
+  template <class Block>
+  [[nodiscard]] GUARDIV_HOST_INLINE S step(const S& given, const Block& b) const {
+    auto s = bit_cast<own_state>(given[0]);
+    for (int i = 0; i < b.count; ++i) {
+      if constexpr (uses_positions)
+        s = user->step(s, b.value(i), b.positions.first + i * b.positions.row);
+      if constexpr (!uses_positions) s = user->step(s, b.value(i));
+    }
+    return wrap(s);
   }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE S merge(const S& s, const S& other) const {
+    return wrap(user->merge(bit_cast<own_state>(s[0]), bit_cast<own_state>(other[0])));
+  }
+
+  [[nodiscard]] auto finish(const S& s, const elements& all) const {
+    const auto result = user->finish(bit_cast<own_state>(s[0]), all.count());
+    if constexpr (integer<Out> && integer<decltype(result)>) {
+      if (!holds<Out>(result))
+        fail<std::overflow_error>("reduce", "the result does not fit its integer type");
+    }
+    return result;
+  }
+
+  GUARDIV_HOST_INLINE static S wrap(const own_state& s) { return {{bit_cast<field>(s)}}; }
 };
 
-struct user_family {
-  static constexpr const char* name = "reduce";
-
-  template <policy... Ps>
-  static auto reduction_among(const Ps&... policies) {
-    static_assert(has<kind::reduction, Ps...>,
-                  "guardiv: reduce needs a policy of gd::kind::reduction.");
-    return pick<kind::reduction>(0, policies...);
-  }
-
-  template <class R>
-  using finished = decltype(std::declval<R>().finish(std::declval<R>().identity(), std::int64_t{}));
-
-  template <element In, class... Ps>
-  using result = finished<decltype(reduction_among(std::declval<Ps>()...))>;
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t /*count*/, const Ps&... policies) {
-    reduction_accepts<kind::reduction>::check<Ps...>();
-    return user_finisher<In, Out, decltype(reduction_among(policies...))>{
-        reduction_among(policies...)};
-  }
-};
+template <class... Args>
+auto reduction_among(const Args&... args) {
+  static_assert(has<kind::reduction, Args...>,
+                "guardiv: reduce needs a policy of gd::kind::reduction.");
+  return pick<kind::reduction>(0, args...);
+}
 
 }  // namespace detail::inline GUARDIV_ABI
 
@@ -70,7 +73,16 @@ inline namespace GUARDIV_ABI {
 /// Takes the arguments of `sum`, with a `reduction_policy` among the policies.
 template <array_like X, class... Args>
 auto reduce(const X& x, Args&&... args) {
-  return detail::call_reduction(detail::user_family{}, x, args...);
+  using namespace detail;
+  auto user = reduction_among(args...);
+  auto call =
+      reduction_call<decltype(user.finish(user.identity(), std::int64_t{})), kind::reduction>(
+          "reduce", x, args...);
+  run_reduction(
+      user_reduction<element_t<const X>, typename decltype(call)::output, decltype(user)>{{},
+                                                                                          &user},
+      call);
+  return call.result();
 }
 
 }  // namespace GUARDIV_ABI

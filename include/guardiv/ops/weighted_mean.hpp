@@ -5,87 +5,88 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// A compensated sum of terms fraction · 2^exponent, which no range of exponents overflows.
-class unbounded_sum {
- public:
-  void add(double fraction, int exponent) {
-    if (fraction == 0) return;
-    if (exponent > exponent_) {
-      sum_ = __builtin_ldexp(sum_, exponent_ - exponent);
-      lost_ = __builtin_ldexp(lost_, exponent_ - exponent);
-      exponent_ = exponent;
-    }
-    const double term = __builtin_ldexp(fraction, exponent - exponent_);
-    lost_ += lost_in_sum(sum_, term, sum_ + term);
-    sum_ += term;
-  }
-
-  [[nodiscard]] double fraction() const { return compensated_value{}(sum_, lost_); }
-  [[nodiscard]] int exponent() const { return exponent_; }
-  [[nodiscard]] double value() const { return __builtin_ldexp(fraction(), exponent_); }
-
- private:
-  double sum_ = 0;
-  double lost_ = 0;
-  int exponent_ = -4096;
-};
-
 /// Products are taken in `C`. An output that leaves the range of `float` is taken again in
 /// `double`, where products of floats are always in range, and one that leaves that of `double` in
 /// an `unbounded_sum`.
 template <element In, element Weight, element Out, std::floating_point C, bool SkipNan,
           class Finish>
-struct weighted_mean_finisher : finisher_by_count<true, Finish> {
+struct weighted_mean_reduction {
   template <class Lane>
-  using totals_in = floating_totals<In, Lane, weighted_terms<SkipNan>, compute_t<In, Weight>>;
-  static constexpr std::int64_t state_size =
-      totals_in<double>::state_size + (long_integer<In> ? 8 : 0);
+  using totals_in =
+      floating_totals<floating_sum<compute_t<In, Weight>, Lane, weighted_terms<SkipNan>>, In,
+                      Weight>;
+  using offsets =
+      floating_totals<floating_sum<double, double,
+                                   weighted_deviation_terms<
+                                       std::conditional_t<long_integer<In>, In, std::int64_t>>>,
+                      In, Weight>;
+  static constexpr std::int64_t bytes_per_output =
+      totals_in<C>::bytes_per_output + (long_integer<In> ? 40 : 0);
 
-  void operator()(const output_batch& batch) const {
-    totals_in<C> totals(batch);
-    totals.run();
-    if constexpr (sizeof(C) == 4) widen_where_needed(batch, totals.sums(0), totals.sums(1));
-    const double* products = totals.sums(0);
-    const double* weights = totals.sums(1);
-    const auto out_of_range = [&](std::int64_t i) {
-      if (!std::same_as<In, double> && !std::same_as<Weight, double>) return false;
-      return !is_finite(products[i]) || !is_finite(weights[i]) ||
-             ((absolute(products[i]) < 0x1p-900 ||
-               absolute(products[i]) * 0x1p-1023 > absolute(weights[i])) &&
-              weights[i] != 0);
-    };
-    const auto refused = [&](std::int64_t i) {
-      return this->finish.refuses(out_of_range(i) ? add_again(batch, i).weights.value()
-                                                  : weights[i]);
-    };
-    const auto plain = [&](std::int64_t i) {
-      if (!out_of_range(i)) return this->finish(products[i], weights[i]);
-      const auto [top, bottom] = add_again(batch, i);
-      if (!this->finish.keeps(bottom.value()))
-        return this->finish.guarded(top.value(), bottom.value());
-      const double ratio = top.fraction() / bottom.fraction();
-      const int exponent = top.exponent() - bottom.exponent();
-      // Rounding alone must not take a mean of finite values past the largest.
-      const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
-      if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
-        return convert<Out>(flip_sign(limits<double>::max(), ratio));
-      return convert<Out>(__builtin_ldexp(ratio, exponent));
-    };
-    if (batch.on_trial(refused)) return;
-    if constexpr (long_integer<In>) {
-      // The first mean is the centre of a second, which has the digits that a double lacks.
-      floating_totals<double, double, weighted_deviation_terms<In>> second(batch);
-      for (std::int64_t i = 0; i < batch.size(); ++i)
-        second.centres()[i] = bit_cast<double>(convert<In>(products[i] / weights[i]));
-      second.run();
-      return batch.store_each([&](std::int64_t i) {
-        const double offset = second.sums()[i] / weights[i];
-        if (out_of_range(i) || !this->finish.keeps(weights[i]) || !(absolute(offset) < 0x1p62))
-          return plain(i);
-        return beside(bit_cast<In>(second.centres()[i]), offset);
-      });
+  struct summary {
+    double products;
+    double weights;
+    /// For 64-bit integers: the bits of a first mean, and Σ w·(x - that), which has the digits that
+    /// a double lacks.
+    double centre;
+    double deviations;
+  };
+
+  struct summaries {
+    totals first;
+    const double* centres = first.sums;
+    const double* deviations = first.sums;
+
+    summary operator[](std::int64_t i) const {
+      return {first.sums[i], first.seconds[i], centres[i], deviations[i]};
     }
-    batch.store_each(plain);
+  };
+
+  Finish divide;
+
+  static summaries summarize(group& g) {
+    const totals first = totals_in<C>(g).run();
+    if constexpr (sizeof(C) == 4) widen_where_needed(g, first.sums, first.seconds);
+    if constexpr (long_integer<In>) {
+      offsets second(g);
+      for (std::int64_t i = 0; i < g.size; ++i)
+        second.centres()[i] = bit_cast<double>(convert<In>(first.sums[i] / first.seconds[i]));
+      return {first, second.centres(), second.run().sums};
+    }
+    return {first};
+  }
+
+  [[nodiscard]] Out finish(const summary& s, const elements& all) const {
+    if (out_of_range(s)) return finish_unbounded(all);
+    if constexpr (long_integer<In>) {
+      const double offset = s.deviations / s.weights;
+      if (divide.keeps(s.weights) && absolute(offset) < 0x1p62)
+        return beside(bit_cast<In>(s.centre), offset);
+    }
+    return divide(s.products, s.weights);
+  }
+
+  [[nodiscard]] bool refuses(const summary& s, const elements& all) const requires Finish::checks {
+    return divide.refuses(out_of_range(s) ? add_again(all).weights.value() : s.weights);
+  }
+
+  static bool out_of_range(const summary& s) {
+    if (!std::same_as<In, double> && !std::same_as<Weight, double>) return false;
+    const double size = absolute(s.products);
+    return !is_finite(size) || !is_finite(s.weights) ||
+           ((size < 0x1p-900 || size * 0x1p-1023 > absolute(s.weights)) && s.weights != 0);
+  }
+
+  [[nodiscard]] Out finish_unbounded(const elements& all) const {
+    const auto [top, bottom] = add_again(all);
+    if (!divide.keeps(bottom.value())) return divide.guarded(top.value(), bottom.value());
+    const double ratio = top.fraction() / bottom.fraction();
+    const int exponent = top.exponent() - bottom.exponent();
+    // Rounding alone must not take a mean of finite values past the largest.
+    const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
+    if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
+      return convert<Out>(flip_sign(limits<double>::max(), ratio));
+    return convert<Out>(__builtin_ldexp(ratio, exponent));
   }
 
   /// centre + offset, rounded once or nearly so.
@@ -103,20 +104,19 @@ struct weighted_mean_finisher : finisher_by_count<true, Finish> {
     }
   }
 
-  GUARDIV_NOINLINE static void widen_where_needed(const output_batch& batch, double* products,
+  GUARDIV_NOINLINE static void widen_where_needed(const group& g, double* products,
                                                   double* weights) {
     const auto needed = [=](std::int64_t i) {
       const double size = absolute(products[i]);
       return !is_finite(size) || !is_finite(weights[i]) || size < 0x1p-90 ||
              size > absolute(weights[i]) * 0x1p127;
     };
-    batch.for_each_part(needed, [&](std::int64_t first, const output_batch& part) {
-      totals_in<double> wide(part);
-      wide.run();
-      for (std::int64_t i = 0; i < part.size(); ++i) {
+    g.for_each_part(needed, [&](std::int64_t first, group part) {
+      const totals wide = totals_in<double>(part).run();
+      for (std::int64_t i = 0; i < part.size; ++i) {
         if (!needed(first + i)) continue;
-        products[first + i] = wide.sums(0)[i];
-        weights[first + i] = wide.sums(1)[i];
+        products[first + i] = wide.sums[i];
+        weights[first + i] = wide.seconds[i];
       }
     });
   }
@@ -126,49 +126,40 @@ struct weighted_mean_finisher : finisher_by_count<true, Finish> {
     unbounded_sum weights;
   };
 
-  GUARDIV_NOINLINE static both_sums add_again(const output_batch& batch, std::int64_t i) {
+  GUARDIV_NOINLINE static both_sums add_again(const elements& all) {
     both_sums sums;
-    batch.for_each_run(
-        i, [&](const plane&, const plane& values, const plane& weights, std::int64_t n) {
-          for (std::int64_t j = 0; j < n; ++j) {
-            const auto [x, x_exponent] = split_exponent(convert<double>(read<In>(values.at(0, j))));
-            const auto [w, w_exponent] =
-                split_exponent(convert<double>(read<Weight>(weights.at(0, j))));
-            if (magnitude_bits(w) == 0 || (SkipNan && is_nan(x))) continue;
-            sums.products.add(opaque(x * w), x_exponent + w_exponent);
-            sums.weights.add(w, w_exponent);
-          }
-        });
+    all.for_each_run([&](const auto& row, std::int64_t n) {
+      const plane values = row(all.input(0));
+      const plane weights = row(all.input(1));
+      for (std::int64_t j = 0; j < n; ++j) {
+        const auto [x, x_exponent] = split_exponent(convert<double>(read<In>(values.at(0, j))));
+        const auto [w, w_exponent] =
+            split_exponent(convert<double>(read<Weight>(weights.at(0, j))));
+        if (magnitude_bits(w) == 0 || (SkipNan && is_nan(x))) continue;
+        sums.products.add(opaque(x * w), x_exponent + w_exponent);
+        sums.weights.add(w, w_exponent);
+      }
+    });
     return sums;
   }
 };
 
-template <element Weight>
-struct weighted_mean_family {
-  static constexpr const char* name = "weighted_mean";
+template <element Weight, element In, element Out, class... Args>
+auto weighted_mean_for(const arguments<In, Out>& /*call*/, const Args&... args) {
+  auto g = guard_for<double>(args...);
+  using Finish =
+      guarded_finish<Out, std::conditional_t<floating<Weight>, Weight, double>, decltype(g)>;
+  using C = compute_t<accumulation_t<In, Out, Args...>, Weight>;
+  return weighted_mean_reduction<In, Weight, Out, C, skips_nan<In, Args...>, Finish>{Finish(g)};
+}
 
-  strided given;
+template <element In, element Weight>
+using weighted_mean_t =
+    std::conditional_t<floating<In> || floating<Weight>,
+                       compute_t<In, std::conditional_t<floating<Weight>, Weight, In>>, double>;
 
-  template <element In, class...>
-  using result =
-      std::conditional_t<floating<In> || floating<Weight>,
-                         compute_t<In, std::conditional_t<floating<Weight>, Weight, In>>, double>;
-
-  template <element In>
-  [[nodiscard]] operand weights(const dims& shape) const {
-    broadcast(name, *given.where, shape);
-    return input_as<compute_t<In, Weight>, Weight>(given);
-  }
-
-  template <element In, element Out, policy... Ps>
-  static auto bind(std::int64_t /*count*/, const Ps&... policies) {
-    reduction_accepts<kind::guard, kind::accumulation, kind::missing>::check<Ps...>();
-    auto g = guard_for<double>(policies...);
-    using Finish =
-        guarded_finish<Out, std::conditional_t<floating<Weight>, Weight, double>, decltype(g)>;
-    using C = compute_t<accumulation_t<In, Out, Ps...>, Weight>;
-    return weighted_mean_finisher<In, Weight, Out, C, skips_nan<In, Ps...>, Finish>{{Finish(g)}};
-  }
+struct weighted_kernels {
+  using list = accumulator_kernels<floating_sum<float, float, weighted_terms<false>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -179,12 +170,17 @@ inline namespace GUARDIV_ABI {
 /// and may be a `bool` mask. A weight of 0 makes its element absent, even a NaN.
 template <array_like X, array_like Weights, class... Args>
 auto weighted_mean(const X& x, const Weights& weights, Args&&... args) {
-  using given = detail::item_t<const Weights>;
+  using namespace detail;
+  using given = item_t<const Weights>;
   static_assert(element<given> || std::same_as<given, bool>,
                 "guardiv: weights must be numbers or bool.");
-  using weight = detail::canonical_t<std::conditional_t<element<given>, given, std::uint8_t>>;
-  const detail::argument<weight> w(weights, detail::components_of<detail::item_t<const X>> != 0);
-  return detail::call_reduction(detail::weighted_mean_family<weight>{w.array()}, x, args...);
+  using Weight = canonical_t<std::conditional_t<element<given>, given, std::uint8_t>>;
+  const auto w = operand_of<Weights, Weight>(weights, components_of<item_t<const X>> != 0);
+  auto call = reduction_call<weighted_mean_t<given_t<X>, Weight>, kind::guard, kind::accumulation,
+                             kind::missing>("weighted_mean", x, args...);
+  broadcast(call.function, w, call.values.shape);
+  run_reduction(weighted_mean_for<Weight>(call, args...), call, w);
+  return call.result();
 }
 
 }  // namespace GUARDIV_ABI

@@ -11,10 +11,6 @@ namespace guardiv::detail {
 template <class T>
 concept long_integer = integer<T> && sizeof(T) == 8;
 
-/// What elements of type `In` are read as, on their way to `deviation`.
-template <element In>
-using centred_t = std::conditional_t<long_integer<In>, double, In>;
-
 /// The type that `deviation` must know of, which for most elements is none.
 template <element In>
 using centring_t = std::conditional_t<long_integer<In>, In, void>;

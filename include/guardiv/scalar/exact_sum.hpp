@@ -24,28 +24,8 @@ class exact_sum {
 
   /// Adds `count` values that lie `stride` elements apart.
   GUARDIV_TAGGED void add(const T* first, std::int64_t count, std::int64_t stride = 1) {
-    if (count < 2 * exponents) {
-      for (std::int64_t i = 0; i < count; ++i) add(first[i * stride]);
-      return;
-    }
-    // As in Neal's large superaccumulator (2015), significands of one sign and exponent are first
-    // added as plain integers.
-    std::uint64_t totals[2 * exponents] = {};
-    for (std::int64_t i = 0; i < count; ++i) {
-      const auto bits =
-          detail::bit_cast<typename format::bits>(detail::convert<real>(first[i * stride]));
-      const auto kind = static_cast<int>(bits >> format::fraction_bits);
-      if (__builtin_expect(((kind + 1) & (exponents - 2)) == 0, 0)) {
-        if (bits << 1 != 0) add_bits(bits);
-      } else if (__builtin_add_overflow(
-                     totals[kind], (bits & format::fraction) | format::min_normal, &totals[kind])) {
-        add_at(kind >= exponents, 1, kind % exponents - 1 + 64);
-      }
-    }
-    for (int kind = 0; kind < 2 * exponents; ++kind) {
-      if (totals[kind] != 0) add_at(kind >= exponents, totals[kind], kind % exponents - 1);
-    }
-    count_ += count;
+    std::uint64_t bins[2 * exponents];
+    add_through(bins, first, count, stride);
   }
 
   GUARDIV_TAGGED void merge(const exact_sum& other) {
@@ -86,6 +66,33 @@ class exact_sum {
   /// take the carries of 2^29 additions.
   static constexpr int size = (exponents + format::fraction_bits + 64) / 32 + 2;
   enum : std::uint32_t { above = 1, below = 2 };
+
+  /// `bins` has room for a number for each sign and exponent.
+  GUARDIV_TAGGED void add_through(std::uint64_t* bins, const T* first, std::int64_t count,
+                                  std::int64_t stride) {
+    if (count < 2 * exponents) {
+      for (std::int64_t i = 0; i < count; ++i) add(first[i * stride]);
+      return;
+    }
+    // As in Neal's large superaccumulator (2015), significands of one sign and exponent are first
+    // added as plain integers.
+    __builtin_memset(bins, 0, 2 * exponents * sizeof *bins);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto bits =
+          detail::bit_cast<typename format::bits>(detail::convert<real>(first[i * stride]));
+      const auto kind = static_cast<int>(bits >> format::fraction_bits);
+      if (__builtin_expect(((kind + 1) & (exponents - 2)) == 0, 0)) {
+        if (bits << 1 != 0) add_bits(bits);
+      } else if (__builtin_add_overflow(bins[kind], (bits & format::fraction) | format::min_normal,
+                                        &bins[kind])) {
+        add_at(kind >= exponents, 1, kind % exponents - 1 + 64);
+      }
+    }
+    for (int kind = 0; kind < 2 * exponents; ++kind) {
+      if (bins[kind] != 0) add_at(kind >= exponents, bins[kind], kind % exponents - 1);
+    }
+    count_ += count;
+  }
 
   GUARDIV_HOST_INLINE void add_bits(typename format::bits bits) {
     const auto magnitude = bits & format::magnitude;
@@ -151,6 +158,15 @@ class exact_sum {
 };
 
 struct detail::exact_access {
+  template <class T>
+  static constexpr int bins = 2 * exact_sum<T>::exponents;
+
+  template <class T>
+  GUARDIV_HOST_INLINE static void add(exact_sum<T>& sum, std::uint64_t* room, const T* first,
+                                      std::int64_t count, std::int64_t stride) {
+    sum.add_through(room, first, count, stride);
+  }
+
   template <floating Out, class T>
   GUARDIV_HOST_INLINE static Out over(const exact_sum<T>& sum, std::int64_t divisor) {
     return sum.template over<Out>(divisor);

@@ -98,13 +98,6 @@ GUARDIV_INLINE constexpr V flip_sign(V x, V signs) {
   return reinterpret<lane_t<V>>(reinterpret<U>(x) ^ sign);
 }
 
-/// Knuth's two-sum: exactly what rounding took from `sum`, which is a + b.
-template <class V>
-GUARDIV_INLINE constexpr V lost_in_sum(V a, V b, V sum) {
-  const V taken = sum - a;
-  return (a - (sum - taken)) + (b - taken);
-}
-
 template <class V>
 GUARDIV_INLINE constexpr auto sign_set(V x) {
   return int_lanes<V>(0) > reinterpret<int_like<lane_t<V>>>(x);

@@ -227,7 +227,7 @@ struct division {
 };
 
 /// The guard among `policies`, or the default for a division computed in `C`.
-template <element C, policy... Ps>
+template <element C, class... Ps>
 GUARDIV_INLINE constexpr auto guard_for(const Ps&... policies) {
   return pick<kind::guard>(std::conditional_t<integer<C>, checked, ieee_guard>{}, policies...);
 }

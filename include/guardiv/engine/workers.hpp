@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/engine/scratch.hpp>
 #include <guardiv/policy/execution.hpp>
 
 #include <cfenv>
@@ -41,43 +42,55 @@ class workers {
                   "guardiv: an execution policy needs the members threads() and run(count, task).");
     if constexpr (runs) {
       threads_ = policy.threads();
-      run_ = &run_and_rethrow<P>;
+      share_ = &share_on<P>;
     }
   }
 
-  /// How many pieces work on this many bytes is worth, up to `most`. A piece takes several times as
-  /// long as waking a thread does.
+  /// How many pieces work on this many bytes is worth, up to `most`.
   [[nodiscard]] int pieces_for(std::int64_t bytes, std::int64_t most) const {
-    constexpr std::int64_t least_bytes = 384 << 10;
     if (threads_ <= 1) return 1;
     return static_cast<int>(greater<std::int64_t>(
-        lesser(lesser<std::int64_t>(threads_, most), bytes / least_bytes), 1));
+        lesser(lesser<std::int64_t>(threads_, most), bytes / least_shared_bytes), 1));
   }
 
-  /// Calls `work(begin, end)` for that many even stretches of [0, count). What the earliest of them
-  /// throws reaches the caller.
+  /// Calls `work(begin, end, scratch)` for that many even stretches of [0, count). What the
+  /// earliest of them throws reaches the caller. The first gets `room`, and the others their own on
+  /// the heap, since one of them may run on a stack that holds `room` already.
   template <class Work>
-  void share(int pieces, std::int64_t count, const Work& work) const {
-    if (pieces == 1) return work(std::int64_t{0}, count);
+  void share(int pieces, std::int64_t count, scratch room, const Work& work) const {
+    const stretch_work erased = [](const void* self, std::int64_t begin, std::int64_t end,
+                                   scratch own) {
+      (*static_cast<const Work*>(self))(begin, end, own);
+    };
+    if (pieces == 1) return erased(&work, 0, count, room);
+    share_(policy_, pieces, count, room, erased, &work);
+  }
+
+ private:
+  using stretch_work = void (*)(const void*, std::int64_t, std::int64_t, scratch);
+
+  template <class P>
+  static void share_on(const void* policy, int pieces, std::int64_t count, scratch room,
+                       stretch_work work, const void* self) {
     const auto start = [&](int piece) {
       return count / pieces * piece + lesser<std::int64_t>(piece, count % pieces);
     };
-
     // Each piece runs in the caller's floating-point mode, and hands back the flags that it raised.
     std::fenv_t mode;
     std::fegetenv(&mode);
     int flags = 0;
     const auto one = [&](int piece) {
       const borrowed_mode borrowed(mode, flags);
-      work(start(piece), start(piece + 1));
+      const buffer own = piece == 0 ? buffer() : buffer(scratch_bytes);
+      work(self, start(piece), start(piece + 1),
+           piece == 0 ? room : scratch(own.get(), scratch_bytes));
     };
-    run_(policy_, pieces, task(one));
+    run_and_rethrow(*static_cast<const P*>(policy), pieces, task(one));
     std::feraiseexcept(flags & ~std::fetestexcept(FE_ALL_EXCEPT));
   }
 
- private:
   template <class P>
-  static void run_and_rethrow(const void* policy, int pieces, const task& work) {
+  static void run_and_rethrow(const P& policy, int pieces, const task& work) {
 #if defined(__cpp_exceptions)
     std::exception_ptr error;
     int failed = pieces;
@@ -93,20 +106,20 @@ class workers {
         __atomic_clear(&busy, __ATOMIC_RELEASE);
       }
     };
-    static_cast<const P*>(policy)->run(pieces, task(catching));
+    policy.run(pieces, task(catching));
     if (error) std::rethrow_exception(error);
 #else
-    static_cast<const P*>(policy)->run(pieces, work);
+    policy.run(pieces, work);
 #endif
   }
 
-  void (*run_)(const void*, int, const task&) = nullptr;
+  void (*share_)(const void*, int, std::int64_t, scratch, stretch_work, const void*) = nullptr;
   const void* policy_ = nullptr;
   int threads_ = 1;
 };
 
 /// Refers to the execution policy among `policies`, if there is one.
-template <policy... Ps>
+template <class... Ps>
 workers workers_for(const Ps&... policies) {
   workers result;
   [[maybe_unused]] const auto take = [&]<class P>(const P& p) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <guardiv/engine/group.hpp>
 #include <guardiv/kernel/certified_sum.hpp>
-#include <guardiv/ops/engine.hpp>
 #include <guardiv/policy/reduction.hpp>
 #include <guardiv/scalar/exact_sum.hpp>
 
@@ -10,30 +10,31 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// The exact sum of one output.
 template <floating In, bool SkipNan>
-class exact_totals {
-  using Op = certified_sum<compute_t<In>, SkipNan>;
-
+class exact_total {
  public:
-  static constexpr std::int64_t state_size = state_size_of<Op>;
+  using accumulator = certified_sum<compute_t<In>, SkipNan>;
+  /// This leaves the scratch memory that adding again needs.
+  static constexpr std::int64_t bytes_per_output = 64;
 
-  explicit exact_totals(const output_batch& batch) : batch_(batch) {
+  exact_total(const state_of<accumulator>& s, const elements& all) : s_(s), all_(all) {
     static_assert(!GUARDIV_FAST_MATH || sizeof(In) == 0,
                   "guardiv: exact sums cannot be built with -ffast-math.");
-    batch.reduce(reducer_, table_);
   }
 
-  [[nodiscard]] std::int64_t count(std::int64_t i) const {
-    return SkipNan ? static_cast<std::int64_t>(at(Op::present, i)) : batch_.count();
+  [[nodiscard]] std::int64_t count() const {
+    if constexpr (SkipNan) return static_cast<std::int64_t>(s_[accumulator::present]);
+    return all_.count();
   }
 
-  /// The sum of output `i` over `divisor`, rounded once.
+  /// The sum over `divisor`, rounded once.
   template <floating Out>
-  [[nodiscard]] Out over(std::int64_t i, std::int64_t divisor) const {
-    const double sum = at(Op::high, i) + at(Op::low, i);
-    const double rest = lost_in_sum(at(Op::high, i), at(Op::low, i), sum);
-    const double error = Op::error(at(Op::rounded, i), at(Op::smallest, i));
-    if (!is_finite(rest) || !is_finite(error)) return add_again<Out>(i, divisor);
+  [[nodiscard]] Out over(std::int64_t divisor) const {
+    const double sum = s_[accumulator::high] + s_[accumulator::low];
+    const double rest = lost_in_sum(s_[accumulator::high], s_[accumulator::low], sum);
+    const double error = accumulator::error(s_[accumulator::rounded], s_[accumulator::smallest]);
+    if (!is_finite(rest) || !is_finite(error)) return add_again<Out>(divisor);
     if (error == 0 && sum == 0) return convert<Out>(0);
 
     // The exact quotient is q + tail, give or take `slack`.
@@ -51,7 +52,7 @@ class exact_totals {
       const Out above = convert<Out>(q + (tail + slack));
       if (bit_cast<uint_like<Out>>(below) == bit_cast<uint_like<Out>>(above)) return below;
     }
-    if (error != 0) return add_again<Out>(i, divisor);
+    if (error != 0) return add_again<Out>(divisor);
     exact_sum<double> known;
     known.add(sum);
     known.add(rest);
@@ -59,37 +60,34 @@ class exact_totals {
   }
 
  private:
-  [[nodiscard]] double at(int field, std::int64_t i) const {
-    return table_.template field<double>(field)[i];
-  }
-
   template <floating Out>
-  [[nodiscard]] GUARDIV_NOINLINE Out add_again(std::int64_t i, std::int64_t divisor) const {
+  [[nodiscard]] GUARDIV_NOINLINE Out add_again(std::int64_t divisor) const {
     exact_sum<In> sum;
-    batch_.for_each_run(i, [&](const plane&, const plane& values, const plane&, std::int64_t n) {
+    auto* const bins = scratch(all_.owner.room).take<std::uint64_t>(exact_access::bins<In>);
+    all_.for_each_run([&](const auto& row, std::int64_t n) {
+      const plane values = row(all_.input(0));
       if constexpr (SkipNan || sizeof(In) == 2) {
         for (std::int64_t j = 0; j < n; ++j) {
           const In x = read<In>(values.at(0, j));
           if (!SkipNan || !is_nan(x)) sum.add(x);
         }
       } else {
-        sum.add(reinterpret_cast<const In*>(values.data), n,
-                values.column / std::int64_t{sizeof(In)});
+        exact_access::add(sum, bins, reinterpret_cast<const In*>(values.data), n,
+                          values.column / std::int64_t{sizeof(In)});
       }
     });
     return exact_access::over<Out>(sum, divisor);
   }
 
-  reducer reducer_ = reducer_for<Op, In>();
-  state_table table_{reducer_};
-  const output_batch& batch_;
+  state_of<accumulator> s_;
+  const elements& all_;
 };
 
 /// What an exact result is rounded to before it is stored as `Out`.
 template <element Out>
 using exact_result_t = std::conditional_t<floating<Out>, Out, double>;
 
-template <policy... Ps>
-inline constexpr bool asks_exact = (std::same_as<Ps, exact_policy> || ...);
+template <class... Ps>
+inline constexpr bool asks_exact = (std::same_as<std::remove_cvref_t<Ps>, exact_policy> || ...);
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

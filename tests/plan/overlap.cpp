@@ -1,4 +1,4 @@
-#include <guardiv/array/overlap.hpp>
+#include <guardiv/plan/overlap.hpp>
 
 #include <set>
 
@@ -10,7 +10,6 @@ TEST_CASE("overlap is decided exactly for any small strides") {
   generator random(1);
   static std::byte memory[2048];
   struct sample {
-    gd::detail::layout where;
     gd::detail::strided array;
     std::multiset<std::byte*> bytes;
   };
@@ -18,19 +17,19 @@ TEST_CASE("overlap is decided exactly for any small strides") {
     sample both[2] = {};
     for (sample& s : both) {
       for (auto rank = random.between(0, 3); rank > 0; --rank) {
-        s.where.shape.push_back(random.between(1, 4));
-        s.where.strides.push_back(random.between(-12, 12));
+        s.array.shape.push_back(random.between(1, 4));
+        s.array.strides.push_back(random.between(-12, 12));
       }
-      s.array = {memory + random.between(1000, 1040), &s.where,
-                 std::int64_t{1} << random.between(0, 2)};
-      for_each_index(s.where.shape, [&](const gd::dims& index) {
+      s.array.data = memory + random.between(1000, 1040);
+      s.array.element_size = std::int64_t{1} << random.between(0, 2);
+      for_each_index(s.array.shape, [&](const gd::dims& index) {
         std::byte* first = s.array.data;
         for (int i = 0; i < index.size(); ++i)
-          first += index[i] * s.where.strides[i] * s.array.element_size;
+          first += index[i] * s.array.strides[i] * s.array.element_size;
         for (int i = 0; i < s.array.element_size; ++i) s.bytes.insert(first + i);
       });
       const std::set<std::byte*> distinct(s.bytes.begin(), s.bytes.end());
-      REQUIRE(gd::detail::may_overlap_itself(s.where) == (distinct.size() < s.bytes.size()));
+      REQUIRE(gd::detail::may_overlap_itself(s.array) == (distinct.size() < s.bytes.size()));
     }
     const bool shared = std::any_of(both[0].bytes.begin(), both[0].bytes.end(),
                                     [&](std::byte* p) { return both[1].bytes.contains(p); });
@@ -45,7 +44,7 @@ TEST_CASE("stepped slices are told apart at any length") {
     static std::byte origin[64];
     const gd::detail::layout a{{12'000'000 / step, 2}, {2 * step, 1}};
     const gd::detail::layout b{{12'000'000 / other_step, 2}, {2 * other_step, 1}};
-    return gd::detail::may_overlap({origin + 8 * first, &a, 4}, {origin + 8 * other, &b, 4});
+    return gd::detail::may_overlap({a, origin + 8 * first, 4}, {b, origin + 8 * other, 4});
   };
   CHECK_FALSE(overlap(0, 2, 1, 4));
   CHECK_FALSE(overlap(0, 6, 3, 4));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <guardiv/array/loop_nest.hpp>
 #include <guardiv/array/view_of.hpp>
 
 // Whatever a caller passes, as plain numbers in strided memory.
@@ -47,45 +46,55 @@ GUARDIV_HOST_INLINE std::byte* as_bytes(const void* data) {
   return static_cast<std::byte*>(const_cast<void*>(data));
 }
 
-/// An array of numbers of type `T`. It refers to its own layout, so it stays where it was made.
-template <class T>
-class argument {
- public:
-  using type = T;
+/// Numbers in memory, of which plans need only the size.
+struct strided : layout {
+  std::byte* data = nullptr;
+  std::int64_t element_size = 1;
+};
 
-  /// If `component_axis`, the array gains a last axis: its vectors' components, or else extent 1.
-  template <class X>
-  explicit argument(const X& x, bool component_axis = components_of<item_t<const X>> != 0) {
-    constexpr int components = components_of<item_t<const X>>;
-    if constexpr (array_like<const X>) {
-      const auto& v = borrow_view(x);
-      where_ = view_access::layout_of(v);
-      data_ = v.data();
-    } else {
-      data_ = &x;
-    }
-    if (!component_axis) return;
-    for (int i = 0; i < where_.strides.size(); ++i) where_.strides[i] *= greater(components, 1);
-    where_.shape.push_back(greater(components, 1));
-    where_.strides.push_back(1);
-  }
-
-  [[nodiscard]] const layout& where() const { return where_; }
-  [[nodiscard]] const dims& shape() const { return where_.shape; }
-  [[nodiscard]] strided array() const { return {as_bytes(data_), &where_, sizeof(T)}; }
-
- private:
-  const void* data_;
-  layout where_;
+/// An argument as numbers of type `T`. One that is `Lone` is a single number in every call.
+template <element T, bool Lone = false>
+struct operand : strided {
+  operand(const void* first, const layout& where) : strided{where, as_bytes(first), sizeof(T)} {}
 };
 
 template <class X>
-struct canonical_or_bool : std::type_identity<X> {};
-template <element X>
-struct canonical_or_bool<X> : std::type_identity<canonical_t<X>> {};
+constexpr auto checked_element() {
+  require_numbers<X>();
+  return canonical_t<number_t<X>>{};
+}
 
+/// The library's own type for the numbers of an argument.
 template <class X>
-using argument_for = argument<typename canonical_or_bool<number_t<X>>::type>;
+using element_t = decltype(checked_element<X>());
+
+/// If `component_axis`, the operand gains a last axis: its vectors' components, or else extent 1.
+template <class X, element T = element_t<const X>>
+auto operand_of(const X& x, bool component_axis = components_of<item_t<const X>> != 0) {
+  auto result = [&] {
+    if constexpr (array_like<const X>) {
+      const auto& v = borrow_view(x);
+      return operand<T>(v.data(), view_access::layout_of(v));
+    } else {
+      return operand<T, element<X>>(&x, {});
+    }
+  }();
+  if (component_axis) {
+    constexpr int components = greater(components_of<item_t<const X>>, 1);
+    for (int i = 0; i < result.strides.size(); ++i) result.strides[i] *= components;
+    result.shape.push_back(components);
+    result.strides.push_back(1);
+  }
+  return result;
+}
+
+template <class X, class Out>
+constexpr void require_like_items() {
+  require_numbers<X>();
+  require_writable<Out>();
+  static_assert(components_of<item_t<X>> == components_of<item_t<Out>>,
+                "guardiv: out must hold vectors of the operands' length, or numbers if they do.");
+}
 
 /// A tensor of items for a result whose numbers have this shape.
 template <class Item>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/array/loop_nest.hpp>
+#include <guardiv/array/operand.hpp>
 
 // Whether arrays share memory. Comparing address ranges is not enough: two channels of one image
 // interleave without touching.
@@ -84,8 +84,8 @@ struct address_range {
 
   explicit address_range(const strided& x)
       : low(reinterpret_cast<std::intptr_t>(x.data)), high(low + x.element_size - 1) {
-    for (int i = 0; i < x.shape().size(); ++i) {
-      const std::int64_t reach = (x.shape()[i] - 1) * x.where->strides[i] * x.element_size;
+    for (int i = 0; i < x.shape.size(); ++i) {
+      const std::int64_t reach = (x.shape[i] - 1) * x.strides[i] * x.element_size;
       (reach < 0 ? low : high) += reach;
     }
   }
@@ -98,16 +98,17 @@ GUARDIV_NOINLINE inline bool may_interleave(const strided& a, const address_rang
   bounded_sum steps;
   const strided* const both[] = {&a, &b};
   for (const strided* x : both) {
-    for (int i = 0; i < x->shape().size(); ++i) {
-      const auto stride = static_cast<std::int64_t>(unsigned_abs(x->where->strides[i]));
-      steps.add(stride * x->element_size, x->shape()[i] - 1);
+    for (int i = 0; i < x->shape.size(); ++i) {
+      const auto stride = static_cast<std::int64_t>(unsigned_abs(x->strides[i]));
+      steps.add(stride * x->element_size, x->shape[i] - 1);
     }
   }
   const std::int64_t gap = second.high - first.low;
   return steps.may_reach(gap - (a.element_size - 1) - (b.element_size - 1), gap);
 }
 
-inline bool may_overlap(const strided& a, const strided& b) {
+GUARDIV_NOINLINE inline bool may_overlap(const strided& a, const strided& b) {
+  if (element_count(a.shape) == 0 || element_count(b.shape) == 0) return false;
   const address_range first(a);
   const address_range second(b);
   return first.high >= second.low && second.high >= first.low &&
@@ -140,9 +141,9 @@ inline bool may_overlap_itself(const layout& l) {
 /// Whether `x`, broadcast to the shape of `out`, has each element where `out` has it.
 inline bool coincides(const strided& x, const strided& out) {
   bool same = x.data == out.data && x.element_size == out.element_size;
-  const int rank = out.shape().size();
+  const int rank = out.shape.size();
   for (int i = 0; same && i < rank; ++i) {
-    same = broadcast_stride(*x.where, i, rank) == broadcast_stride(*out.where, i, rank);
+    same = broadcast_stride(x, i, rank) == broadcast_stride(out, i, rank);
   }
   return same;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <guardiv/engine/band_plan.hpp>
+#include <guardiv/engine/map.hpp>
 #include <guardiv/kernel/weigh.hpp>
-#include <guardiv/ops/band_plan.hpp>
-#include <guardiv/ops/elementwise.hpp>
 
 // Applies a weight table to each of some axes. The output is made a band of rows at a time: the
 // band's inputs go through one pass for each axis, from the outermost in, between buffers that stay
@@ -12,8 +12,8 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 struct separable_job {
   /// They are read and written as the compute type.
-  operand in;
-  operand out;
+  feed in;
+  feed out;
   /// For each axis, or null.
   const axis_weights* weights[max_axes] = {};
   /// Kernels on the compute type.
@@ -32,7 +32,7 @@ struct separable_job {
 /// What a filter that fills holes needs besides, if some of its weights are negative.
 struct signed_weights {
   explicit signed_weights(const separable_job& job) {
-    const double roundoff = job.in.lane_size == 4 ? 0x1p-24 : 0x1p-53;
+    const double roundoff = job.in.size == 4 ? 0x1p-24 : 0x1p-53;
     for (int axis = 0; job.divide != nullptr && axis < max_axes; ++axis)
       needed = needed || (job.weights[axis] != nullptr && job.weights[axis]->has_negatives);
     for (int axis = 0; needed && axis < max_axes; ++axis) {
@@ -51,29 +51,26 @@ struct signed_weights {
 /// One thread's buffers, and the passes between them.
 class band_worker {
  public:
-  band_worker(const separable_job& job, const band_plan& plan, const signed_weights& signs)
-      : job_(job), plan_(plan), signs_(signs), size_(job.in.lane_size) {}
+  band_worker(const separable_job& job, const band_plan& plan, const signed_weights& signs,
+              scratch room)
+      : job_(job), plan_(plan), signs_(signs), room_(room), size_(job.in.size) {}
 
   void run(std::int64_t band) {
-    layout in_where;
-    layout out_where;
-    operand in = job_.in;
-    operand out = job_.out;
     locate(band);
-    in.array = cut(in.array, plan_.in, inputs_, in_where);
-    out.array = cut(out.array, plan_.out, outputs_, out_where);
-    const layout packed = row_major("filter", out_where.shape, size_);
-    const auto result = [&](std::byte* data) {
-      return operand{{data, &packed, size_}, job_.copy, nullptr, size_, false};
-    };
+    const strided in_band = cut(*job_.in.array, plan_.in, inputs_);
+    const strided out_band = cut(*job_.out.array, plan_.out, outputs_);
+    feed in = job_.in;
+    feed out = job_.out;
+    in.array = &in_band;
+    out.array = &out_band;
     if (job_.divide == nullptr) {
       if (job_.readings[0] != nullptr) in.convert = job_.readings[0];
-      const bool direct = out.convert == nullptr && is_row_major(out_where, 0);
-      std::byte* made = weigh_all(job_.weights, in, direct ? out.array.data : nullptr);
-      if (!direct) run_elementwise({job_.pass_on, nullptr, out, result(made)}, packed.shape);
+      const bool direct = out.convert == nullptr && is_row_major(out_band, 0);
+      std::byte* made = weigh_all(job_.weights, in, direct ? out_band.data : nullptr);
+      if (!direct) map(job_.pass_on, nullptr, out, own(packed(made, out_band.shape)));
       return;
     }
-    const std::int64_t n = element_count(packed.shape);
+    const std::int64_t n = element_count(out_band.shape);
     const auto weighed = [&](slot to, const axis_weights* const* weights, reading what) {
       in.convert = job_.readings[static_cast<int>(what)];
       return weigh_all(weights, in, room(to, n));
@@ -86,8 +83,8 @@ class band_worker {
       weighed(hole_sums, signs_.magnitudes, reading::holes);
       size_ == 4 ? tame<float>(n) : tame<double>(n);
     }
-    run_elementwise({job_.divide, job_.divide_parameters, out, result(terms), result(weights)},
-                    packed.shape);
+    map(job_.divide, job_.divide_parameters, out, own(packed(terms, out_band.shape)),
+        own(packed(weights, out_band.shape)));
   }
 
  private:
@@ -109,6 +106,19 @@ class band_worker {
     std::int64_t first;
     std::int64_t count;
   };
+
+  [[nodiscard]] strided packed(std::byte* data, const dims& shape) const {
+    return {row_major("filter", shape, size_), data, size_};
+  }
+
+  /// For an array of the compute type.
+  [[nodiscard]] feed own(const strided& x) const { return {&x, job_.copy, nullptr, size_}; }
+
+  template <class... Inputs>
+  void map(kernel work, const void* parameters, const feed& out, const Inputs&... inputs) const {
+    feed feeds[] = {out, inputs...};
+    walk({feeds, 1, 1 + sizeof...(inputs), work, parameters}, out.array->shape, room_);
+  }
 
   template <class C>
   void tame(std::int64_t n) {
@@ -134,14 +144,15 @@ class band_worker {
   }
 
   /// The band's part of an array, from the plan's first axis on.
-  strided cut(strided x, const layout& whole, const stretch* parts, layout& where) const {
+  strided cut(const strided& x, const layout& whole, const stretch* parts) const {
+    strided band{{}, x.data, x.element_size};
     for (int i = 0; i < whole.shape.size(); ++i) {
-      x.data += parts[i].first * whole.strides[i] * x.element_size;
+      band.data += parts[i].first * whole.strides[i] * x.element_size;
       if (i < plan_.first_axis) continue;
-      where.shape.push_back(parts[i].count);
-      where.strides.push_back(whole.strides[i]);
+      band.shape.push_back(parts[i].count);
+      band.strides.push_back(whole.strides[i]);
     }
-    return {x.data, &where, x.element_size};
+    return band;
   }
 
   /// Finds the outputs of a band, and the inputs that they need.
@@ -168,9 +179,8 @@ class band_worker {
 
   /// Runs every pass, and returns the band as row-major numbers, which are in `destination` if
   /// given.
-  std::byte* weigh_all(const axis_weights* const* weights, const operand& in,
-                       std::byte* destination) {
-    dims shape = in.array.shape();
+  std::byte* weigh_all(const axis_weights* const* weights, const feed& in, std::byte* destination) {
+    dims shape = in.array->shape;
     const axis_weights* tables[max_axes] = {};
     int left = 0;
     for (int i = 0; i < shape.size(); ++i) {
@@ -183,14 +193,11 @@ class band_worker {
     // The input is weighed where it lies if it can be, and else made row-major first.
     const std::int64_t slice = element_count(shape) / shape[0];
     const bool as_it_lies = job_.readings[0] == nullptr && tables[0] != nullptr && slice >= 16 &&
-                            is_row_major(*in.array.where, 1);
-    std::byte* current = in.array.data;
-    if (!as_it_lies && (left == 0 || in.convert != nullptr || !is_row_major(*in.array.where, 0))) {
-      const layout packed = row_major("filter", shape, size_);
+                            is_row_major(*in.array, 1);
+    std::byte* current = in.array->data;
+    if (!as_it_lies && (left == 0 || in.convert != nullptr || !is_row_major(*in.array, 0))) {
       current = next_room(element_count(shape));
-      run_elementwise({job_.pass_on, nullptr,
-                       operand{{current, &packed, size_}, job_.copy, nullptr, size_, true}, in},
-                      shape);
+      map(job_.pass_on, nullptr, own(packed(current, shape)), in);
     }
     std::int64_t before = 1;
     for (int i = 0; i < shape.size(); before *= shape[i++]) {
@@ -206,12 +213,9 @@ class band_worker {
       const weighing part{tables[i]->window_of(made.first), numbers, made.first,
                           inputs_[plan_.first_axis + i].first};
       if (i == 0 && as_it_lies) {
-        const std::int64_t size = in.array.element_size;
-        job_.weigh_input(
-            {made.count,
-             after,
-             {dense(to, after, size_), {current, in.array.where->strides[0] * size, size}},
-             &part});
+        const std::int64_t size = in.array->element_size;
+        run_kernel(job_.weigh_input, &part, made.count, after, dense(to, after, size_),
+                   {current, in.array->strides[0] * size, size});
       } else {
         const bool turn = after < 16 && before >= 4 && tables[i]->varies();
         weigh_rows(part, dense(to, shape[i] * after, size_), dense(current, inputs * after, size_),
@@ -229,10 +233,8 @@ class band_worker {
     const std::int64_t inputs = from.row / size_;
     const std::int64_t outputs = to.row / size_;
     const auto weigh = [&](std::byte* target, std::byte* source, std::int64_t width) {
-      job_.weigh({outputs / after,
-                  width,
-                  {dense(target, width, size_), dense(source, width, size_)},
-                  &part});
+      run_kernel(job_.weigh, &part, outputs / after, width, dense(target, width, size_),
+                 dense(source, width, size_));
     };
     for (std::int64_t r = 0; !turn && r < count; ++r) weigh(to.at(r), from.at(r), after);
     for (std::int64_t r = 0; turn && r < count; r += band_plan::group) {
@@ -242,13 +244,13 @@ class band_worker {
       // Pieces of this length keep the scattered side of a transposition in the first cache.
       constexpr std::int64_t piece = 64;
       for (std::int64_t c = 0; c < inputs; c += piece) {
-        job_.copy(
-            {lesser(piece, inputs - c), n, {source.from(c, 0), {from.at(r, c), size_, from.row}}});
+        run_kernel(job_.copy, nullptr, lesser(piece, inputs - c), n, source.from(c, 0),
+                   {from.at(r, c), size_, from.row});
       }
       weigh(target.data, source.data, after * n);
       for (std::int64_t c = 0; c < outputs; c += piece) {
-        job_.copy(
-            {n, lesser(piece, outputs - c), {to.from(r, c), {target.at(c), size_, target.row}}});
+        run_kernel(job_.copy, nullptr, n, lesser(piece, outputs - c), to.from(r, c),
+                   {target.at(c), size_, target.row});
       }
     }
   }
@@ -256,6 +258,7 @@ class band_worker {
   const separable_job& job_;
   const band_plan& plan_;
   const signed_weights& signs_;
+  scratch room_;
   std::int64_t size_;
   buffer buffers_[slots];
   std::int64_t capacity_[slots] = {};
@@ -265,12 +268,13 @@ class band_worker {
 
 /// For arrays of rank 1 or more that are not empty and do not overlap.
 GUARDIV_NOINLINE inline void run_separable(const separable_job& job, const workers& threads) {
-  const band_plan plan(*job.in.array.where, *job.out.array.where, job.weights);
+  const band_plan plan(*job.in.array, *job.out.array, job.weights);
   const signed_weights signs(job);
+  scratch_memory memory;
   const std::int64_t work = element_count(plan.in.shape) + element_count(plan.out.shape);
-  threads.share(threads.pieces_for(4 * work * job.in.lane_size, plan.bands), plan.bands,
-                [&](std::int64_t begin, std::int64_t end) {
-                  band_worker worker(job, plan, signs);
+  threads.share(threads.pieces_for(4 * work * job.in.size, plan.bands), plan.bands, memory.all(),
+                [&](std::int64_t begin, std::int64_t end, scratch room) {
+                  band_worker worker(job, plan, signs, room);
                   for (std::int64_t band = begin; band < end; ++band) worker.run(band);
                 });
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <guardiv/kernel/sum.hpp>
+#include <guardiv/core/error.hpp>
+#include <guardiv/number/convert.hpp>
 #include <guardiv/number/ratio.hpp>
-#include <guardiv/ops/engine.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -43,16 +43,5 @@ struct exact_integer {
     return round_ratio<Out>(negative, magnitude, static_cast<std::uint64_t>(count));
   }
 };
-
-/// Stores `finish(total)` for the exact sum of each output.
-template <integer In, class Finish>
-void finish_integer_sums(const output_batch& batch, const Finish& finish) {
-  const reducer r = reducer_for<integer_sum<In>>();
-  const state_table table(r);
-  batch.reduce(r, table);
-  batch.store_each([&finish, states = table.states()](std::int64_t i) {
-    return finish(exact_integer(integer_sum<In>::value(states, i)));
-  });
-}
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

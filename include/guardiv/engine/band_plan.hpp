@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/array/loop_nest.hpp>
 #include <guardiv/array/weights.hpp>
+#include <guardiv/plan/loop_nest.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 

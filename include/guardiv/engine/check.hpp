@@ -1,7 +1,7 @@
 #pragma once
 
+#include <guardiv/engine/map.hpp>
 #include <guardiv/kernel/scan.hpp>
-#include <guardiv/ops/elementwise.hpp>
 #include <guardiv/scalar/divide.hpp>
 
 // The `checked` guard on arrays: a vector scan says whether anything may be wrong, and only then
@@ -14,11 +14,9 @@ template <element T, class U = uint_like<T>>
 bool has_bits(const strided& x, const workers& threads, U mask, U first, U span) {
   bool found = false;
   const bit_range<U> range{mask, first, span, &found};
-  const layout distinct = without_repeats(*x.where);
-  const operand input = input_as<U, U>({x.data, &distinct, x.element_size});
-  elementwise_job job(kernel_for<scan_kernel<U>>(), &range, operand{}, input);
-  job.threads = threads;
-  run_elementwise(job, distinct.shape);
+  const strided distinct{without_repeats(x), x.data, x.element_size};
+  feed input = input_as<U, U>(distinct);
+  run_job({&input, 0, 1, kernel_for<scan_kernel<U>>(), &range, nullptr, threads}, distinct.shape);
   return found;
 }
 
@@ -28,7 +26,7 @@ bool has_invalid(const strided& x, const workers& threads, threshold_t<T> epsilo
   using U = uint_like<T>;
   constexpr U all = limits<U>::max();
   if constexpr (floating<T>) {
-    constexpr auto first_nan = static_cast<U>(format_t<T>::infinity + 1);
+    constexpr U first_nan = format_t<T>::first_nan;
     return has_bits<T>(x, threads, format_t<T>::magnitude, first_nan,
                        static_cast<U>(magnitude_bits(epsilon) - first_nan));
   } else if constexpr (std::is_signed_v<T>) {
@@ -58,26 +56,32 @@ void check_denominators(const char* function, const strided& a, const strided& b
   }
   if (!suspect) return;
 
-  const layout numbers = row_major(function, b.shape(), 1);
-  const strided arrays[] = {may_overflow ? a : b, b, {nullptr, &numbers, 1}};
-  const loop_nest nest(may_overflow ? shape : b.shape(), arrays, 3, 1);
-  const offsets stride = nest.at(0).stride;
+  const strided numbers{row_major(function, b.shape, 1)};
+  const strided* const arrays[] = {&b, may_overflow ? &a : nullptr, &numbers};
+  const loop_nest nest(may_overflow ? shape : b.shape, arrays, 3);
   const auto epsilon = bind_epsilon<C, Denominator>(g);
   std::int64_t first = limits<std::int64_t>::max();
   bool first_overflows = false;
-  nest.for_each_run(0, nest.steps(), [&](offsets at, std::int64_t length) {
-    for (std::int64_t i = 0; i < length; ++i, at.advance(stride, 1)) {
-      const C d = convert<C>(read<B>(b.data + at.of[1]));
+  nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
+    const plane bottoms = inner_row(nest, b, step);
+    const plane tops = may_overflow ? inner_row(nest, a, step) : bottoms;
+    const std::int64_t start = nest.offset(numbers, step);
+    for (std::int64_t i = 0; i < length; ++i) {
+      const C d = convert<C>(read<B>(bottoms.at(0, i)));
       const bool valid = exceeds(d, epsilon);
       bool refused = !valid;
-      if constexpr (may_overflow) refused = refused || overflows(read<A>(a.data + at.of[0]), d);
-      if (refused && at.of[2] < first) {
-        first = at.of[2];
-        first_overflows = valid;
-      }
+      if constexpr (may_overflow) refused = refused || overflows(read<A>(tops.at(0, i)), d);
+      if (!refused || start + i * nest.stride(numbers, 0) >= first) continue;
+      first = start + i * nest.stride(numbers, 0);
+      first_overflows = valid;
     }
   });
   if (first != limits<std::int64_t>::max()) refuse_division(function, first, first_overflows);
 }
+
+struct scan_kernels {
+  using list = types<scan_kernel<std::uint8_t>, scan_kernel<std::uint16_t>,
+                     scan_kernel<std::uint32_t>, scan_kernel<std::uint64_t>>;
+};
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -15,12 +15,13 @@ class guarded_finish {
     if constexpr (std::derived_from<G, guard>) fallback_ = bind_fallback<Out>(g);
   }
 
-  static void refuse(const char* function, std::int64_t output) {
-    refuse_division(function, output, false);
-  }
-
   /// Whether `checked` throws for this denominator.
   [[nodiscard]] bool refuses(double d) const { return checks && !exceeds(d, epsilon_); }
+
+  /// Throws now if `checked` refuses a denominator that all outputs share.
+  void check(const char* function, double d) const {
+    if (refuses(d)) refuse_division(function, 0, false);
+  }
 
   /// Whether the result is the plain quotient of two numbers.
   [[nodiscard]] bool keeps(double d) const { return magnitude_bits(d) != 0 && rule_.keeps(d); }
@@ -45,10 +46,7 @@ class guarded_finish {
 };
 
 /// A count is an integer, so epsilon is rounded down.
-template <element Out, policy... Ps>
-auto finish_by_count(const Ps&... policies) {
-  auto g = guard_for<double>(policies...);
-  return guarded_finish<Out, std::int64_t, decltype(g)>(g);
-}
+template <element Out, guard_policy G>
+using finish_by_count = guarded_finish<Out, std::int64_t, G>;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

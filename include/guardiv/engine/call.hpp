@@ -1,0 +1,156 @@
+#pragma once
+
+#include <guardiv/engine/workers.hpp>
+#include <guardiv/plan/overlap.hpp>
+#include <guardiv/policy/reduction.hpp>
+
+// The three forms of a call along axes: to a value, to a new tensor, and into `out`. Each becomes
+// the same checked `arguments`.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <element In, element Out>
+struct arguments {
+  using input = In;
+  using output = Out;
+
+  const char* function;
+  operand<In> values;
+  axis_set axes;
+  /// It has all the axes of the values. For a reduction, the reduced ones have extent 1.
+  operand<Out> out;
+  workers threads;
+
+  [[nodiscard]] bool has_outputs() const { return element_count(out.shape) > 0; }
+
+  /// The number of elements of each output, if there is one.
+  [[nodiscard]] std::int64_t count() const {
+    std::int64_t n = 1;
+    for (int i = 0; i < values.shape.size(); ++i) n *= contains(axes, i) ? values.shape[i] : 1;
+    return n;
+  }
+};
+
+/// What a function does to the axes that it is given.
+enum class result_axes { dropped, kept, whole };
+
+/// Checks `out`, and gives it the axes that a reduction dropped.
+GUARDIV_NOINLINE inline void fit_output(const char* function, layout& out, const dims& shape,
+                                        axis_set axes, result_axes rule) {
+  if (rule == result_axes::whole) return check_output(function, out, shape);
+  const bool kept = rule == result_axes::kept || out.shape.size() == shape.size();
+  check_output(function, out, reduced_shape(shape, axes, kept));
+  for (int i = 0; !kept && i < shape.size(); ++i) {
+    if (contains(axes, i)) out = with_axis(out, i, 1, 0);
+  }
+}
+
+/// The axes that `list` names, among those of the items: a vector's components are never reduced.
+template <class X>
+axis_set item_axes(const char* function, const X& x, const axes& list) {
+  return resolve_axes(function, list.list(), borrow_view(x).shape());
+}
+
+/// The arguments of a call, and its result: an item, a tensor, or a reference to the caller's
+/// `out`.
+template <class X, class Result>
+struct result_holder {
+  Result held;
+};
+
+template <class X, class Result>
+class call : result_holder<X, Result>, public arguments<element_t<const X>, element_t<Result>> {
+ public:
+  /// `make()` gives the result.
+  template <class Make, class... Ps>
+  call(const char* name, const X& x, axis_set set, result_axes rule, const Make& make,
+       const Ps&... policies)
+      : result_holder<X, Result>{make()},
+        call::arguments{name, operand_of(x), set, {nullptr, {}}, workers_for(policies...)} {
+    static_cast<strided&>(this->out) = operand_of(this->held);
+    fit_output(name, this->out, this->values.shape, set, rule);
+  }
+
+  auto result() {
+    if constexpr (!std::is_reference_v<Result>) return static_cast<Result&&>(this->held);
+  }
+};
+
+/// Reads `x, [axes, [out,]] policies...` for a function that returns `Number`s and takes policies
+/// of these `Kinds`. One that keeps the `Whole` shape is a row operation.
+template <class Number, bool Whole, class... Kinds>
+class call_reader {
+ public:
+  template <class X, policy... Ps>
+  static auto read(const char* function, const X& x, const Ps&... policies) {
+    const axis_set all = (axis_set{1} << borrow_view(x).rank()) - 1;
+    if constexpr (rule<Ps...>() == result_axes::dropped) {
+      using Item = item_of<Number, item_t<const X>>;
+      return call<X, Item>(
+          function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
+    } else {
+      return to_tensor(function, x, all, policies...);
+    }
+  }
+
+  template <class X, policy... Ps>
+  static auto read(const char* function, const X& x, const axes& list, const Ps&... policies) {
+    return to_tensor(function, x, item_axes(function, x, list), policies...);
+  }
+
+  template <class X, array_like Out, policy... Ps>
+  static auto read(const char* function, const X& x, const axes& list, Out& out,
+                   const Ps&... policies) {
+    require_like_items<const X, Out>();
+    return call<X, Out&>(
+        function, x, item_axes(function, x, list), rule<Ps...>(), [&]() -> Out& { return out; },
+        policies...);
+  }
+
+ private:
+  template <class... Ps>
+  static constexpr auto rule() {
+    accepts<kind::execution, Kinds...>::template check<Ps...>();
+    return Whole                            ? result_axes::whole
+           : has<kind::result_shape, Ps...> ? result_axes::kept
+                                            : result_axes::dropped;
+  }
+
+  template <class X, policy... Ps>
+  static auto to_tensor(const char* function, const X& x, axis_set set, const Ps&... policies) {
+    using Result = tensor<item_of<Number, item_t<const X>>>;
+    const auto make = [&] {
+      return Result(for_overwrite{function}, reduced_shape(borrow_view(x).shape(), Whole ? 0 : set,
+                                                           rule<Ps...>() == result_axes::kept));
+    };
+    return call<X, Result>(function, x, set, rule<Ps...>(), make, policies...);
+  }
+};
+
+template <class Reader, class... Args>
+auto read_call(const char* function, Args&... args) {
+  constexpr bool spelled_right = requires { Reader::read(function, args...); };
+  static_assert(spelled_right,
+                "guardiv: a reduction takes an array, then optionally gd::axes{...} and after them "
+                "an out, then policies.");
+  if constexpr (spelled_right) return Reader::read(function, args...);
+}
+
+template <class Number, class... Kinds, class... Args>
+auto reduction_call(const char* function, Args&... args) {
+  return read_call<call_reader<Number, false, kind::result_shape, Kinds...>>(function, args...);
+}
+
+template <class Number, class... Kinds, class... Args>
+auto row_call(const char* function, Args&... args) {
+  return read_call<call_reader<Number, true, Kinds...>>(function, args...);
+}
+
+/// The numbers of an array as its owner names them, once they are known to be numbers.
+template <class X>
+using given_t = std::conditional_t<sizeof(element_t<const X>) != 0, number_t<const X>, void>;
+
+template <element In, class... Args>
+inline constexpr bool skips_nan = floating<In>&& has<kind::missing, Args...>;
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <guardiv/scalar/lane.hpp>
+
+namespace guardiv::detail {
+
+/// Knuth's two-sum: exactly what rounding took from `sum`, which is a + b.
+template <class V>
+GUARDIV_INLINE constexpr V lost_in_sum(V a, V b, V sum) {
+  const V taken = sum - a;
+  return (a - (sum - taken)) + (b - taken);
+}
+
+/// A sum with twice the digits of `V`: beside it stands what its additions lost to rounding.
+template <class V>
+struct compensated {
+  V sum = V(0);
+  V lost = V(0);
+
+  GUARDIV_INLINE friend constexpr compensated operator+(const compensated& a, const V& x) {
+    const V sum = a.sum + x;
+    return {sum, a.lost + lost_in_sum(a.sum, x, sum)};
+  }
+
+  GUARDIV_INLINE friend constexpr compensated operator+(const compensated& a,
+                                                        const compensated& b) {
+    return compensated{a.sum, a.lost + b.lost} + b.sum;
+  }
+
+  /// An infinite sum has lost NaN, and -0 must not gain +0.
+  [[nodiscard]] GUARDIV_INLINE constexpr V value() const {
+    const auto finite = magnitude_key(V(limits<double>::infinity())) > magnitude_key(sum);
+    return select(magnitude_key(lost) > int_lanes<V>(0), select(finite, V(sum + lost), sum), sum);
+  }
+};
+
+/// A compensated sum of terms fraction · 2^exponent, which no range of exponents overflows.
+class unbounded_sum {
+ public:
+  GUARDIV_HOST_INLINE void add(double fraction, int exponent) {
+    if (fraction == 0) return;
+    if (exponent > exponent_) {
+      total_ = {__builtin_ldexp(total_.sum, exponent_ - exponent),
+                __builtin_ldexp(total_.lost, exponent_ - exponent)};
+      exponent_ = exponent;
+    }
+    total_ = total_ + __builtin_ldexp(fraction, exponent - exponent_);
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE double fraction() const { return total_.value(); }
+  [[nodiscard]] GUARDIV_HOST_INLINE int exponent() const { return exponent_; }
+  [[nodiscard]] GUARDIV_HOST_INLINE double value() const {
+    return __builtin_ldexp(fraction(), exponent_);
+  }
+
+ private:
+  compensated<double> total_;
+  int exponent_ = -4096;
+};
+
+}  // namespace guardiv::detail
