@@ -61,6 +61,11 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
 #elif defined(array_dangling_components)  // this view dangles
 #pragma GCC diagnostic error "-Wdeprecated-declarations"
   (void)gd::components(gd::divide(std::vector<gd::float3>(3), 2));
+#elif defined(array_without_finish)   // no matching function.*has_finish
+  struct sum {
+    using accumulator = gd::detail::integer_sum<int>;
+  };
+  gd::detail::run_reduction(sum{}, gd::detail::reduction_call<int>("sum", ints));
 #elif defined(array_checked_functor)  // a functor cannot check all denominators first
   (void)gd::divides<int>();
 #endif

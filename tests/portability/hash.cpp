@@ -3,8 +3,12 @@
 
 #include <guardiv/guardiv.hpp>
 
+#include <pthread.h>
+
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -193,10 +197,8 @@ void run(const Threads& threads) {
   if constexpr (std::is_same_v<T, float>) run_all(noise<T>(770000, false), large);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  const int count = argc > 1 ? std::atoi(argv[1]) : 1;
+void* run_all_types(void* argument) {
+  const int count = *static_cast<int*>(argument);
 #if defined(_OPENMP)
   const gd::parallel threads{count};
 #else
@@ -211,6 +213,30 @@ int main(int argc, char** argv) {
   run<std::int16_t>(threads);
   run<std::int32_t>(threads);
   run<std::uint64_t>(threads);
+  return nullptr;
+}
+
+/// The stack that the docs say is enough for any call.
+#if defined(__OPTIMIZE__)
+constexpr long stack_bytes = 64 << 10;
+#else
+constexpr long stack_bytes = 256 << 10;
+#endif
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  int count = argc > 1 ? std::atoi(argv[1]) : 1;
+  pthread_attr_t small_stack;
+  pthread_attr_init(&small_stack);
+  // The guard is wider than any frame, so that none can step over it.
+  pthread_attr_setguardsize(&small_stack, 1 << 20);
+  pthread_attr_setstacksize(
+      &small_stack, static_cast<std::size_t>(std::max<long>(stack_bytes, PTHREAD_STACK_MIN)));
+  pthread_t thread;
+  if (pthread_create(&thread, &small_stack, run_all_types, &count) != 0) return 1;
+  pthread_join(thread, nullptr);
+
   const gd::float3 v(0.1F * static_cast<float>(count), 0.7F, 0.3F);
   if (cross(v, v) != gd::float3(0)) return 1;
   std::puts(gd::active_isa());
