@@ -6,32 +6,37 @@
 namespace guardiv::detail {
 
 template <int Level, int Family, int Index>
-__attribute__((used)) void dispatched(const tile& t) {
+void dispatched(const tile& t) {
   nth<Index, typename nth<Family, dispatch_list>::list>::template run<native_arch>(t);
 }
 
 namespace {
 
-/// Naming a function has the compiler build it.
+/// Kernels come in pairs of unlike size, so parts take turns by the pair.
 template <int Family, int Index>
-constexpr void build_kernel() {
+constexpr kernel if_in_this_part() {
   if constexpr ((Family + Index / 2) % GUARDIV_KERNEL_PARTS == GUARDIV_KERNEL_PART)
-    static_cast<void>(&dispatched<GUARDIV_KERNEL_LEVEL, Family, Index>);
+    return &dispatched<GUARDIV_KERNEL_LEVEL, Family, Index>;
+  return nullptr;
 }
 
+/// Nothing reads these tables. They have the compiler build the kernels, and the linker drops them.
 template <int Family, int... Index>
-constexpr void build_family(std::integer_sequence<int, Index...> /*all*/) {
-  (build_kernel<Family, Index>(), ...);
+constexpr kernel family[] = {if_in_this_part<Family, Index>()...};
+
+template <int Family, int... Index>
+constexpr const kernel* table_of(std::integer_sequence<int, Index...> /*kernels*/) {
+  return family<Family, Index...>;
 }
 
 template <int... Family>
-constexpr bool build(std::integer_sequence<int, Family...> /*all*/) {
-  (build_family<Family>(std::make_integer_sequence<int, nth<Family, dispatch_list>::list::count>{}),
-   ...);
-  return true;
+constexpr auto tables_of(std::integer_sequence<int, Family...> /*families*/) {
+  return state<const kernel*, sizeof...(Family)>{{table_of<Family>(
+      std::make_integer_sequence<int, nth<Family, dispatch_list>::list::count>{})...}};
 }
 
-static_assert(build(std::make_integer_sequence<int, dispatch_list::count>{}));
+[[gnu::used]] constexpr auto tables =
+    tables_of(std::make_integer_sequence<int, dispatch_list::count>{});
 
 }  // namespace
 }  // namespace guardiv::detail
