@@ -18,3 +18,6 @@ target_link_libraries(benchmarks PRIVATE guardiv_development guardiv::eigen benc
 target_compile_options(benchmarks PRIVATE ${OpenMP_CXX_FLAGS})
 target_compile_definitions(benchmarks PRIVATE GUARDIV_PEERS_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/peers.py")
 add_custom_target(run_benchmarks COMMAND benchmarks USES_TERMINAL)
+
+add_executable(shapes shapes.cpp machine.cpp)
+target_link_libraries(shapes PRIVATE guardiv_development benchmark::benchmark)

@@ -61,7 +61,7 @@ struct goal {
 
 using contest = std::function<void(benchmark::State&, size)>;
 
-/// Adds a row for each goal. A name that starts with `*` stays out of the geometric mean.
+/// Adds a row for each goal. A name that starts with `*` or `+` stays out of the geometric mean.
 bool add(const std::string& name, const contest& run, const std::vector<goal>& goals);
 
 /// Stops the compiler from dropping the work that made a value.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 namespace bench {
 namespace {
@@ -19,12 +20,16 @@ double best_seconds(const work& run) {
   return best(times);
 }
 
-void read_all(const float* data, std::int64_t count) {
+/// Reads `count` floats as this many distant streams.
+void read_all(const float* data, std::int64_t count, std::int64_t streams) {
   constexpr std::int64_t step = 8 * floats::size;
+  const std::int64_t part = count / streams / step * step;
   floats seen[8] = {0, 0, 0, 0, 0, 0, 0, 0};
-  for (std::int64_t i = 0; i + step <= count; i += step) {
-    for (std::size_t k = 0; k < 8; ++k)
-      seen[k] |= floats::load_unaligned(data + i + k * floats::size);
+  for (std::int64_t i = 0; i < part; i += step) {
+    for (const float* from = data + i; from < data + streams * part; from += part) {
+      for (std::size_t k = 0; k < 8; ++k)
+        seen[k] |= floats::load_unaligned(from + k * floats::size);
+    }
   }
   keep(xsimd::reduce_add(seen[0] | seen[1] | seen[2] | seen[3] | seen[4] | seen[5] | seen[6] |
                          seen[7]));
@@ -55,10 +60,13 @@ double limit_in_seconds(const effort& needed) {
   const std::int64_t read = std::max(needed.bytes_read / 4, written);
   const gd::tensor<float> from({read});
   gd::tensor<float> to({written});
-  const double memory = best_seconds([&] {
-    std::copy_n(from.data(), written, to.data());
-    read_all(from.data() + written, read - written);
-  });
+  double memory = INFINITY;
+  for (const std::int64_t streams : {1, 2, 4, 8}) {
+    memory = std::min(memory, best_seconds([&] {
+                        std::copy_n(from.data(), written, to.data());
+                        read_all(from.data() + written, read - written, streams);
+                      }));
+  }
   std::vector<float> values(2048, 1);
   const double division = best_seconds([&values, by = 1 + memory] {
     for (float& x : values) x = static_cast<float>(by) / x;

@@ -1,5 +1,6 @@
 #include <guardiv/ops/active_isa.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <sstream>
@@ -78,16 +79,23 @@ class table_reporter : public benchmark::BenchmarkReporter {
         "| Case | Size | guardiv | Fastest peer | Ratio | Goal | Of limit | Our ulp | Its ulp |");
     std::puts("| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
     double logs = 0;
-    int count = 0;
+    std::vector<double> ratios;
     for (const auto& [index, row] : rows_) {
       row.print();
-      if (row.name[0] == '*' || std::isnan(row.ratio())) continue;
+      if (row.name[0] == '*' || row.name[0] == '+' || std::isnan(row.ratio())) continue;
       logs += std::log(row.ratio());
-      ++count;
+      ratios.push_back(row.ratio());
     }
-    if (count == 0) return;
-    std::printf("\nGeometric mean of the %d ratios without a star: %.2f\n", count,
-                std::exp(logs / count));
+    if (ratios.empty()) return;
+    std::sort(ratios.begin(), ratios.end());
+    const auto under = [&](double limit) {
+      return std::lower_bound(ratios.begin(), ratios.end(), limit) - ratios.begin();
+    };
+    std::printf(
+        "\nOf the %zu ratios without a mark, the geometric mean is %.2f and the median %.2f; %td "
+        "are under 1, and %td under 0.95.\n",
+        ratios.size(), std::exp(logs / static_cast<double>(ratios.size())),
+        (ratios[(ratios.size() - 1) / 2] + ratios[ratios.size() / 2]) / 2, under(1), under(0.95));
   }
 
  private:

@@ -1,5 +1,12 @@
 // The 16-bit floats, doubles and integers.
 
+#if defined(__AVX2__)
+#define LIBDIVIDE_AVX2
+#endif
+#if __has_include(<libdivide.h>)
+#include <libdivide.h>
+#endif
+
 #include "data.hpp"
 
 namespace bench {
@@ -42,9 +49,26 @@ void integers_by_scalar(benchmark::State& state, size n) {
   auto a = random<T>({n.count()});
   const auto d = static_cast<T>(2 + *random<T>({1}).data());
   gd::tensor<T> out(a.shape());
+  std::vector<peer> peers{{"Eigen", [&] { flat(out) = flat(a) / d; }}};
+#if defined(LIBDIVIDE_VERSION)
+  const auto with_libdivide = [&, by = libdivide::divider<T>(d)] {
+    std::int64_t i = 0;
+#if defined(LIBDIVIDE_AVX2)
+    const auto* from = reinterpret_cast<const __m256i*>(a.data());
+    auto* to = reinterpret_cast<__m256i*>(out.data());
+    const auto own = by;
+    for (const std::int64_t end = a.size(); i + std::int64_t{32 / sizeof(T)} <= end;
+         i += 32 / sizeof(T))
+      *to++ = *from++ / own;
+#endif
+    for (; i < a.size(); ++i) out.data()[i] = a.data()[i] / by;
+  };
+  peers.push_back({"libdivide", with_libdivide});
+#endif
+
   race(state,
        {[&] { gd::divide(a, d, out); },
-        {{"Eigen", [&] { flat(out) = flat(a) / d; }}},
+        peers,
         {bytes(a), bytes(out)},
         error_of(out, [&](std::int64_t i) { return std::trunc(static_cast<real>(a(i)) / d); }),
         in_python<T>("divide", a.shape(), "()")});

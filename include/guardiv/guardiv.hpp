@@ -2,6 +2,7 @@
 
 // All of guardiv but interop/, whose headers need other libraries.
 
+#include <guardiv/array/formula.hpp>
 #include <guardiv/core/version.hpp>
 #include <guardiv/ops/active_isa.hpp>
 #include <guardiv/ops/components.hpp>

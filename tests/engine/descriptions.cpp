@@ -53,7 +53,7 @@ struct three_sums : accumulator_defaults {
 /// Each element less the sum of its row.
 struct less_total {
   using reduction = less_total;
-  using accumulator = floating_sum<float, float, value_terms<false>>;
+  using accumulator = floating_sum<float, float, value_terms<>>;
 
   struct {
     using compute = float;
@@ -63,7 +63,7 @@ struct less_total {
     auto operator()(auto x, auto total) const { return x - total; }
   } map;
 
-  static row_values<float, 1> prepare(const state_of<accumulator>& s) {
+  static row_values<float, 1> prepare(const total_of<accumulator>& s) {
     return {{{static_cast<float>(s[0])}}};
   }
 };
@@ -137,7 +137,8 @@ TEST_CASE("a reduction takes three inputs into three sums") {
       },
       [](const auto& x, const gd::axes& along, const auto& out) {
         auto call = detail::reduction_call<double>("test", x, along, out);
-        detail::run_reduction(detail::three_sums{}, call, call.values, call.values);
+        detail::run_reduction(detail::three_sums{}, call, detail::operand_of(x),
+                              detail::operand_of(x));
       });
 }
 

@@ -55,7 +55,10 @@ TEMPLATE_TEST_CASE_SIG("each element of an Eigen view is where Eigen has it", ""
   require_nestings(m);
   require_nestings(m.block(1, 2, 4, 3));
   require_nestings(Eigen::Map<matrix, 0, Eigen::Stride<Dynamic, Dynamic>>(m.data(), 3, 3, {16, 2}));
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)  // Before that, a slice has no direct access.
   require_nestings(m(seq(1, 5, 2), seq(0, 7, 3)));
+#endif
+
   require_nestings(m.template reshaped<Order>(4, 12));
   require_addresses(m(1, seq(0, 7, 2)));
   require_addresses(m(1, seq(0, 7, 2)).transpose());

@@ -31,7 +31,8 @@ TEMPLATE_TEST_CASE("filters hold their bound from 1 to 100,000 taps", "", float,
   using T = TestType;
   generator random(1);
   for (int trial = 0; trial < 63; ++trial) {
-    const auto size = static_cast<std::int64_t>(std::round(std::pow(1e5, trial / 3 / 20.0)));
+    const int step = trial / 3;
+    const auto size = static_cast<std::int64_t>(std::round(std::pow(1e5, step / 20.0)));
     // Long filters have few outputs across a wide array, since each is as long as the taps.
     const std::int64_t n = size > 3000 ? 40 : random.between(1, 2 * size + 40);
     const bool level = random.one_in(2);

@@ -46,10 +46,15 @@ GUARDIV_HOST_INLINE std::byte* as_bytes(const void* data) {
   return static_cast<std::byte*>(const_cast<void*>(data));
 }
 
+struct derivation;
+
 /// Numbers in memory, of which plans need only the size.
 struct strided : layout {
   std::byte* data = nullptr;
   std::int64_t element_size = 1;
+  /// Not null for a formula, whose numbers are made on demand. The other members are then those of
+  /// its largest array, which loops follow.
+  const derivation* made = nullptr;
 };
 
 /// An argument as numbers of type `T`. One that is `Lone` is a single number in every call.

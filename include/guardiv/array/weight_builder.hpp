@@ -35,7 +35,7 @@ inline namespace GUARDIV_ABI {
 
 /// What normalizing needs to know of some taps.
 struct tap_totals {
-  compensated<double> total;
+  compensated<double> total{};
   double magnitude = 0;
   /// How far from 0 rounding alone could have taken the sum.
   double noise = 0;
@@ -46,7 +46,7 @@ struct tap_totals {
 
   tap_totals() = default;
   tap_totals(const given_tap& tap, std::int64_t k)
-      : total{opaque(tap.value)},
+      : total{opaque(tap.value), 0},
         magnitude(absolute(total.sum)),
         noise(opaque(magnitude * tap.roundoff)) {
     if (magnitude_bits(magnitude) != 0) first = k, end = k + 1;

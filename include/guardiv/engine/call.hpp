@@ -1,6 +1,8 @@
 #pragma once
 
+#include <guardiv/engine/source.hpp>
 #include <guardiv/engine/workers.hpp>
+#include <guardiv/kernel/accumulator.hpp>
 #include <guardiv/plan/overlap.hpp>
 #include <guardiv/policy/reduction.hpp>
 
@@ -9,19 +11,17 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-template <element In, element Out>
-struct arguments {
-  using input = In;
-  using output = Out;
-
+struct call_arrays {
   const char* function;
-  operand<In> values;
+  const strided& values;
   axis_set axes;
   /// It has all the axes of the values. For a reduction, the reduced ones have extent 1.
-  operand<Out> out;
+  strided result_array;
+  /// Of bytes that are 0 or 1, or null.
+  const strided* mask;
   workers threads;
 
-  [[nodiscard]] bool has_outputs() const { return element_count(out.shape) > 0; }
+  [[nodiscard]] bool has_outputs() const { return element_count(result_array.shape) > 0; }
 
   /// The number of elements of each output, if there is one.
   [[nodiscard]] std::int64_t count() const {
@@ -29,6 +29,12 @@ struct arguments {
     for (int i = 0; i < values.shape.size(); ++i) n *= contains(axes, i) ? values.shape[i] : 1;
     return n;
   }
+};
+
+template <element In, element Out>
+struct arguments : call_arrays {
+  using input = In;
+  using output = Out;
 };
 
 /// What a function does to the axes that it is given.
@@ -48,27 +54,37 @@ GUARDIV_NOINLINE inline void fit_output(const char* function, layout& out, const
 /// The axes that `list` names, among those of the items: a vector's components are never reduced.
 template <class X>
 axis_set item_axes(const char* function, const X& x, const axes& list) {
-  return resolve_axes(function, list.list(), borrow_view(x).shape());
+  return resolve_axes(function, list.list(), shape_of(function, x));
 }
 
-/// The arguments of a call, and its result: an item, a tensor, or a reference to the caller's
-/// `out`.
-template <class X, class Result>
-struct result_holder {
+/// What the arguments of a call refer to. Its result is an item, a tensor, or a reference to the
+/// caller's `out`.
+template <class X, class Mask, class Result>
+struct call_storage {
+  source<X> given;
+  source<Mask> given_mask;
   Result held;
 };
 
-template <class X, class Result>
-class call : result_holder<X, Result>, public arguments<element_t<const X>, element_t<Result>> {
+template <class X, class Mask, class Result>
+class call : call_storage<X, Mask, Result>,
+             public arguments<element_t<const X>, element_t<Result>> {
  public:
   /// `make()` gives the result.
   template <class Make, class... Ps>
   call(const char* name, const X& x, axis_set set, result_axes rule, const Make& make,
        const Ps&... policies)
-      : result_holder<X, Result>{make()},
-        call::arguments{name, operand_of(x), set, {nullptr, {}}, workers_for(policies...)} {
-    static_cast<strided&>(this->out) = operand_of(this->held);
-    fit_output(name, this->out, this->values.shape, set, rule);
+      : call_storage<X, Mask, Result>{{name, x},
+                                      {name, mask_among(policies...),
+                                       components_of<item_t<const X>> != 0},
+                                      make()},
+        call::arguments{
+            {name, this->given, set, operand_of(this->held), nullptr, workers_for(policies...)}} {
+    fit_output(name, this->result_array, this->values.shape, set, rule);
+    if constexpr (has<kind::mask, Ps...>) {
+      broadcast(name, this->given_mask, this->values.shape);
+      this->mask = &this->given_mask;
+    }
   }
 
   auto result() {
@@ -83,10 +99,10 @@ class call_reader {
  public:
   template <class X, policy... Ps>
   static auto read(const char* function, const X& x, const Ps&... policies) {
-    const axis_set all = (axis_set{1} << borrow_view(x).rank()) - 1;
+    const axis_set all = (axis_set{1} << shape_of(function, x).size()) - 1;
     if constexpr (rule<Ps...>() == result_axes::dropped) {
       using Item = item_of<Number, item_t<const X>>;
-      return call<X, Item>(
+      return call<X, mask_t<Ps...>, Item>(
           function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
     } else {
       return to_tensor(function, x, all, policies...);
@@ -102,7 +118,7 @@ class call_reader {
   static auto read(const char* function, const X& x, const axes& list, Out& out,
                    const Ps&... policies) {
     require_like_items<const X, Out>();
-    return call<X, Out&>(
+    return call<X, mask_t<Ps...>, Out&>(
         function, x, item_axes(function, x, list), rule<Ps...>(), [&]() -> Out& { return out; },
         policies...);
   }
@@ -110,7 +126,7 @@ class call_reader {
  private:
   template <class... Ps>
   static constexpr auto rule() {
-    accepts<kind::execution, Kinds...>::template check<Ps...>();
+    accepts<kind::execution, kind::mask, Kinds...>::template check<Ps...>();
     return Whole                            ? result_axes::whole
            : has<kind::result_shape, Ps...> ? result_axes::kept
                                             : result_axes::dropped;
@@ -120,10 +136,10 @@ class call_reader {
   static auto to_tensor(const char* function, const X& x, axis_set set, const Ps&... policies) {
     using Result = tensor<item_of<Number, item_t<const X>>>;
     const auto make = [&] {
-      return Result(for_overwrite{function}, reduced_shape(borrow_view(x).shape(), Whole ? 0 : set,
+      return Result(for_overwrite{function}, reduced_shape(shape_of(function, x), Whole ? 0 : set,
                                                            rule<Ps...>() == result_axes::kept));
     };
-    return call<X, Result>(function, x, set, rule<Ps...>(), make, policies...);
+    return call<X, mask_t<Ps...>, Result>(function, x, set, rule<Ps...>(), make, policies...);
   }
 };
 
@@ -151,6 +167,7 @@ template <class X>
 using given_t = std::conditional_t<sizeof(element_t<const X>) != 0, number_t<const X>, void>;
 
 template <element In, class... Args>
-inline constexpr bool skips_nan = floating<In>&& has<kind::missing, Args...>;
+inline constexpr presence presence_for = static_cast<presence>(
+    (floating<In> && has<kind::missing, Args...> ? 1 : 0) + (has<kind::mask, Args...> ? 2 : 0));
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

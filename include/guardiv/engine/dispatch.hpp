@@ -55,6 +55,12 @@ inline int dispatch_level() {
   return level;
 }
 
+/// The bytes in a register of the widest kernel that this file may run.
+inline std::int64_t register_bytes() {
+  const int dispatched = dispatch_level() == 4 ? 64 : dispatch_level() == 3 ? 32 : 16;
+  return greater(dispatched, register_of<std::uint8_t, native_arch>::lanes);
+}
+
 /// Null if no family has the kernel. A family whose header is not included has none.
 template <class Kernel, int Family = 0>
 GUARDIV_HOST_INLINE kernel dispatched_kernel() {

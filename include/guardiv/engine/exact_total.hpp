@@ -11,12 +11,12 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The exact sum of one output.
-template <floating In, bool SkipNan>
+template <floating In, presence P>
 class exact_total {
  public:
-  using accumulator = certified_sum<compute_t<In>, SkipNan>;
+  using accumulator = certified_sum<compute_t<In>, P>;
   /// This leaves the scratch memory that adding again needs.
-  static constexpr std::int64_t bytes_per_output = 64;
+  static constexpr std::int64_t bytes_per_output = 96;
 
   exact_total(const state_of<accumulator>& s, const elements& all) : s_(s), all_(all) {
     static_assert(!GUARDIV_FAST_MATH || sizeof(In) == 0,
@@ -24,7 +24,7 @@ class exact_total {
   }
 
   [[nodiscard]] std::int64_t count() const {
-    if constexpr (SkipNan) return static_cast<std::int64_t>(s_[accumulator::present]);
+    if constexpr (drops_some(P)) return static_cast<std::int64_t>(s_[accumulator::present]);
     return all_.count();
   }
 
@@ -63,19 +63,19 @@ class exact_total {
   template <floating Out>
   [[nodiscard]] GUARDIV_NOINLINE Out add_again(std::int64_t divisor) const {
     exact_sum<In> sum;
-    auto* const bins = scratch(all_.owner.room).take<std::uint64_t>(exact_access::bins<In>);
-    all_.for_each_run([&](const auto& row, std::int64_t n) {
-      const plane values = row(all_.input(0));
-      if constexpr (SkipNan || sizeof(In) == 2) {
-        for (std::int64_t j = 0; j < n; ++j) {
-          const In x = read<In>(values.at(0, j));
-          if (!SkipNan || !is_nan(x)) sum.add(x);
-        }
-      } else {
-        exact_access::add(sum, bins, reinterpret_cast<const In*>(values.data), n,
-                          values.column / std::int64_t{sizeof(In)});
-      }
-    });
+    const group& g = all_.owner;
+    if (drops_some(P) || sizeof(In) < 4 || g.sites->array->made != nullptr) {
+      all_.for_each<In>([&](In x) {
+        if (!drops_nan(P) || !is_nan(x)) sum.add(x);
+      });
+    } else {
+      group one = g.part(all_.index, 1);
+      auto* const bins = one.room.take<std::uint64_t>(exact_access::bins<In>);
+      const site& at = *one.sites;
+      for (std::int64_t i = 0; i < g.count(); i += g.run_from(i))
+        exact_access::add(sum, bins, reinterpret_cast<const In*>(at.data + g.offset(at, i)),
+                          g.run_from(i), at.element / std::int64_t{sizeof(In)});
+    }
     return exact_access::over<Out>(sum, divisor);
   }
 

@@ -24,13 +24,26 @@ struct feed {
   /// For a `per_row` input, the last two again for the kernel that takes a value for each row.
   kernel row_convert = nullptr;
   std::int64_t row_size = 0;
+  /// Whether the kernel takes rows that run backward.
+  bool reverses = false;
 
   [[nodiscard]] feed by_row() const { return {array, copy, row_convert, row_size}; }
   [[nodiscard]] std::int64_t widest() const { return greater(array->element_size, size); }
 
   [[nodiscard]] bool feeds_directly(const plane& p, std::int64_t columns) const {
-    return convert == nullptr && (p.column == size || columns == 1);
+    return convert == nullptr &&
+           (p.column == size || columns == 1 || (reverses && p.column == -size));
   }
+};
+
+/// How a formula's numbers are made: by one map over its arrays.
+struct derivation {
+  kernel work;
+  const void* parameters;
+  const feed* leaves;
+  int count;
+  /// Of what it makes.
+  std::int64_t size;
 };
 
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/engine/check.hpp>
 #include <guardiv/engine/totals.hpp>
 #include <guardiv/kernel/gradient.hpp>
 
@@ -50,14 +51,8 @@ class gradient_sum {
     axis_set repeated = 0;
     for (int i = 0; i < part.shape.size(); ++i) repeated |= axis_set{part.strides[i] == 0} << i;
     const strided* const terms = &terms_;
-    run_groups({backward,
-                {&terms, 1, &part, nullptr, nullptr},
-                repeated,
-                workers{},
-                sums::bytes_per_output,
-                false,
-                nullptr,
-                &add_group});
+    run_groups({backward, &terms, 1, nullptr, &part, repeated, workers{}, sums::bytes_per_output,
+                false, nullptr, &add_group});
   }
 
   void store() {
@@ -71,19 +66,20 @@ class gradient_sum {
   }
 
  private:
-  using sums = totals_of<C, C, value_terms<false>>;
+  using sums = totals_of<C, C, value_terms<>>;
 
   struct total {
-    compensated<double> plain;
+    compensated<double> plain{};
     /// The sum times 2^-64, for where doubles overflow on the way.
     double scaled;
   };
 
   static void add_group(const void* /*self*/, group& g) {
     const totals part = sums(g).run_without_overflow();
-    const plane out = g.out();
-    for (std::int64_t i = 0, n = g.size; i < n; ++i) {
-      total& t = *reinterpret_cast<total*>(out.at(0, i));
+    const plane out{g.out().data, g.out().row, g.out().output};
+    for (std::int64_t i = 0, r = 0, c = 0; i < g.size; ++i, ++c) {
+      if (c == g.width) c = 0, ++r;
+      total& t = *reinterpret_cast<total*>(out.at(r, c));
       const double x = part.exponents != nullptr ? part[i].sum / part[i].scale : part[i].sum;
       if constexpr (sizeof(C) == 8) {
         t.plain = t.plain + x;

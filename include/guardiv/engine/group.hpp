@@ -1,15 +1,17 @@
 #pragma once
 
-#include <guardiv/engine/map.hpp>
-#include <guardiv/engine/pass.hpp>
+#include <guardiv/engine/walk_across.hpp>
+#include <guardiv/engine/walk_along.hpp>
+#include <guardiv/simd/columns.hpp>
 
 // A reduction's outputs are made a group at a time: as many neighbours as have room for their
-// states, and as keep their elements in the cache from one pass to the next.
+// states, and as keep their elements in the cache from one pass to the next. This is all of the
+// engine that a description sees.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The states of a group's outputs, with a row for each field.
-template <accumulator A>
+template <class A>
 struct state_table {
   plane states;
 
@@ -24,107 +26,173 @@ struct state_table {
   }
 };
 
-/// Some neighbouring outputs. A copy lends its scratch memory, as a copy of that does.
-struct group {
-  const reduction_plan* plan;
-  const reduction_arrays* arrays;
-  /// The step of the plan's kept loops that it starts at.
-  std::int64_t first;
-  std::int64_t size;
-  traffic memory;
-  /// For its passes, if the groups themselves are not shared out.
-  const workers* threads;
-  scratch room;
+/// Leaves in `work.totals` those after all elements, of which there is at least one.
+GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
+  const auto walk = [](pass& p, const outputs& some, std::int64_t begin, std::int64_t end) {
+    some.loops->along ? along_walk(p, some).run(begin, end) : across_walk::run(p, some, begin, end);
+  };
+  if (o.count() <= least_chunk) return walk(work, o, 0, o.count());
 
-  /// The number of elements of each output.
-  [[nodiscard]] std::int64_t count() const { return plan->count; }
+  const std::int64_t length = chunk_length(o.count());
+  const std::int64_t chunks = (o.count() - 1) / length + 1;
+  const int pieces = o.threads->pieces_for(o.count() * o.size * work.feeds->size, chunks);
+  // One thread merges each chunk at once. Several keep them all, to be merged in the same order.
+  scratch room = o.room;
+  const plane first = work.kernels.total.take(room, o.size);
+  const std::int64_t bytes = pieces == 1 ? 0 : first.row * work.kernels.total.fields;
+  const buffer kept = pieces == 1 ? buffer() : buffer(chunks * bytes);
+  const plane parts{pieces == 1 ? first.data : kept.get(), first.row, first.column};
+  o.threads->share(pieces, chunks, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
+    outputs mine = o;
+    mine.room = own;
+    for (std::int64_t i = begin; i < end; ++i) {
+      pass chunk = work;
+      chunk.totals = {parts.data + i * bytes, parts.row, parts.column};
+      chunk.fresh = true;
+      walk(chunk, mine, i * length, lesser(o.count(), (i + 1) * length));
+      if (pieces > 1) continue;
+      work.absorb(0, o.size, parts, 1, 0, work.kernels.merge);
+      work.fresh = false;
+    }
+  });
+  if (pieces > 1) work.absorb(0, o.size, parts, chunks, bytes, work.kernels.merge);
+}
 
-  [[nodiscard]] plane out() const { return inner_row(plan->kept, *arrays->out, first); }
-
+struct group : outputs {
   [[nodiscard]] group part(std::int64_t offset, std::int64_t length) const {
-    return {plan, arrays, first + offset, length, memory, threads, room};
+    return {outputs::part(offset, length)};
   }
 
-  template <accumulator A>
+  /// Room for a number of each output. A pass may read a line past them.
+  template <class T>
+  T* take_each() {
+    T* const values = room.take<T>(size + line_bytes / std::int64_t{sizeof(T)});
+    __builtin_memset(values + size, 0, line_bytes);
+    return values;
+  }
+
+  template <class A>
   state_table<A> take_table() {
-    return {take_states(room, size, A::fields, sizeof(typename A::field))};
+    return {state_size{sizeof(typename A::field), A::fields}.take(room, size)};
   }
 
-  /// One pass, over inputs whose elements are `Ins`. Carried fields of `table` are the caller's to
-  /// set. A `convert` takes the place of the first input's conversion.
-  template <element... Ins, accumulator A>
-  void accumulate(const A& a, const state_table<A>& table, kernel convert = nullptr) const {
-    const state_of<A> identity = a.identity();
+  /// What a pass may be given besides its accumulator.
+  struct options {
+    /// For one that is `centred`.
+    const void* centres = nullptr;
+    /// Takes the place of the first input's conversion.
+    kernel convert = nullptr;
+    /// The site of the first input.
+    int first = 0;
+  };
+
+  /// One pass, over inputs whose elements are `Ins`, and the mask if the accumulator has one. The
+  /// table is of totals, or where `is_one_block` may be of the accumulator's own states.
+  template <element... Ins, accumulator A, class Table>
+  void accumulate(const A& a, const state_table<Table>& table, const options& given = {}) const {
+    using Total = total_t<A>;
+    if (count() == 0) {
+      const state_of<Table> nothing = identity_of<Table>(a);
+      for (int f = 0; f < Table::fields; ++f) {
+        for (std::int64_t i = 0; i < size; ++i) table.field(f)[i] = nothing[f];
+      }
+      return;
+    }
+    const bool absorbs = !std::same_as<Table, A> || !is_one_block<A>();
     const pass_kernels kernels{kernel_for<along_kernel<A>>(),
                                kernel_for<across_kernel<A>>(),
-                               kernel_for<merge_kernel<A>>(),
-                               &a,
-                               &identity,
-                               sizeof(typename A::field),
-                               A::fields,
-                               A::carried};
-    feed feeds[sizeof...(Ins)];
-    [&]<class... Forms>(types<Forms...>) {
-      int k = 0;
-      ((feeds[k] = input_as<Forms, Ins>(*arrays->inputs[k]), ++k), ...);
-    }(typename A::inputs{});
-    if (convert != nullptr) feeds->convert = convert;
-    reduction_pass{*plan, *arrays, kernels, feeds, first, size, memory}.run(table.states, *threads,
-                                                                            room);
+                               absorbs ? kernel_for<absorb_kernel<A>>() : nullptr,
+                               kernel_for<merge_kernel<Total>>(),
+                               {sizeof(typename A::field), A::fields},
+                               {sizeof(typename Total::field), Total::fields},
+                               sizeof(typename A::compute),
+                               line_lanes<A>,
+                               block_length<A>,
+                               A::ordered,
+                               A::uses_positions};
+    constexpr int inputs = A::inputs::count;
+    feed feeds[inputs];
+    int numbers[inputs];
+    [&]<int... K>(std::integer_sequence<int, K...>) {
+      ((numbers[K] =
+            K < int{sizeof...(Ins)} ? given.first + K : loops->inputs + reduction_loops::mask),
+       ...);
+      ((feeds[K] = input_as<nth<K, typename A::inputs>, nth<K, types<Ins..., std::uint8_t>>>(
+            *sites[numbers[K]].array)),
+       ...);
+    }
+    (std::make_integer_sequence<int, inputs>{});
+    if (given.convert != nullptr) feeds->convert = given.convert;
+    pass work{kernels, &a, feeds, numbers, inputs, as_bytes(given.centres), table.states};
+    run_pass(work, *this);
   }
 
   template <element... Ins, accumulator A>
-  state_table<A> accumulate(const A& a) {
-    const auto table = take_table<A>();
-    accumulate<Ins...>(a, table);
+  state_table<total_t<A>> accumulate(const A& a, const options& given = {}) {
+    const auto table = take_table<total_t<A>>();
+    accumulate<Ins...>(a, table, given);
     return table;
   }
 
+  /// Whether a pass ends with the state of its first block, and needs no total.
+  template <accumulator A>
+  [[nodiscard]] bool is_one_block() const {
+    return count() <= lesser(block_length<A>, 256) &&
+           (!A::uses_positions || loops->reduced.depth() <= 1);
+  }
+
   /// For a second try: calls `visit(offset, part)` for parts that cover the outputs for which
-  /// `wanted(i)` holds, and as few others as a pass allows. An output has the same bits in any
-  /// part.
+  /// `wanted(i)` holds. An output has the same bits in any part, so a part has the others between
+  /// them too.
   template <class Wanted, class Visit>
   void for_each_part(const Wanted& wanted, const Visit& visit) const {
-    // Outputs that share a register cost no more than one does.
-    const std::int64_t gap = plan->way == reduction_plan::direction::along ? 1 : 16;
+    const std::int64_t unit = size == width ? 1 : width;
     for (std::int64_t begin = 0; begin < size; ++begin) {
       if (!wanted(begin)) continue;
-      std::int64_t last = begin;
-      const std::int64_t end = lesser(size, begin + most_retried);
-      for (std::int64_t i = begin + 1; i < end && i <= last + gap; ++i) last = wanted(i) ? i : last;
-      if (plan->way == reduction_plan::direction::folded) begin = 0, last = size - 1;
-      visit(begin, part(begin, last - begin + 1));
-      begin = last;
+      begin -= begin % unit;
+      std::int64_t end = lesser(size, begin + greater(most_retried / unit * unit, unit));
+      while (!wanted(end - 1)) --end;
+      end += (unit - end % unit) % unit;
+      visit(begin, part(begin, end - begin));
+      begin = end - 1;
     }
   }
 
-  /// The first element, if the elements of each output follow each other and so do the outputs;
-  /// else null.
-  [[nodiscard]] std::byte* tuples() const {
-    const strided& x = arrays->values();
-    const bool packed = plan->reduced.depth() == 1 &&
-                        plan->reduced.stride(x, 0) == x.element_size &&
-                        plan->kept.stride(x, 0) == count() * x.element_size;
-    return packed ? x.data + plan->kept.offset(x, first) + plan->reduced.offset(x, 0) : nullptr;
-  }
-
-  /// All elements of these outputs in one array, with the outputs along axis 0.
+  /// The memory of an output array if it is `T`s that follow each other; else null.
   template <element T>
-  [[nodiscard]] operand<T> slab(const strided& x) const {
-    layout where{{size}, {plan->kept.stride(x, 0) / x.element_size}};
-    for (int level = plan->reduced.depth() - 1; level >= 0; --level) {
-      where.shape.push_back(plan->reduced.extent(level));
-      where.strides.push_back(plan->reduced.stride(x, level) / x.element_size);
-    }
-    return {x.data + plan->kept.offset(x, first) + plan->reduced.offset(x, 0), where};
+  [[nodiscard]] T* contiguous(const site& at) const {
+    return is_dense({at.data, at.row, at.output}, rows(), width, sizeof(T))
+               ? reinterpret_cast<T*>(at.data)
+               : nullptr;
   }
 
-  /// Stores a `T` for each output, as its type `Out`.
-  template <element Out, element T>
-  void store(T* results) const {
-    std::byte* const spare = scratch(room).take(size * std::int64_t{sizeof(Out)});
-    transfer(output_as<T, Out>(*arrays->out), true, out(), dense(results, size, sizeof(T)), 1, size,
-             spare);
+  /// Stores the lanes that `result(i, lanes)` gives, as simd/columns.hpp calls it.
+  template <element Out, element T = double, class Result>
+  void store_lanes(const Result& result, const site& at) const {
+    Out* const direct = contiguous<Out>(at);
+    Out* const to = direct != nullptr ? direct : scratch(room).take<Out>(size);
+    for_each_lanes<T>(size, [&](std::int64_t i, auto lanes)
+                                GUARDIV_ALWAYS { store_in(to, i, result(i, lanes)); });
+    if (direct == nullptr)
+      run_kernel(copier<Out>(), nullptr, rows(), width, {at.data, at.row, at.output},
+                 dense(to, width, sizeof(Out)));
+  }
+
+  /// Stores `result(i)` for each output.
+  template <element Out, class Result>
+  void store_each(const Result& result, const site& at) const {
+    const plane to{at.data, at.row, at.output};
+    for (std::int64_t r = 0, n = rows(), columns = width; r < n; ++r) {
+      for (std::int64_t c = 0; c < columns; ++c)
+        write(to.at(r, c), convert<Out>(result(r * columns + c)));
+    }
+  }
+
+ private:
+  template <class Table, class A>
+  static state_of<Table> identity_of(const A& a) {
+    if constexpr (std::same_as<Table, A>) return a.identity();
+    if constexpr (!std::same_as<Table, A>) return Table::identity();
   }
 };
 
@@ -135,114 +203,40 @@ struct elements {
 
   [[nodiscard]] std::int64_t count() const { return owner.count(); }
 
-  /// Calls `visit(row, length)` for each stretch of them. `row(array)` is where it lies in an
-  /// array.
-  template <class Visit>
-  void for_each_run(const Visit& visit) const {
-    const reduction_plan& plan = *owner.plan;
-    plan.reduced.for_each_run(0, count(), [&](std::int64_t step, std::int64_t length) {
-      const auto row = [&](const strided& x) {
-        plane p = inner_row(plan.reduced, x, step);
-        p.data += plan.kept.offset(x, owner.first + index);
-        return p;
+  /// Calls `visit(first, n, mask, inputs...)` for pieces of them, as arrays of `Ins`. The mask is
+  /// null if there is none.
+  template <element... Ins, class Visit>
+  void for_each_piece(const Visit& visit) const {
+    constexpr std::int64_t length = 256;
+    const group one = owner.part(index, 1);
+    const site& mask = one.other(reduction_loops::mask);
+    for (std::int64_t first = 0; first < count(); first += length) {
+      scratch room = one.room;
+      const std::int64_t n = lesser(length, count() - first);
+      const auto piece = [&]<class T>(const site& at, T /*type*/) -> const T* {
+        if (at.array == nullptr) return nullptr;
+        if (at.array->made == nullptr && at.element == sizeof(T) && n <= one.run_from(first))
+          return reinterpret_cast<const T*>(at.data + one.offset(at, first));
+        return reinterpret_cast<const T*>(
+            one.fetch(input_as<T, T>(*at.array), at, first, n, false, room).data);
       };
-      visit(row, length);
+      [&]<int... K>(std::integer_sequence<int, K...>) {
+        visit(first, n, piece(mask, std::uint8_t{}), piece(one.sites[K], Ins{})...);
+      }
+      (std::make_integer_sequence<int, sizeof...(Ins)>{});
+    }
+  }
+
+  /// Calls `visit(inputs...)` for each that the mask lets through.
+  template <element... Ins, class Visit>
+  void for_each(const Visit& visit) const {
+    for_each_piece<Ins...>([&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask,
+                               const Ins*... inputs) {
+      for (std::int64_t i = 0; i < n; ++i) {
+        if (mask == nullptr || mask[i] != 0) visit(inputs[i]...);
+      }
     });
   }
-
-  [[nodiscard]] const strided& input(int k) const { return *owner.arrays->inputs[k]; }
 };
-
-/// A reduction or a row operation with its types erased.
-struct group_job {
-  const char* function;
-  reduction_arrays arrays;
-  axis_set axes;
-  const workers& threads;
-  /// The scratch memory that each output needs for all its passes.
-  std::int64_t bytes_per_output;
-  bool uses_positions;
-  const void* self;
-  /// Reduces a group and stores its results.
-  void (*finish)(const void* self, group& g);
-  /// If not null, a trial comes first. That runs the whole reduction without storing anything, to
-  /// find an error before `out` is touched. This lowers `least` to the number of each output that
-  /// it refuses, and `refuse` then throws for the least of all.
-  void (*on_trial)(const void* self, group& g, std::int64_t& least) = nullptr;
-  void (*refuse)(const char* function, std::int64_t output) = nullptr;
-};
-
-/// Calls `visit(group)` for all outputs of a plan.
-template <class Visit>
-void for_each_group(const group_job& job, const reduction_arrays& arrays,
-                    const reduction_plan& plan, scratch room, const Visit& visit) {
-  const std::int64_t outputs = plan.kept.steps();
-  const std::int64_t count = greater<std::int64_t>(plan.count, 1);
-  const std::int64_t bytes = outputs * count * arrays.values().element_size;
-  const bool along = plan.way == reduction_plan::direction::along;
-  std::int64_t most = group_bytes / job.bytes_per_output / 32 * 32;
-  constexpr std::int64_t fewest = 4;  // Long rows still share the cost of setting a group up.
-  if (along && outputs > fewest) most = lesser(most, greater(cached_elements / count, fewest));
-
-  // Threads share the outputs if each gets a few rows or a few pages of columns, and else the
-  // chunks of each pass.
-  const std::int64_t unit = plan.way == reduction_plan::direction::folded ? plan.kept.extent(0) : 1;
-  int pieces = job.threads.pieces_for(bytes, outputs / unit);
-  if (count > plan.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
-  const workers alone;
-  const traffic memory = traffic_for(bytes, 0);
-  job.threads.share(pieces, outputs / unit, room,
-                    [&](std::int64_t begin, std::int64_t end, scratch own) {
-                      plan.kept.for_each_run(
-                          begin * unit, end * unit, [&](std::int64_t step, std::int64_t length) {
-                            for (std::int64_t done = 0; done < length; done += most) {
-                              group g{&plan,       &arrays,
-                                      step + done, lesser(most, length - done),
-                                      memory,      pieces == 1 ? &job.threads : &alone,
-                                      own};
-                              visit(g);
-                            }
-                          });
-                    });
-}
-
-/// For a job that has at least one output.
-GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
-  scratch_memory memory;
-  scratch room = memory.all();
-  reduction_arrays arrays = job.arrays;
-  const dims& shape = arrays.values().shape;
-  strided positions;
-  strided numbers;
-  if (job.uses_positions)
-    arrays.positions =
-        &(positions = {row_major("reduce", reduced_shape(shape, ~job.axes, true), 1)});
-  if (job.on_trial != nullptr)
-    arrays.numbers = &(numbers = {row_major("reduce", reduced_shape(shape, job.axes, true), 1)});
-  auto* const all = scratch(room).take<const strided*>(arrays.input_count + 3);
-  int k = 0;
-  for (; k < arrays.input_count; ++k) all[k] = arrays.inputs[k];
-  all[k] = arrays.out, all[k + 1] = arrays.positions, all[k + 2] = arrays.numbers;
-  const reduction_plan plan(arrays, all, job.axes,
-                            !job.uses_positions && job.bytes_per_output <= 128);
-
-  std::int64_t least = limits<std::int64_t>::max();
-  for (bool trial = job.on_trial != nullptr;; trial = false) {
-    for_each_group(job, arrays, plan, room, [&](group& g) {
-      trial ? job.on_trial(job.self, g, least) : job.finish(job.self, g);
-    });
-    if (least != limits<std::int64_t>::max()) job.refuse(job.function, least);
-    if (!trial) return;
-  }
-}
-
-/// Lowers `least`, which threads share, to the number of output `i` of a group.
-inline void note_refusal(const group& g, std::int64_t i, std::int64_t& least) {
-  const std::int64_t number = g.plan->kept.offset(*g.arrays->numbers, g.first + i);
-  std::int64_t seen = __atomic_load_n(&least, __ATOMIC_RELAXED);
-  while (number < seen && !__atomic_compare_exchange_n(&least, &seen, number, true,
-                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-  }
-}
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -54,6 +54,7 @@ class bound_map : public map_job {
     constexpr bool only_rows = has_rows && ((!element<row_t<Forms>> || is_lone<Operands>)&&...);
     if constexpr (has_rows) by_rows = kernel_for<map_kernel<M, true>>();
     if constexpr (!only_rows) general = kernel_for<map_kernel<M>>();
+    own_[forms::count - 1].reverses = requires { map_kernel<M>::reverses_last; };
   }
 
   feed own_[forms::count];

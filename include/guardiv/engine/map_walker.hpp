@@ -68,7 +68,8 @@ class map_walker {
       const feed& x = job.feeds[k];
       if (x.array == nullptr) continue;
       const plane& p = ports_[k].whole;
-      const bool direct = x.feeds_directly(p, columns) && (!flat_ || p.row == columns * x.size);
+      const bool direct =
+          x.feeds_directly(p, columns) && (!flat_ || is_dense(p, 2, columns, x.size));
       ports_[k].staged = by_rows_ && x.row_size != 0 ? x.row_convert != nullptr : !direct;
       stages += ports_[k].staged ? 1 : 0;
       periodic_ = periodic_ && (!ports_[k].staged || p.row == 0);

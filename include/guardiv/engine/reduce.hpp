@@ -1,7 +1,9 @@
 #pragma once
 
 #include <guardiv/engine/call.hpp>
-#include <guardiv/engine/group.hpp>
+#include <guardiv/engine/group_job.hpp>
+#include <guardiv/engine/map.hpp>
+#include <guardiv/kernel/sum.hpp>
 
 // The executor of reductions.
 
@@ -41,7 +43,7 @@ auto summary_in(const R& r, group& g) {
   if constexpr (has_summarize<R>) {
     return r.summarize(g)[0];
   } else {
-    return state_of<accumulator_t<R>>{};
+    return total_of<accumulator_t<R>>{};
   }
 }
 
@@ -59,24 +61,26 @@ concept has_finish = requires(const R& r, group& g, const elements& all) {
 ///   gets in place of states. It says what scratch memory that needs in `bytes_per_output`.
 /// - If an output can be an error, `refuses(state, elements)` finds it in a trial. That throws
 ///   `division_error`, or whatever a static `refuse(function, output)` does.
-/// - For speed, `finish_all(summaries, group)` may store a whole group from vectors and return
-/// true;
-///   and `finish_short(group)` may do its first outputs with no states at all, and say how many.
+/// - For speed, `finish_all(summaries, group)` may store a whole group from vectors, and
+/// `finish_short(group)` may do so with no totals at all. Each says whether it did.
 template <class R>
 concept reduction_description = summarizes<R> && has_finish<R>;
 
 /// The job of a description, whose outputs are summarized by `R`. A trial refuses each output for
 /// which `refuses(summary, elements)` holds.
 template <class R, element... Ins, class D>
-group_job job_for(const D& description, const char* function, const reduction_arrays& arrays,
-                  axis_set axes, const workers& threads, void (*finish)(const void*, group&)) {
-  group_job job{function, arrays, axes, threads, 0, false, &description, finish};
+group_job job_for(const D& description, const call_arrays& call, const strided* const* inputs,
+                  int input_count, void (*finish)(const void*, group&)) {
+  group_job job{call.function, inputs,       input_count, call.mask, &call.result_array,
+                call.axes,     call.threads, 0,           false,     &description,
+                finish};
   if constexpr (requires { R::bytes_per_output; }) {
     job.bytes_per_output = R::bytes_per_output;
   } else {
-    job.bytes_per_output = sizeof(state_of<accumulator_t<R>>);
-    job.uses_positions = accumulator_t<R>::uses_positions;
+    job.bytes_per_output = sizeof(total_of<accumulator_t<R>>);
   }
+  if constexpr (accumulator<accumulator_t<R>>)
+    job.uses_positions = accumulator_t<R>::uses_positions;
   if constexpr (requires(const R& r, group& g, const elements& all) {
                   description.refuses(summary_in(r, g), all);
                 }) {
@@ -99,31 +103,50 @@ template <reduction_description R, element Out, element... Ins>
 void reduce_group(const void* self, group& g) {
   const R& reduction = *static_cast<const R*>(self);
   if constexpr (requires { reduction.finish_short(g); }) {
-    const std::int64_t done = reduction.finish_short(g);
-    if (done == g.size) return;
-    g = g.part(done, g.size - done);
+    if (reduction.finish_short(g)) return;
   }
+
   const auto summaries = summarize<Ins...>(reduction, g);
   if constexpr (requires { reduction.finish_all(summaries, g); }) {
     if (reduction.finish_all(summaries, g)) return;
   }
-  const plane out = g.out();
-  for (std::int64_t i = 0, n = g.size; i < n; ++i)
-    write(out.at(0, i), convert<Out>(reduction.finish(summaries[i], {g, i})));
+  g.store_each<Out>(
+      [&](std::int64_t i) {
+        return reduction.finish(summaries[i], {g, i});
+      },
+      g.out());
 }
 
-/// Runs a job as if its inputs were read first: an output that overlaps them is made elsewhere.
-GUARDIV_NOINLINE inline void reduce_into_output(group_job job, kernel copy) {
-  const strided& out = *job.arrays.out;
-  // A single output is stored after all its elements are read.
-  bool overlaps = false;
-  for (int k = 0; element_count(out.shape) > 1 && k < job.arrays.input_count; ++k)
-    overlaps = overlaps || may_overlap(*job.arrays.inputs[k], out);
-  if (!overlaps) return run_groups(job);
+/// Whether `test` holds for an array that a job reads.
+template <class Test>
+bool any_input(const group_job& job, int count, const Test& test) {
+  const auto holds_for = [&](const strided* x) {
+    if (x == nullptr || x->made == nullptr) return x != nullptr && test(*x);
+    bool found = false;
+    for (int k = 0; k < x->made->count; ++k) found = found || test(*x->made->leaves[k].array);
+    return found;
+  };
+  bool found = holds_for(job.mask);
+  for (int k = 0; k < count; ++k) found = found || holds_for(job.inputs[k]);
+  return found;
+}
+
+/// Runs a job into the heap, and copies that to its output.
+GUARDIV_NOINLINE inline void run_elsewhere(group_job job, kernel copy) {
+  const strided& out = *job.out;
   const heap_array elsewhere(out.shape, out.element_size);
-  job.arrays.out = &elsewhere;
+  job.out = &elsewhere;
   run_groups(job);
   copy_array(copy, out, elsewhere);
+}
+
+/// Runs a job as if its inputs were read first.
+GUARDIV_NOINLINE inline void reduce_into_output(const group_job& job, kernel copy) {
+  // A single output is stored after all its elements are read.
+  const bool overlaps =
+      element_count(job.out->shape) > 1 &&
+      any_input(job, job.input_count, [&](const strided& x) { return may_overlap(x, *job.out); });
+  overlaps ? run_elsewhere(job, copy) : run_groups(job);
 }
 
 /// Reduces the values of a call, and `more` inputs that broadcast to them.
@@ -132,11 +155,41 @@ void run_reduction(const R& reduction, const arguments<In, Out>& call,
                    const operand<More>&... more) {
   if (!call.has_outputs()) return;
   const strided* const inputs[] = {&call.values, &more...};
-  reduce_into_output(
-      job_for<R, In, More...>(reduction, call.function,
-                              {inputs, 1 + sizeof...(More), &call.out, nullptr, nullptr}, call.axes,
-                              call.threads, &reduce_group<R, Out, In, More...>),
-      copier<Out>());
+  reduce_into_output(job_for<R, In, More...>(reduction, call, inputs, 1 + sizeof...(More),
+                                             &reduce_group<R, Out, In, More...>),
+                     copier<Out>());
+}
+
+/// How many elements of each output its mask lets through.
+template <presence P>
+const std::uint64_t* count_unmasked(group& g) {
+  if constexpr (!has_mask(P)) return nullptr;
+  if constexpr (has_mask(P))
+    return g
+        .accumulate<std::uint8_t>(integer_sum<std::uint8_t>{},
+                                  {nullptr, nullptr, g.loops->inputs + reduction_loops::mask})
+        .field(0);
+}
+
+/// The totals of a group, each with the number of elements that a mask let through.
+template <class Total>
+struct counted_table {
+  struct entry : state_of<Total> {
+    std::int64_t count;
+  };
+
+  state_table<Total> table;
+  const std::uint64_t* counts;
+  std::int64_t count;
+
+  entry operator[](std::int64_t i) const {
+    return {table[i], counts != nullptr ? static_cast<std::int64_t>(counts[i]) : count};
+  }
+};
+
+template <presence P, element In, accumulator A>
+counted_table<total_t<A>> accumulate_counted(group& g, const A& a) {
+  return {g.accumulate<In>(a), count_unmasked<P>(g), g.count()};
 }
 
 template <class... As>

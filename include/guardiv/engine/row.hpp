@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/engine/reduce.hpp>
+#include <guardiv/engine/walk_map.hpp>
 
 // The executor of row operations: a group of rows is reduced, and then mapped while it is still in
 // the cache. A row is the elements of one output, along whichever axes.
@@ -24,83 +25,139 @@ template <class D>
 concept has_map = map_description<decltype(D::map)>;
 
 /// It derives from its `reduction`, which needs no finish. `prepare(summary)` turns what that found
-/// into `row_values`, and the member `map` takes the elements and then those values. If a row can
-/// be other than ordinary, `careful(summary, x)` gives each of its results. It may have `refuses`,
-/// as a reduction may.
+/// into `row_values`, and the member `map` takes the elements, those values, and any further arrays
+/// of the call. Besides:
+///
+/// - If a row can be other than ordinary, `careful(summary, x, further...)` gives each of its
+/// results.
+/// - For speed, `prepare_all(summaries, size, values)` may fill the arrays of a whole group from
+/// vectors, and says whether all its rows were ordinary.
+/// - It may have `refuses`, as a reduction may; and `absent`, which is what a masked element
+/// becomes in place of 0.
 template <class D>
 concept row_description = summarizes<typename D::reduction> && has_prepare<D> && has_map<D>;
 
-template <row_description D, element Out, element In>
+/// Maps the elements of a group into the array at `to`. The inputs of the map are the array at
+/// `from`, then `values`, and then the further inputs of the job.
+template <element Out, element In, element... More, map_description M, class C, int Count>
+void map_group(const M& map, const group& g, const site& to, const site& from,
+               const state<C*, Count>& values, traffic memory) {
+  using inputs = typename M::inputs;
+  row_operand operands[1 + inputs::count];
+  operands[0] = {output_as<nth<0, typename M::outputs>, Out>(*to.array), &to};
+  operands[1] = {input_as<nth<0, inputs>, In>(*from.array), &from};
+  for (int k = 0; k < Count; ++k)
+    operands[2 + k] = {{nullptr, copier<C>(), nullptr, sizeof(C)}, nullptr, as_bytes(values[k])};
+  [&]<int... K>(std::integer_sequence<int, K...>) {
+    // An input after the last of the job's is the mask.
+    [[maybe_unused]] const auto at = [&](int k) {
+      return k < int{sizeof...(More)} ? &g.sites[1 + k] : &g.other(reduction_loops::mask);
+    };
+    ((operands[2 + Count + K] = {input_as<nth<1 + Count + K, inputs>,
+                                          nth<K, types<More..., std::uint8_t>>>(*at(K)->array),
+                                 at(K)}),
+     ...);
+  }
+  (std::make_integer_sequence<int, inputs::count - 1 - Count>{});
+  map_elements({kernel_for<map_kernel<M>>(), kernel_for<map_kernel<M, true>>(), &map, operands,
+                1 + inputs::count, memory},
+               g);
+}
+
+/// How to treat the memory of a row operation's output.
+inline traffic traffic_of_rows(const group& g) {
+  return g.memory == traffic::cached ? g.memory
+                                     : traffic_into(*g.out().array, g.sites->data == g.out().data);
+}
+
+template <row_description D, bool Masked, element Out, element In, element... More>
 class row_executor {
   using M = decltype(D::map);
   using C = typename M::compute;
-  static constexpr int count = M::inputs::count - 1;
+  static constexpr int count = M::inputs::count - 1 - int{sizeof...(More)};
 
  public:
-  /// The values of each row, and whether it is ordinary.
-  static constexpr std::int64_t bytes_per_row = count * sizeof(C) + 1;
+  static constexpr std::int64_t bytes_per_row = count * sizeof(C);
 
   static void run(const void* self, group& g) {
     const D& d = *static_cast<const D*>(self);
     const auto summaries = summarize<In>(static_cast<const typename D::reduction&>(d), g);
-    const plane values = take_states(g.room, g.size, count, sizeof(C));
-    bool* const ordinary = g.room.take<bool>(g.size);
-    for (std::int64_t i = 0; i < g.size; ++i) {
-      const row_values<C, count> row = d.prepare(summaries[i]);
-      for (int k = 0; k < count; ++k) write(values.at(k, i), row.values[k]);
-      ordinary[i] = row.ordinary;
+    state<C*, count> values;
+    for (C*& each : values.field) each = g.room.take<C>(g.size);
+    if constexpr (requires { d.prepare_all(summaries, g.size, values); }) {
+      if (d.prepare_all(summaries, g.size, values)) return map_rows(d, g, values);
     }
+    map_one_by_one(d, summaries, g, values);
+  }
+
+ private:
+  static C absent() {
+    if constexpr (requires { D::absent; }) return D::absent;
+    return 0;
+  }
+
+  static void map_rows(const D& d, const group& g, const state<C*, count>& values) {
+    if constexpr (Masked) {
+      map_group<Out, In, More...>(masked_map<M>{d.map, absent()}, g, g.out(), *g.sites, values,
+                                  traffic_of_rows(g));
+    } else {
+      map_group<Out, In, More...>(d.map, g, g.out(), *g.sites, values, traffic_of_rows(g));
+    }
+  }
+
+  /// Maps each stretch of ordinary rows, and the others an element at a time.
+  template <class Summaries>
+  GUARDIV_NOINLINE static void map_one_by_one(const D& d, const Summaries& summaries,
+                                              const group& g, const state<C*, count>& values) {
     for (std::int64_t first = 0, end = 0; first < g.size; first = end + 1) {
-      for (end = first; end < g.size && ordinary[end];) ++end;
-      if (end > first)
-        map_rows(d.map, g.part(first, end - first), values.from(0, first),
-                 std::make_integer_sequence<int, count>{});
-      if constexpr (requires(In x) { d.careful(summaries[end], x); }) {
-        if (end < g.size) map_carefully(d, summaries[end], {g, end});
+      for (end = first; end < g.size; ++end) {
+        const row_values<C, count> row = d.prepare(summaries[end]);
+        if (!row.ordinary) break;
+        for (int k = 0; k < count; ++k) values[k][end] = row.values[k];
+      }
+      for (std::int64_t n = 0; first < end; first += n) {
+        n = first == 0 && end == g.size ? end : lesser(end - first, g.width - first % g.width);
+        state<C*, count> own = values;
+        for (C*& each : own.field) each += first;
+        map_rows(d, g.part(first, n), own);
+      }
+      if constexpr (requires(In x, More... more) { d.careful(summaries[end], x, more...); }) {
+        if (end < g.size) map_carefully(d, summaries[end], g.part(end, 1));
       }
     }
   }
 
- private:
-  template <int... K>
-  static void map_rows(const M& map, const group& g, const plane& values,
-                       std::integer_sequence<int, K...> /*inputs*/) {
-    const auto out = g.slab<Out>(*g.arrays->out);
-    const auto in = g.slab<In>(g.arrays->values());
-    layout each_row{reduced_shape(in.shape, ~axis_set{1}, true), in.shape};
-    each_row.strides[0] = 1;
-    const operand<C> columns[] = {{values.at(K), each_row}...};
-    bound_map<M> job(map, out, in, columns[K]...);
-    job.memory = traffic_into(*g.arrays->out, in.data == out.data);
-    job.threads = *g.threads;
-    walk(job, in.shape, g.room);
-  }
-
   template <class Summary>
-  GUARDIV_NOINLINE static void map_carefully(const D& d, const Summary& summary,
-                                             const elements& all) {
-    all.for_each_run([&](const auto& row, std::int64_t length) {
-      const plane in = row(all.input(0));
-      const plane out = row(*all.owner.arrays->out);
-      for (std::int64_t j = 0; j < length; ++j)
-        write(out.at(0, j), convert<Out>(d.careful(summary, read<In>(in.at(0, j)))));
-    });
+  static void map_carefully(const D& d, const Summary& summary, const group& row) {
+    elements{row, 0}.for_each_piece<In, More...>(
+        [&](std::int64_t first, std::int64_t n, const std::uint8_t* mask, const auto*... inputs) {
+          for (std::int64_t i = 0; i < n; ++i) {
+            const double result =
+                mask != nullptr && mask[i] == 0 ? absent() : d.careful(summary, inputs[i]...);
+            write(row.out().data + row.offset(row.out(), first + i), convert<Out>(result));
+          }
+        });
   }
 };
 
-template <row_description D, element In, element Out>
-void run_rows(const D& description, const arguments<In, Out>& call) {
-  using executor = row_executor<D, Out, In>;
+/// Runs a job as if its inputs were read first. Values that are where their results will be are
+/// read just in time.
+GUARDIV_NOINLINE inline void run_rows_into_output(const group_job& job, kernel copy) {
+  const bool endangered =
+      any_input(job, job.input_count, [&](const strided& x) { return endangers(*job.out, x); });
+  endangered ? run_elsewhere(job, copy) : run_groups(job);
+}
+
+/// `more` are further inputs of the map, which broadcast to the values.
+template <presence P = presence::all, row_description D, element In, element Out, element... More>
+void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
+  using executor = row_executor<D, has_mask(P), Out, In, More...>;
   if (!call.has_outputs()) return;
-  const strided* values = &call.values;
-  group_job job = job_for<typename D::reduction, In>(description, call.function,
-                                                     {&values, 1, &call.out, nullptr, nullptr},
-                                                     call.axes, call.threads, &executor::run);
+  const strided* const inputs[] = {&call.values, &more...};
+  group_job job = job_for<typename D::reduction, In>(description, call, inputs, 1 + sizeof...(More),
+                                                     &executor::run);
   job.bytes_per_output += executor::bytes_per_row;
-  if (!endangers(call.out, call.values)) return run_groups(job);
-  const heap_array copy(input_as<In, In>(call.values));
-  values = &copy;
-  run_groups(job);
+  run_rows_into_output(job, copier<Out>());
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

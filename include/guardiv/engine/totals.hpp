@@ -1,8 +1,6 @@
 #pragma once
 
-#include <guardiv/engine/check.hpp>
 #include <guardiv/engine/reduce.hpp>
-#include <guardiv/kernel/divide.hpp>
 #include <guardiv/kernel/sum.hpp>
 
 // What the reductions that add floats share. Their results are doubles until they are stored.
@@ -30,20 +28,15 @@ using accumulation_t = decltype(accumulation_type<In, Out>(std::declval<Ps>()...
 template <element In>
 using statistic_t = std::conditional_t<floating<In>, compute_t<In>, double>;
 
+/// The scales under which squares of `C` stay in range.
 template <std::floating_point C>
-bool all_finite(C* values, std::int64_t n) {
-  if (n == 1) return is_finite(*values);
-  bool found = false;
-  const bit_range<uint_like<C>> not_finite{format_t<C>::infinity, format_t<C>::infinity, 0, &found};
-  run_kernel(kernel_for<scan_kernel<uint_like<C>>>(), &not_finite, 1, n, {}, dense(values, 0, 0));
-  return !found;
-}
-
-template <std::floating_point C>
-void divide_all(C* values, std::int64_t n, std::int64_t count) {
-  const auto divisor = static_cast<C>(count);
-  if (count != 1) run_flat<true>(division_map<C, C, unguarded_rule>{}, n, values, values, &divisor);
-}
+struct square_range {
+  static constexpr int up = (format_t<C>::bias + 1) * 3 / 4;
+  /// Doubles have no wider type for their totals, so they need room for the count too.
+  static constexpr int down = sizeof(C) == 4 ? -69 : -550;
+  /// A sum of squares below this may have lost some to underflow.
+  static constexpr double tiny = power_of_two<double>(-up);
+};
 
 /// One or two sums for an output, both multiplied by `scale` to keep them in range.
 struct scaled_sums {
@@ -65,10 +58,15 @@ struct totals {
 
   /// Stores each first sum over `divisor`.
   template <element Out>
-  void store(const group& g, std::int64_t divisor) const {
-    divide_all(sums, g.size, divisor);
-    for (std::int64_t i = 0; exponents != nullptr && i < g.size; ++i) sums[i] /= (*this)[i].scale;
-    g.store<Out>(sums);
+  void store(const group& g, std::int64_t divisor, const site& at) const {
+    const auto n = static_cast<double>(divisor);
+    if (exponents != nullptr)
+      return g.store_each<Out>([&](std::int64_t i) { return sums[i] / n / (*this)[i].scale; }, at);
+    g.store_lanes<Out>(
+        [&, values = sums]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+          return divisor == 1 ? lanes_in<V>(values, i) : quotient(lanes_in<V>(values, i), V(n));
+        },
+        at);
   }
 };
 
@@ -77,20 +75,20 @@ struct totals {
 template <accumulator A, element In, element... More>
 class floating_totals : public totals {
   using C = typename A::compute;
+  using total = total_t<A>;
 
  public:
-  static constexpr std::int64_t bytes_per_output = sizeof(state_of<A>);
+  static constexpr std::int64_t bytes_per_output =
+      sizeof(total_of<A>) + (A::centred ? sizeof(C) : 0);
 
-  explicit floating_totals(group& g) : floating_totals(g, g.take_table<A>()) {}
+  explicit floating_totals(group& g) : floating_totals(g, g.take_table<total>()) {}
 
   /// To be set before `run`, if the terms have centres.
-  [[nodiscard]] double* centres() const { return table_.field(A::fields - 1); }
+  [[nodiscard]] C* centres() const { return centres_; }
 
   const totals& run() {
     exponents = nullptr;
-    pass(group_, table_, nullptr);
-    if (group_.count() == 0)
-      __builtin_memset(sums, 0, static_cast<std::size_t>(group_.size) * sizeof(double));
+    pass(nullptr);
     return *this;
   }
 
@@ -100,9 +98,9 @@ class floating_totals : public totals {
   const totals& run_without_overflow() {
     run();
     if constexpr (can_overflow) {
-      if (!all_finite(sums, group_.size))
-        try_again<sizeof(C) == 8 ? -64 : -6>(
-            [this](std::int64_t i) { return !is_finite(sums[i]); });
+      try_again<sizeof(C) == 8 ? -64 : -9>(
+          [values = sums]<class V>(std::int64_t i, V)
+              GUARDIV_ALWAYS { return unbounded_lanes(lanes_in<V>(values, i)); });
     }
     return *this;
   }
@@ -111,24 +109,57 @@ class floating_totals : public totals {
   static constexpr bool can_overflow =
       floating<In> && !std::same_as<In, half> && sizeof(compute_t<In>) == sizeof(C);
 
+  /// For the outputs that are `wanted`, as simd/columns.hpp calls it.
   template <int Exponent, class Wanted>
-  GUARDIV_NOINLINE void try_again(const Wanted& wanted) {
-    std::int64_t first = 0;
-    while (first < group_.size && !wanted(first)) ++first;
-    if (first == group_.size || group_.count() == 0) return;
-    if (exponents == nullptr) {
-      if (room_ == nullptr) room_ = group_.room.take<std::int16_t>(group_.size);
-      exponents = room_;
-      for (std::int64_t i = 0; i < group_.size; ++i) exponents[i] = 0;
+  GUARDIV_HOST_INLINE void try_again(const Wanted& wanted) {
+    if (any_of_lanes(group_.size, wanted) && group_.count() > 0) take_again<Exponent>(wanted);
+  }
+
+ private:
+  floating_totals(group& g, const state_table<total>& table)
+      : totals{table.field(0), table.field((A::fields - 1) * total::pitch)},
+        table_(table),
+        group_(g),
+        centres_(A::centred ? g.take_each<C>() : nullptr) {}
+
+  void pass(kernel convert) const {
+    group_.accumulate<In, More...>(A{}, table_, {centres_, convert});
+    for (int f = 0; total::pitch == 2 && f < total::fields; f += 2) {
+      for_each_lanes(group_.size, [high = table_.field(f), low = table_.field(f + 1)]<class V>(
+                                      std::int64_t i, V) GUARDIV_ALWAYS {
+        store_in(high, i, compensated<V>{lanes_in<V>(high, i), lanes_in<V>(low, i)}.value());
+      });
     }
-    group_.for_each_part(wanted, [&](std::int64_t offset, group part) {
+  }
+
+  template <int Exponent, class Wanted>
+  GUARDIV_NOINLINE void take_again(const Wanted& wanted) {
+    if (room_ == nullptr) room_ = group_.room.take<std::int16_t>(group_.size);
+    const auto wants = [&](std::int64_t i) { return wanted(i, 0.0); };
+    group_.for_each_part(wants, [&](std::int64_t offset, group part) {
       floating_totals again(part);
-      for (std::int64_t i = 0; A::carried != 0 && i < part.size; ++i)
-        again.centres()[i] = centres()[offset + i] * power_of_two<double>(Exponent);
+      for (std::int64_t i = 0; A::centred && i < part.size; ++i)
+        again.centres_[i] = centres_[offset + i] * power_of_two<C>(Exponent);
       using input = held_t<nth<0, typename A::inputs>>;
-      pass(part, again.table_, kernel_for<map_kernel<conversion<input, In, Exponent>>>());
+      again.pass(kernel_for<map_kernel<conversion<input, In, Exponent>>>());
+      // Rows of zeros and rows with a NaN gain nothing by a scale, and without one their group is
+      // finished in vectors.
+      const auto gains = [&, first = sums + offset]<class V>(std::int64_t i,
+                                                             V lanes) GUARDIV_ALWAYS {
+        const V x = lanes_in<V>(again.sums, i);
+        const V old = lanes_in<V>(first, i);
+        const auto same = either(
+            both(nan_lanes(x), nan_lanes(old)),
+            both(x == old, lanes_in<V>(again.seconds, i) == lanes_in<V>(seconds + offset, i)));
+        return both(wanted(offset + i, lanes), !same);
+      };
+      if (!any_of_lanes(part.size, gains)) return;
+      if (exponents == nullptr) {
+        exponents = room_;
+        for (std::int64_t i = 0; i < group_.size; ++i) exponents[i] = 0;
+      }
       for (std::int64_t i = 0; i < part.size; ++i) {
-        if (!wanted(offset + i)) continue;
+        if (!gains(i, 0.0)) continue;
         exponents[offset + i] = Exponent;
         seconds[offset + i] = again.seconds[i];
         sums[offset + i] = again.sums[i];
@@ -136,33 +167,21 @@ class floating_totals : public totals {
     });
   }
 
- private:
-  static constexpr int pitch = wide_total<C>::fields;
-
-  floating_totals(group& g, const state_table<A>& table)
-      : totals{table.field(0), table.field((A::terms::sums - 1) * pitch)},
-        table_(table),
-        group_(g) {}
-
-  static void pass(const group& g, const state_table<A>& table, kernel convert) {
-    g.accumulate<In, More...>(A{}, table, convert);
-    if constexpr (pitch == 2) {
-      for (int f = 0; f < 2 * A::terms::sums; f += 2)
-        run_flat(settle_map{}, g.size, table.field(f), table.field(f), table.field(f + 1));
-    }
-  }
-
-  state_table<A> table_;
+  state_table<total> table_;
   group& group_;
+  C* centres_;
   std::int16_t* room_ = nullptr;
 };
 
 /// For `Terms` of `In` that are added in `C`. Only the plain sum has kernels that read 16-bit
 /// floats. The others have them staged.
 template <element In, std::floating_point C, class Terms>
-using totals_of = floating_totals<
-    floating_sum<std::conditional_t<std::same_as<Terms, value_terms<false>> && floating<In>, In, C>,
-                 C, Terms>,
-    In>;
+using sum_of =
+    floating_sum<std::conditional_t<
+                     std::same_as<Terms, value_terms<>> && floating<In> && (sizeof(In) > 1), In, C>,
+                 C, Terms>;
+
+template <element In, std::floating_point C, class Terms>
+using totals_of = floating_totals<sum_of<In, C, Terms>, In>;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

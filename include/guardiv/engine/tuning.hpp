@@ -8,22 +8,26 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// A call's working memory. With the frames around it, it fits a thread that has 64 KB of stack.
-inline constexpr std::int64_t scratch_bytes = 46 << 10;
+inline constexpr std::int64_t scratch_bytes = 40 << 10;
 
 /// What a map stages of one operand at a time. Four such blocks fit the first cache.
 inline constexpr std::int64_t stage_bytes = 8 << 10;
 
-/// The same for a reduction, whose states need the room.
-inline constexpr std::int64_t pass_stage_bytes = 4 << 10;
+/// The states of one group of outputs. Its passes have the rest.
+inline constexpr std::int64_t group_bytes = 12 << 10;
 
-/// The states of one group of outputs. A pass may need as much again.
-inline constexpr std::int64_t group_bytes = 16 << 10;
+/// The states of the blocks that one call of a kernel along rows leaves.
+inline constexpr std::int64_t block_state_bytes = 2 << 10;
 
 /// The most outputs of a second try, whose states stand beside those of the whole group.
 inline constexpr std::int64_t most_retried = 128;
 
 /// A group of rows with this many elements is still in the second cache for its next pass.
 inline constexpr std::int64_t cached_elements = 1 << 15;
+
+/// Fewer neighbouring outputs than this take longer to set up than to reduce, so a group has
+/// several rows of them.
+inline constexpr std::int64_t few_outputs = 128;
 
 /// The work of one thread takes several times as long as waking it does.
 inline constexpr std::int64_t least_shared_bytes = 384 << 10;
@@ -36,5 +40,11 @@ inline traffic traffic_for(std::int64_t touched, std::int64_t written) {
   if (written >= last_cache && streaming_pays()) return traffic::stream;
   return touched >= near_caches ? traffic::prefetch : traffic::cached;
 }
+
+/// The arrays of one formula in a reduction.
+inline constexpr int most_formula_arrays = 16;
+
+/// Those of one reduction: its own, and those of formulas for its values, its weights and its mask.
+inline constexpr int most_arrays = 8 + 3 * most_formula_arrays;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -71,7 +71,7 @@ class running_mean {
         // Each half of the bits is exact in a double.
         const T low = x & T{0xFFFFFFFF};
         one.total_ =
-            detail::compensated<double>{static_cast<double>(x - low)} + static_cast<double>(low);
+            detail::compensated<double>{static_cast<double>(x - low), 0} + static_cast<double>(low);
       }
       one.scaled_ = detail::product(one.total_.sum, 1 / scale);
       one.count_ = 1;
@@ -101,7 +101,7 @@ class running_mean {
  private:
   static constexpr double scale = 0x1p64;
 
-  detail::compensated<double> total_;
+  detail::compensated<double> total_{};
   /// The sum again, where it cannot overflow.
   double scaled_ = 0;
   std::int64_t count_ = 0;

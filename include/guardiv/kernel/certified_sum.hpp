@@ -12,13 +12,14 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-template <std::floating_point In, bool SkipNan>
+template <std::floating_point In, presence P = presence::all>
 struct certified_sum : accumulator_defaults {
-  using inputs = types<In>;
+  using inputs = inputs_under<P, In>;
   using compute = In;
   using field = double;
   enum { high, low, rounded, smallest, present };
-  static constexpr int fields = SkipNan ? 5 : 4;
+  static constexpr int fields = drops_some(P) ? 5 : 4;
+  static constexpr int depth = 32;
 
   GUARDIV_HOST_INLINE static state<field, fields> identity() {
     return {{0, 0, 0, limits<double>::max()}};
@@ -36,8 +37,8 @@ struct certified_sum : accumulator_defaults {
     V count(0);
     const auto take = [&](int i) GUARDIV_ALWAYS {
       const V given = b.value(i);
-      const V x = unless_nan<SkipNan>(given, given);
-      if constexpr (SkipNan) count = count + unless_nan<true>(given, V(1));
+      const V x = b.template if_present<P>(i, given, given, V(0));
+      if constexpr (drops_some(P)) count = count + b.template if_present<P>(i, given, V(1), V(0));
       const U twice = reinterpret<uint_like<In>>(x) + reinterpret<uint_like<In>>(x);
       most = maximum<std::uint32_t>(most, twice);
       least = minimum<std::uint32_t>(least, twice - U(1));
@@ -53,7 +54,7 @@ struct certified_sum : accumulator_defaults {
       D sum(0);
       b.for_each([&](int i) GUARDIV_ALWAYS {
         const V x = take(i);
-        sum = sum + (SkipNan ? widened<double>(x) : b.template input<0, D>(i));
+        sum = sum + (drops_some(P) ? widened<double>(x) : b.template input<0, D>(i));
       });
       block[high] = sum;
       block[low] = D(0);
@@ -68,7 +69,7 @@ struct certified_sum : accumulator_defaults {
       GUARDIV_NO_UNROLL
       for (int i = 0; i < b.count; ++i) {
         const D given = b.value(i);
-        const D x = unless_nan<SkipNan>(given, given);
+        const D x = b.template if_present<P>(i, given, given, D(0));
         const D next = sum + x;
         lost = lost + (x - (next - sum));
         sum = next;
@@ -80,7 +81,7 @@ struct certified_sum : accumulator_defaults {
     const U floor = least & U(~low_word);
     const U cap = reinterpret<uint_like<In>>(V(limits<In>::max())) << 1;
     block[smallest] = widened<double>(reinterpret<In>(select(floor > cap, cap, floor) >> 1));
-    if constexpr (SkipNan) block[present] = widened<double>(count);
+    if constexpr (drops_some(P)) block[present] = widened<double>(count);
     return merge(s, block);
   }
 
@@ -94,7 +95,7 @@ struct certified_sum : accumulator_defaults {
     const auto lows = s[low] + other[low];
     both[rounded] = (s[rounded] + other[rounded]) + (absolute(lows) + absolute(both[low]));
     both[smallest] = select(s[smallest] > other[smallest], other[smallest], s[smallest]);
-    if constexpr (SkipNan) both[present] = s[present] + other[present];
+    if constexpr (drops_some(P)) both[present] = s[present] + other[present];
     return both;
   }
 

@@ -28,11 +28,13 @@ struct copy_kernel {
       return repeat_bytes(to.data, to.row, to.row * t.rows);
     }
     if (to.column == size) {
-      if (from.column == size && t.columns * size >= 32) {
+      if (from.column == size && t.columns * size > 64) {
         for (; rows_done < t.rows; ++rows_done) {
           __builtin_memcpy(to.at(rows_done), from.at(rows_done),
                            static_cast<std::size_t>(t.columns * size));
         }
+      } else if (from.column == size && t.columns > 1) {
+        return copy_short_rows(to, from, t.rows, t.columns * size);
       } else if constexpr (raw_size<R> > 1) {
         shuffle_bulk<R>(to, from, t.rows, t.columns, rows_done, columns_done);
       }
@@ -56,6 +58,19 @@ struct copy_kernel {
     }
     for (std::int64_t r = 0; r < rows; ++r) {
       for (std::int64_t c = 0; c < columns; ++c) write(to.at(r, c), read<T>(from.at(r, c)));
+    }
+  }
+
+  /// A row of 2 to 64 bytes is two moves that may overlap.
+  template <int Width = 32>
+  GUARDIV_HOST_INLINE static void copy_short_rows(plane to, plane from, std::int64_t rows,
+                                                  std::int64_t bytes) {
+    if constexpr (Width > 2 * size) {
+      if (bytes < Width) return copy_short_rows<Width / 2>(to, from, rows, bytes);
+    }
+    for (std::int64_t r = 0; r < rows; ++r) {
+      __builtin_memcpy(to.at(r), from.at(r), Width);
+      __builtin_memcpy(to.at(r) + bytes - Width, from.at(r) + bytes - Width, Width);
     }
   }
 

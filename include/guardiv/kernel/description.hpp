@@ -76,6 +76,12 @@ struct state {
   GUARDIV_HOST_INLINE const V& operator[](int i) const { return field[i]; }
 };
 
+/// The size of an element of each operand.
+template <class... Forms>
+GUARDIV_HOST_INLINE state<std::int64_t, sizeof...(Forms)> held_sizes(types<Forms...> /*forms*/) {
+  return {{sizeof(held_t<Forms>)...}};
+}
+
 /// A loop that is unrolled from the start, so that the fields of a state stay in registers.
 template <int Count, class F>
 GUARDIV_HOST_INLINE void for_each_index(const F& f) {

@@ -74,7 +74,7 @@ struct division_map : division<Rule, Quotient> {
   }
 };
 
-/// Floats in the cache whose rows have the same divisors.
+/// Floats in the cache whose rows have the same divisors, or whose divisors run backward.
 template <element T, element C, class Rule, class Quotient>
 requires shares_divider<T, C, Rule, Quotient>
 struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
@@ -82,9 +82,25 @@ struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
   static void run(const tile& t) {
     using M = division_map<T, C, Rule, Quotient>;
     const kernel plain = &map_loop<M, false, Arch>::run;
+    if (t.inputs[denominators].column < 0) return run_reversed<Arch>(t);
     const bool repeats = t.rows >= rows_for_reciprocals && t.inputs[denominators].row == 0;
     if (!repeats || t.memory != traffic::cached) return plain(t);
     divide_by_row<Arch>(t, parameters_of<M>(t).rule, plain);
+  }
+
+  /// It takes denominators that run backward, and turns them in the register, while the divider
+  /// works.
+  static constexpr bool reverses_last = true;
+
+ private:
+  template <class Arch>
+  static void run_reversed(const tile& t) {
+    const auto map = parameters_of<division_map<T, C, Rule, Quotient>>(t);
+    for (std::int64_t r = 0; r < t.rows; ++r) {
+      map_row<single<C, Arch>, T>(map, 0, t.columns, t.memory, t.output().at(r),
+                                  row_of<T>{t.inputs[numerators].at(r)},
+                                  backward_row<T>{t.inputs[denominators].at(r)});
+    }
   }
 };
 
@@ -115,7 +131,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
   static void run(const tile& given) {
     // Bytes widen to 16 bits, the narrowest lanes with a multiplication.
     using lane = std::conditional_t<sizeof(C) == 1, std::int16_t, C>;
-    using V = std::conditional_t<sizeof(C) == 8, lane, single<lane, Arch>>;
+    using V = std::conditional_t<sizeof(C) == 8 && !GUARDIV_SIMD_AVX2, lane, single<lane, Arch>>;
     const tile t = given;
     const auto map = parameters_of<division_map<C, C, Rule, Quotient>>(t);
     for (std::int64_t r = 0; r < t.rows; ++r) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/kernel/reduce.hpp>
+#include <guardiv/kernel/accumulator.hpp>
 
 // Extrema are maxima of integer keys. That puts -0 below +0, gives NaN a place of our choosing, and
 // means the same on every instruction set and under -ffast-math.
@@ -27,14 +27,22 @@ struct ranking {
     return shifted(V(ordered ^ V(flips)), offset);
   }
 
-  GUARDIV_HOST_INLINE static T value(type key) {
-    if (is_nan_key(key)) return nan();
-    const auto ordered = static_cast<type>(shifted(key, static_cast<type>(-offset)) ^ flips);
-    return bit_cast<T>(floating<T> ? flip_negatives(ordered) : ordered);
+  /// The bits of the element that has this key. Every NaN becomes the same one.
+  template <class V>
+  GUARDIV_HOST_INLINE static V bits(const V& key) {
+    const V ordered = V(shifted(key, static_cast<type>(-offset)) ^ V(flips));
+    if constexpr (floating<T>)
+      return select(is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
+                    flip_negatives(ordered));
+    return ordered;
   }
 
-  GUARDIV_HOST_INLINE static bool is_nan_key(type key) {
-    return floating<T> && (SkipNan ? key < -top_number - 1 : key > top_number);
+  GUARDIV_HOST_INLINE static T value(type key) { return bit_cast<T>(bits(key)); }
+
+  template <class V>
+  GUARDIV_HOST_INLINE static auto is_nan_key(const V& key) {
+    if constexpr (SkipNan) return V(static_cast<type>(-top_number - 1)) > key;
+    if constexpr (!SkipNan) return key > V(top_number);
   }
 
   /// One key for all NaN on top, so that the first of them wins.
@@ -42,8 +50,6 @@ struct ranking {
   GUARDIV_HOST_INLINE static V tied(const V& key) {
     if constexpr (!floating<T> || SkipNan) {
       return key;
-    } else if constexpr (element<V>) {
-      return lesser<V>(key, top_number + 1);
     } else {
       return minimum(key, V(top_number + 1));
     }
@@ -60,11 +66,6 @@ struct ranking {
   static constexpr auto flips = static_cast<type>(
       (Sought == seek::least ? -1 : 0) ^ (std::is_unsigned_v<T> ? limits<type>::lowest() : 0));
 
-  static constexpr T nan() {
-    if constexpr (floating<T>) return limits<T>::quiet_nan();
-    return T{};
-  }
-
   template <class V>
   GUARDIV_HOST_INLINE static V flip_negatives(const V& bits) {
     return V(bits ^ V(V(bits >> (8 * sizeof(T) - 1)) & V(limits<type>::max())));
@@ -77,9 +78,10 @@ struct ranking {
   }
 };
 
-template <class Ranking>
+/// The greatest key. Its ranking sees to NaN, so of `P` only the mask matters.
+template <class Ranking, presence P = presence::all>
 struct extremum : accumulator_defaults {
-  using inputs = types<typename Ranking::input>;
+  using inputs = inputs_under<P, typename Ranking::input>;
   using compute = typename Ranking::type;
   using field = compute;
 
@@ -87,9 +89,12 @@ struct extremum : accumulator_defaults {
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
-    return {{b.fold(
-        s[0], [&](int i) GUARDIV_ALWAYS { return Ranking::key(b.value(i)); },
-        [](const auto& x, const auto& y) GUARDIV_ALWAYS { return maximum(x, y); })}};
+    const auto term = [&](int i) GUARDIV_ALWAYS {
+      const auto key = Ranking::key(b.value(i));
+      return b.template if_present<mask_of(P)>(i, key, key, decltype(key)(limits<field>::lowest()));
+    };
+    return {{b.fold(s[0], term,
+                    [](const auto& x, const auto& y) GUARDIV_ALWAYS { return maximum(x, y); })}};
   }
 
   template <class S>

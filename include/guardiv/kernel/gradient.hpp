@@ -54,6 +54,15 @@ struct gradient_map {
     const auto zero = (magnitude_key(product) == I(0)) &
                       ((magnitude_key(g) == I(0)) | (magnitude_key(a) == I(0)));
     if (__builtin_expect(!any_lane(!(normal | zero)), 1)) return term;
+    if constexpr (sizeof(C) == 4) {
+      // No product or quotient of a few floats leaves the range of a double.
+      const auto d = widened<double>(b);
+      const auto wide = quotient(quotient(widened<double>(g) * widened<double>(a), d), d);
+      std::byte narrow[sizeof(V)];
+      store<float>(narrow, decltype(d)(0) - wide);
+      return select(normal | zero, term, load<V>(narrow));
+    }
+    if (!any_lane(!(normal | zero | nan_lanes(a) | nan_lanes(g)))) return term;
     return select(normal | zero, term, V{by_exponents(g.parts[0], a.parts[0], b.parts[0])});
   }
 

@@ -39,6 +39,25 @@ template <class V, element T, class Extent>
 GUARDIV_HOST_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
   return load<V, T>(input.data + i * std::int64_t{sizeof(T)}, extent);
 }
+/// One whose addresses fall.
+template <element T>
+struct backward_row {
+  const std::byte* data;
+};
+
+template <class V, element T, class Extent>
+GUARDIV_HOST_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent extent) {
+  constexpr std::int64_t size = sizeof(T);
+  if constexpr (std::same_as<Extent, whole>) {
+    const auto x = load<V, T>(input.data - (i + V::width - 1) * size).parts[0];
+    return {shuffle<V::width>(x, x, [](int j) { return V::width - 1 - j; })};
+  } else {
+    V x(1);
+    for (int j = 0; j < extent.count; ++j) x.parts[0][j] = read<T>(input.data - (i + j) * size);
+    return x;
+  }
+}
+
 template <class V, class Extent>
 GUARDIV_HOST_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent /*extent*/) {
   return value;
@@ -169,6 +188,12 @@ struct conversion {
     if constexpr (Exponent != 0) return x * V(power_of_two<compute>(Exponent));
     return x;
   }
+};
+
+/// Stores one pattern of bits.
+template <std::unsigned_integral T>
+struct repetition : conversion<T, T> {
+  using inputs = types<per_row<T>>;
 };
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -20,15 +20,10 @@ struct extremum_position : accumulator_defaults {
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, Block b) {
+  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;
     using D = rebind_t<double, V>;
     using F = rebind_t<std::conditional_t<sizeof(compute) == 4, float, double>, V>;
-    if (b.positions.row < 0) {
-      plane& values = *b.inputs;
-      values = {values.at(b.count - 1), -values.row, 0};
-      b.positions = {b.positions.first + (b.count - 1) * b.positions.row, -b.positions.row, 0};
-    }
     V best = Ranking::tied(Ranking::key(b.value(0)));
     F index(0);
     F next(0);
@@ -52,41 +47,52 @@ struct extremum_position : accumulator_defaults {
   }
 };
 
-/// Along a row, finding the extremum and then searching for it is quicker than carrying a position
-/// in each lane. Both go a stretch at a time, which stays in the first cache.
+/// The same under a mask, an element at a time: an absent one must lose even to the least key.
+template <class Ranking>
+struct unmasked_position : extremum_position<Ranking> {
+  using inputs = types<typename Ranking::input, std::uint8_t>;
+  static constexpr bool one_by_one = true;
+
+  template <class S, class Block>
+  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
+    b.for_each([&](int i) GUARDIV_ALWAYS {
+      const std::int64_t key = Ranking::tied(Ranking::key(b.value(i)));
+      if (key < s[0] || b.template input<1>(i) == 0) return;
+      const auto position = static_cast<double>(b.positions.first + i * b.positions.row);
+      s = unmasked_position::merge(s, S{{key, bit_cast<std::int64_t>(position)}});
+    });
+    return s;
+  }
+};
+
+/// Along a row, finding the extremum of a block and then searching for it is quicker than carrying
+/// a position in each lane. Both take a few blocks at a time, which stay in the first cache.
 template <class Ranking>
 struct along_kernel<extremum_position<Ranking>> {
   template <class Arch>
   static void run(const tile& t) {
-    constexpr std::int64_t stretch = 16384 / size;
-    constexpr std::int64_t most_rows = 64;
-    const std::int64_t width = lesser(t.columns, stretch);
-    const std::int64_t height = lesser(stretch / greater<std::int64_t>(width, 1), most_rows);
+    constexpr std::int64_t length = block_length<extremum_position<Ranking>>;
+    constexpr std::int64_t most_rows = 32;
+    const std::int64_t blocks = (t.columns - 1) / length + 1;
+    const std::int64_t height = greater<std::int64_t>(lesser(length / t.columns, most_rows), 1);
     for (std::int64_t top = 0; top < t.rows; top += height) {
-      for (std::int64_t left = 0; left < t.columns; left += width) {
+      key_type best = limits<key_type>::lowest();
+      for (std::int64_t b = 0; b < blocks; ++b) {
         key_type keys[most_rows];
-        const plane greatest = dense(keys, 0, size);
-        const plane values = t.input().from(top, left);
-        const tile part{lesser(height, t.rows - top),
-                        lesser(width, t.columns - left),
-                        &greatest,
-                        &values,
-                        nullptr,
-                        t.memory};
-        for (std::int64_t r = 0; r < part.rows; ++r) keys[r] = limits<key_type>::lowest();
-        along_kernel<extremum<Ranking>>::template run<Arch>(part);
-        for (std::int64_t r = 0; r < part.rows; ++r) {
-          const plane state = t.output().from(0, top + r);
+        const plane values = t.input().from(top, b * length);
+        const std::int64_t rows = lesser(height, t.rows - top);
+        const std::int64_t columns = lesser(length, t.columns - b * length);
+        run_kernel(&along_kernel<extremum<Ranking>>::template run<Arch>, nullptr, rows, columns,
+                   dense(keys, 0, size), values);
+        for (std::int64_t r = 0; r < rows; ++r) {
           const key_type key = Ranking::tied(keys[r]);
-          const auto known = read<std::int64_t>(state.at(0));
-          if (key < known) continue;
+          // A block that does not beat an earlier one of its row loses, wherever its extremum is.
           const std::int64_t column =
-              left + find<Arch>(values.at(r), part.columns, key, t.positions.column < 0);
-          const auto position = bit_cast<std::int64_t>(
-              static_cast<double>(t.positions.first + column * t.positions.column));
-          if (key == known && position > read<std::int64_t>(state.at(1))) continue;
+              b * length + (b > 0 && key <= best ? 0 : find<Arch>(values.at(r), columns, key));
+          best = greater(best, key);
+          const plane state = t.output().from(0, (top + r) * blocks + b);
           write<std::int64_t>(state.at(0), key);
-          write(state.at(1), position);
+          write(state.at(1), static_cast<double>(t.positions.first + column * t.positions.column));
         }
       }
     }
@@ -96,24 +102,32 @@ struct along_kernel<extremum_position<Ranking>> {
   using key_type = typename Ranking::type;
   static constexpr std::int64_t size = sizeof(key_type);
 
-  /// The first or last of `n` elements that has this key. Some element does.
+  /// The first of `n` elements that has this key. Some element does.
   template <class Arch>
-  GUARDIV_HOST_INLINE static std::int64_t find(const std::byte* row, std::int64_t n, key_type key,
-                                               bool last) {
+  GUARDIV_HOST_INLINE static std::int64_t find(const std::byte* row, std::int64_t n, key_type key) {
     using V = line<key_type, Arch>;
     constexpr int lanes = lane_traits<V>::size;
-    const std::int64_t step = last ? -1 : 1;
-    std::int64_t i = last ? n - 1 : 0;
+    std::int64_t i = 0;
     // Only NaN has more than one pattern of bits for a key.
     if (!Ranking::is_nan_key(key)) {
       const V wanted(bit_cast<key_type>(Ranking::value(key)));
-      const std::int64_t back = last ? lanes - 1 : 0;
-      for (std::int64_t lines = n / lanes; lines > 0; --lines, i += step * lanes) {
-        const std::uint64_t hits = lane_bits(load<V>(row + (i - back) * size) == wanted);
-        if (hits != 0) return i - back + (last ? bit_width(hits) - 1 : __builtin_ctzll(hits));
+      const auto hits = [&](std::int64_t at)
+                            GUARDIV_ALWAYS { return load<V>(row + at * size) == wanted; };
+      while (i + 4 * lanes <= n &&
+             !any_lane((hits(i) | hits(i + lanes)) | (hits(i + 2 * lanes) | hits(i + 3 * lanes))))
+        i += 4 * lanes;
+      if (i + 4 * lanes <= n) {
+        std::uint64_t all = 0;
+        for_each_index<4>(
+            [&](int k) GUARDIV_ALWAYS { all |= lane_bits(hits(i + k * lanes)) << k * lanes; });
+        return i + __builtin_ctzll(all);
+      }
+      for (; n >= lanes; i += lanes) {
+        i = lesser(i, n - lanes);
+        if (const std::uint64_t found = lane_bits(hits(i))) return i + __builtin_ctzll(found);
       }
     }
-    while (Ranking::tied(Ranking::key(read<key_type>(row + i * size))) != key) i += step;
+    while (Ranking::tied(Ranking::key(read<key_type>(row + i * size))) != key) ++i;
     return i;
   }
 };

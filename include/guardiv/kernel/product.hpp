@@ -1,18 +1,19 @@
 #pragma once
 
-#include <guardiv/kernel/reduce.hpp>
+#include <guardiv/kernel/accumulator.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Floats multiply as doubles. An overflow on the way shows in the product, but an underflow may be
 /// multiplied up again, so the state also has the least magnitude of any partial product.
-template <std::floating_point In, bool SkipNan>
+template <std::floating_point In, presence P = presence::all>
 struct floating_product : accumulator_defaults {
-  using inputs = types<In>;
+  using inputs = inputs_under<P, In>;
   using compute = double;
   using field = double;
   enum { value, least };
   static constexpr int fields = 2;
+  static constexpr bool ordered = true;
 
   GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 1}}; }
 
@@ -21,22 +22,17 @@ struct floating_product : accumulator_defaults {
     using V = typename S::lanes;
     const auto factor = [&](int i) GUARDIV_ALWAYS {
       const V x = b.value(i);
-      return SkipNan ? select(nan_lanes(x), V(1), x) : x;
+      return b.template if_present<P>(i, x, x, V(1));
     };
     const auto watched = [&](const V& x) GUARDIV_ALWAYS {
       s[least] = smaller(s[least], x);
       return x;
     };
     // Four floats cannot leave the range of a double.
-    const auto inner = [&](const V& x) GUARDIV_ALWAYS { return sizeof(In) == 4 ? x : watched(x); };
-    int i = 0;
-    GUARDIV_NO_UNROLL
-    for (; i + 4 <= b.count; i += 4) {
-      b.fetch_ahead(i, 4);
-      const V first = inner(factor(i) * factor(i + 1));
-      s[value] = watched(s[value] * inner(first * inner(factor(i + 2) * factor(i + 3))));
-    }
-    b.for_each([&](int k) GUARDIV_ALWAYS { s[value] = watched(s[value] * factor(k)); }, i);
+    const auto times = [&](const V& x, const V& y)
+                           GUARDIV_ALWAYS { return sizeof(In) == 4 ? x * y : watched(x * y); };
+    const V all = b.tree(0, factor, times);
+    s[value] = watched(s[value] * (sizeof(In) == 4 && b.count > 4 ? watched(all) : all));
     return s;
   }
 
@@ -55,26 +51,29 @@ struct floating_product : accumulator_defaults {
   }
 };
 
-/// The same as fraction · 2^exponent, which nothing overflows or underflows.
-template <std::floating_point In, bool SkipNan>
+/// The same as fraction · 2^exponent, which nothing overflows or underflows. Where the first needs
+/// no second try, the two have the same bits.
+template <std::floating_point In, presence P = presence::all>
 struct unbounded_product : accumulator_defaults {
-  using inputs = types<In>;
+  using inputs = inputs_under<P, In>;
   using compute = double;
   using field = double;
   enum { fraction, exponent };
   static constexpr int fields = 2;
+  static constexpr bool ordered = true;
 
   GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 0}}; }
 
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
     using V = typename S::lanes;
-    b.for_each([&](int i) GUARDIV_ALWAYS {
+    const auto factor = [&](int i) GUARDIV_ALWAYS {
       const V x = b.value(i);
-      const S parts = split(S{{SkipNan ? select(nan_lanes(x), V(1), x) : x, V(0)}});
-      s = {{s[fraction] * parts[fraction], s[exponent] + parts[exponent]}};
-    });
-    return split(s);
+      return split(S{{b.template if_present<P>(i, x, x, V(1)), V(0)}});
+    };
+    return split(b.fold(s, factor, [](const S& x, const S& y) GUARDIV_ALWAYS {
+      return S{{x[fraction] * y[fraction], x[exponent] + y[exponent]}};
+    }));
   }
 
   template <class S>
@@ -103,9 +102,9 @@ struct unbounded_product : accumulator_defaults {
 
 /// The product modulo 2^64, and the bits of its rough value as a double, which tell whether that is
 /// all of it. The rough magnitude stops at 2^100, so that a later zero still gives zero.
-template <integer In>
+template <integer In, presence P>
 requires(sizeof(In) == 8) struct integer_product : accumulator_defaults {
-  using inputs = types<In>;
+  using inputs = inputs_under<P, In>;
   using compute = In;
   using field = std::uint64_t;
   static constexpr int fields = 2;
@@ -117,7 +116,8 @@ requires(sizeof(In) == 8) struct integer_product : accumulator_defaults {
   template <class S, class Block>
   GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
     b.for_each([&](int i) GUARDIV_ALWAYS {
-      const auto x = b.value(i);
+      const auto given = b.value(i);
+      const auto x = b.template if_present<P>(i, given, given, decltype(given)(1));
       s = merge(s, S{{reinterpret<field>(x), reinterpret<field>(widened<double>(x))}});
     });
     return s;

@@ -1,53 +1,51 @@
 #pragma once
 
-#include <guardiv/kernel/map.hpp>
+#include <guardiv/kernel/accumulator.hpp>
 #include <guardiv/kernel/terms.hpp>
 #include <guardiv/scalar/compensated.hpp>
 
 // Sums. A plain loop adds each element to one total, whose error grows with the length. Here a
-// block of 32 is added in the compute type, which costs at most 7 roundings, and only the block's
-// sum meets the total, which is carried with twice the digits.
+// block is added as a tree in the compute type, and only its sum meets the total, which is carried
+// with twice the digits.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// A running sum of `C` values with twice their digits, in the fields of a state from `f` on.
-template <std::floating_point C>
+/// `Sums` running sums of `C` values, with twice their digits: each is a double, or two.
+template <std::floating_point C, int Sums = 1>
 struct wide_total {
-  static constexpr int fields = sizeof(C) == 8 ? 2 : 1;
+  using field = double;
+  static constexpr int pitch = sizeof(C) == 8 ? 2 : 1;
+  static constexpr int fields = Sums * pitch;
 
-  template <class S, class V>
-  GUARDIV_HOST_INLINE static void add(S& s, int f, const V& x) {
-    if constexpr (fields == 1) {
-      s[f] = s[f] + x;
-    } else {
-      const auto total = compensated<V>{s[f], s[f + 1]} + x;
-      s[f] = total.sum;
-      s[f + 1] = total.lost;
-    }
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
+
+  template <class V>
+  GUARDIV_HOST_INLINE static auto of(const state<V, Sums>& sums) {
+    state<rebind_t<double, V>, fields> s;
+    for_each_index<Sums>([&](int k) GUARDIV_ALWAYS {
+      s[k * pitch] = widened<double>(sums[k]);
+      if constexpr (pitch == 2) s[2 * k + 1] = V(-0.0);
+    });
+    return s;
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static void merge(S& s, int f, const S& other) {
-    if constexpr (fields == 2) s[f + 1] = s[f + 1] + other[f + 1];
-    add(s, f, other[f]);
+  GUARDIV_HOST_INLINE static S merge(S s, const S& other) {
+    if constexpr (pitch == 1) return plus{}(s, other);
+    for_each_index<Sums>([&](int k) GUARDIV_ALWAYS {
+      using sum = compensated<typename S::lanes>;
+      const int f = k * pitch;
+      const sum both = sum{s[f], s[f + pitch - 1]} + sum{other[f], other[f + pitch - 1]};
+      s[f] = both.sum;
+      s[f + pitch - 1] = both.lost;
+    });
+    return s;
   }
 
   template <class S>
   GUARDIV_HOST_INLINE static auto value(const S& s) {
-    if constexpr (fields == 2) return compensated<typename S::lanes>{s[0], s[1]}.value();
+    if constexpr (pitch == 2) return compensated<typename S::lanes>{s[0], s[1]}.value();
     return s[0];
-  }
-};
-
-/// The value of each `wide_total<double>`.
-struct settle_map {
-  using compute = double;
-  using inputs = types<double, double>;
-  using outputs = types<double>;
-
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& sum, const V& lost) const {
-    return compensated<V>{sum, lost}.value();
   }
 };
 
@@ -55,73 +53,52 @@ template <floating In, std::floating_point C, class Terms>
 struct floating_sum : accumulator_defaults {
   using inputs = typename Terms::template inputs<In>;
   using compute = C;
-  using terms = Terms;
-  using field = double;
-  using total = wide_total<C>;
-  static constexpr int carried = Terms::centred ? 1 : 0;
-  static constexpr int fields = Terms::sums * total::fields + carried;
+  using field = C;
+  using total = wide_total<C, Terms::sums>;
+  static constexpr int fields = Terms::sums;
+  static constexpr bool ordered = true;
+  static constexpr bool centred = Terms::centred;
 
   /// Unlike +0, -0 leaves every value as it is.
   GUARDIV_HOST_INLINE static state<field, fields> identity() {
     state<field, fields> s;
-    for_each_index<fields>([&](int f) GUARDIV_ALWAYS { s[f] = -0.0; });
+    for_each_index<fields>([&](int f) GUARDIV_ALWAYS { s[f] = -C{0}; });
     return s;
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
-    using V = typename Block::lanes;
-    const V centre = narrowed_to(s[fields - 1], static_cast<V*>(nullptr));
-    state<V, Terms::sums> sums;
-    for_each_index<Terms::sums>([&](int k) GUARDIV_ALWAYS { sums[k] = V(-C{0}); });
-    sums = b.fold(
-        sums, [&](int i) GUARDIV_ALWAYS { return Terms::of(b, i, centre); }, plus{});
-    for_each_index<Terms::sums>(
-        [&](int k) GUARDIV_ALWAYS { total::add(s, k * total::fields, widened<double>(sums[k])); });
-    return s;
+  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+    return b.fold(
+        s, [&](int i) GUARDIV_ALWAYS { return Terms::of(b, i); }, plus{});
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(S s, const S& other) {
-    for_each_index<Terms::sums>([&](int k)
-                                    GUARDIV_ALWAYS { total::merge(s, k * total::fields, other); });
-    return s;
+  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+    return plus{}(s, other);
   }
 };
 
-/// Exact. A block is added in lanes of twice the width, and totals have 64 bits for narrow elements
-/// and 128, as a low and a high field, for the others.
-template <integer In>
-struct integer_sum : accumulator_defaults {
-  using inputs = types<In>;
-  using compute = int_like<uint_of_size<lesser<std::size_t>(2 * sizeof(In), 8)>>;
+/// A sum of integers in 64 bits, or as the low and high half of 128.
+template <int Fields>
+struct integer_total {
   using field = std::uint64_t;
-  using total = std::conditional_t<sizeof(In) <= 2, std::int64_t, int128>;
-  static constexpr int fields = sizeof(total) / 8;
-  static constexpr int depth = 64;
+  static constexpr int fields = Fields;
 
   GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
 
-  template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
-    using W = typename S::lanes;
-    if constexpr (sizeof(In) < 8) {
-      const auto sum = b.fold(
-          typename Block::lanes(0), [&](int i) GUARDIV_ALWAYS { return b.value(i); }, plus{});
-      return merge(s, extend<S>(reinterpret<field>(widened<std::int64_t>(sum))));
+  /// From a sum, or from the sums of the low and the high 32 bits.
+  template <class V, int Halves>
+  GUARDIV_HOST_INLINE static auto of(const state<V, Halves>& sums) {
+    using W = rebind_t<field, V>;
+    using S = state<W, fields>;
+    const W low = reinterpret<field>(widened<std::int64_t>(sums[0]));
+    if constexpr (fields == 1) {
+      return S{{low}};
+    } else if constexpr (Halves == 1) {
+      return S{{low, W(0) - (low >> 63)}};
     } else {
-      // The halves of each value are added apart. A signed one is first raised by 2^63.
-      constexpr field bias = std::is_signed_v<In> ? field{1} << 63 : 0;
-      const S halves = b.fold(
-          S{{W(0), W(0)}},
-          [&](int i) GUARDIV_ALWAYS {
-            const W x = reinterpret<field>(b.value(i)) ^ W(bias);
-            return S{{x & W(0xFFFFFFFF), x >> 32}};
-          },
-          plus{});
-      const W upper = halves[1] - W((bias >> 32) * static_cast<field>(b.count));
-      const S shifted{{upper << 32, (upper >> 32) - ((upper >> 63) << 32)}};
-      return merge(merge(s, shifted), S{{halves[0], W(0)}});
+      const W upper = reinterpret<field>(sums[1]);
+      return merge(S{{upper << 32, (upper >> 32) - ((upper >> 63) << 32)}}, S{{low, W(0)}});
     }
   }
 
@@ -133,19 +110,47 @@ struct integer_sum : accumulator_defaults {
     return sum;
   }
 
-  GUARDIV_HOST_INLINE static total value(const state<field, fields>& s) {
-    if constexpr (fields == 1) return static_cast<total>(s[0]);
-    return static_cast<total>(uint128{s[fields - 1]} << 64 | s[0]);
+  GUARDIV_HOST_INLINE static auto value(const state<field, fields>& s) {
+    if constexpr (fields == 1) return static_cast<std::int64_t>(s[0]);
+    if constexpr (fields == 2) return static_cast<int128>(uint128{s[1]} << 64 | s[0]);
+  }
+};
+
+/// Exact. A step adds in lanes of twice the width, and the halves of 64-bit values apart.
+template <integer In, presence P = presence::all>
+struct integer_sum : accumulator_defaults {
+  using inputs = inputs_under<P, In>;
+  using compute = int_like<uint_of_size<lesser<std::size_t>(2 * sizeof(In), 8)>>;
+  using field = std::conditional_t<sizeof(In) <= 2, std::int32_t, std::int64_t>;
+  using total = integer_total<sizeof(In) <= 2 ? 1 : 2>;
+  static constexpr int fields = sizeof(In) == 8 ? 2 : 1;
+
+  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
+
+  template <class S, class Block>
+  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+    using V = typename Block::lanes;
+    const auto value = [&](int i) GUARDIV_ALWAYS {
+      const V x = b.value(i);
+      return b.template if_present<P>(i, x, x, V(0));
+    };
+    if constexpr (sizeof(In) < 8) {
+      return {{s[0] + widened<field>(b.fold(V(0), value, plus{}))}};
+    } else {
+      // A signed value is first raised by 2^63, since few processors shift 64 bits with their sign.
+      using U = uint_lanes<V>;
+      constexpr std::uint64_t bias = std::is_signed_v<In> ? std::uint64_t{1} << 63 : 0;
+      const auto halves = [&](int i) GUARDIV_ALWAYS {
+        const U x = reinterpret<std::uint64_t>(value(i)) ^ U(bias);
+        return S{{reinterpret<field>(x & U(0xFFFFFFFF)), reinterpret<field>(x >> 32)}};
+      };
+      return b.fold(S{{s[0], s[1] - V(static_cast<field>(bias >> 32) * b.count)}}, halves, plus{});
+    }
   }
 
- private:
-  template <class S, class W>
-  GUARDIV_HOST_INLINE static S extend(const W& low) {
-    if constexpr (fields == 1) {
-      return {{low}};
-    } else {
-      return {{low, W(0) - (low >> 63)}};
-    }
+  template <class S>
+  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+    return plus{}(s, other);
   }
 };
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <guardiv/kernel/reduce.hpp>
+#include <guardiv/kernel/accumulator.hpp>
 #include <guardiv/scalar/deviation.hpp>
 
-// What a floating sum adds up for each element. Each of these gives `sums` terms, and may use a
-// `centre` that is carried with the output's state. Products are opaque, so that no compiler fuses
-// them into the sum on one instruction set and not on another.
+// What a floating sum adds up for each element. Each of these gives `sums` terms, and may use the
+// `centre` of its output. Products are opaque, so that no compiler fuses them into the sum on one
+// instruction set and not on another.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -14,29 +14,25 @@ template <element T, class Bits>
 using centred_input = bits_as<std::conditional_t<std::is_void_v<Bits>, T, Bits>, T>;
 
 /// What terms need not say.
+template <presence P>
 struct plain_terms {
   static constexpr int sums = 1;
   static constexpr bool centred = false;
   template <element T>
-  using inputs = types<T>;
+  using inputs = inputs_under<P, T>;
 };
 
-template <bool SkipNan, class V>
-GUARDIV_HOST_INLINE V unless_nan(const V& x, const V& term) {
-  if constexpr (SkipNan) return select(nan_lanes(x), V(0), term);
-  return term;
-}
+/// x, and where some may be absent, a count of those that are there.
+template <presence P = presence::all>
+struct value_terms : plain_terms<P> {
+  static constexpr int sums = drops_some(P) ? 2 : 1;
 
-/// x, and with `SkipNan` a count of the elements that are there.
-template <bool SkipNan>
-struct value_terms : plain_terms {
-  static constexpr int sums = SkipNan ? 2 : 1;
-
-  template <class Block, class V>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& /*centre*/) {
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
-    if constexpr (SkipNan) {
-      return {{unless_nan<true>(x, x), unless_nan<true>(x, V(1))}};
+    if constexpr (drops_some(P)) {
+      return {
+          {b.template if_present<P>(i, x, x, V(0)), b.template if_present<P>(i, x, V(1), V(0))}};
     } else {
       return {{x}};
     }
@@ -44,58 +40,44 @@ struct value_terms : plain_terms {
 };
 
 /// |x| to the power 1 or 2.
-template <int Power, bool SkipNan>
-struct power_terms : plain_terms {
-  template <class Block, class V>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& /*centre*/) {
+template <int Power, presence P = presence::all>
+struct power_terms : plain_terms<P> {
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_HOST_INLINE static state<V, 1> of(const Block& b, int i) {
     const V x = b.value(i);
-    return {{unless_nan<SkipNan>(x, Power == 1 ? absolute(x) : opaque(x * x))}};
+    return {{b.template if_present<P>(i, x, Power == 1 ? absolute(x) : opaque(x * x), V(0))}};
   }
 };
 
 /// (x - centre)² and x - centre.
-template <bool SkipNan, class Bits = void>
-struct deviation_terms : plain_terms {
+template <presence P = presence::all, class Bits = void>
+struct deviation_terms {
   template <element T>
-  using inputs = types<centred_input<T, Bits>>;
+  using inputs = inputs_under<P, centred_input<T, Bits>>;
   static constexpr int sums = 2;
   static constexpr bool centred = true;
 
-  template <class Block, class V>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& centre) {
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
-    const V d = unless_nan<SkipNan>(x, deviation<Bits>(x, centre));
+    const V d = b.template if_present<P>(i, x, deviation<Bits>(x, b.centre), V(0));
     return {{opaque(d * d), d}};
   }
 };
 
-/// w·x and w, where w is not 0.
-template <bool SkipNan>
-struct weighted_terms : plain_terms {
+/// w·x and w, where w is not 0. For 64-bit integers, named by `Bits`, x is less the centre.
+template <presence P = presence::all, class Bits = void>
+struct weighted_terms {
   template <element T>
-  using inputs = types<T, T>;
+  using inputs = inputs_under<P, centred_input<T, Bits>, T>;
   static constexpr int sums = 2;
+  static constexpr bool centred = !std::is_void_v<Bits>;
 
-  template <class Block, class V>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& /*centre*/) {
-    const V x = b.value(i);
-    const V w = unless_nan<SkipNan>(x, b.template input<1>(i));
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
+    const V x = centred ? deviation<Bits>(b.value(i), b.centre) : b.value(i);
+    const V w = b.template if_present<P>(i, x, b.template input<1>(i), V(0));
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};
-  }
-};
-
-/// w·(x - centre) and w, for 64-bit integers.
-template <long_integer Bits>
-struct weighted_deviation_terms : plain_terms {
-  template <element T>
-  using inputs = types<centred_input<T, Bits>, T>;
-  static constexpr int sums = 2;
-  static constexpr bool centred = true;
-
-  template <class Block, class V>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i, const V& centre) {
-    const V w = b.template input<1>(i);
-    return {{opaque(w * deviation<Bits>(b.value(i), centre)), w}};
   }
 };
 

@@ -46,6 +46,19 @@ struct numbering {
   std::int64_t column;
 };
 
+/// One branch of plan/order.hpp, or for an accumulator with no order, some neighbouring elements.
+struct branch {
+  int leaves;
+  /// How many states it goes on from. They follow the tile's output, from the top of the stack
+  /// down.
+  int merges;
+  /// The bytes from the states of one row of the tile to those of the next.
+  std::int64_t pitch;
+  /// `most_leaves` for each input: where its leaves are, in bytes. Neighbours give only the first
+  /// two.
+  const std::int64_t* offsets;
+};
+
 /// Rows and columns of any number of operands. Unless a kernel says otherwise, their columns are
 /// contiguous.
 struct tile {
@@ -55,9 +68,13 @@ struct tile {
   const plane* inputs;
   const void* parameters = nullptr;
   traffic memory = traffic::cached;
-  /// For reductions: whether a block has its whole depth, and the position of each element.
+  /// For a gradient: whether a block has its whole depth.
   bool deep = true;
+  /// For a reduction: whether its outputs hold nothing yet, the position of each element, and what
+  /// an `across_kernel` is to do.
+  bool fresh = false;
   numbering positions = {};
+  const branch* work = nullptr;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }

@@ -6,8 +6,8 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The sum of each of `columns` tuples of `rows` numbers, from 2 to 15, that follow each other:
-/// pixels, points and class scores. They are added in the order of one block of a reduction, and
-/// need no wider total. The count of tuples is a multiple of 8.
+/// pixels, points and class scores. Each is a tree of neighbours, as plan/order.hpp says. The count
+/// of tuples is a multiple of 8.
 template <std::floating_point C>
 struct tuple_sum_kernel {
   template <class Arch>
@@ -20,6 +20,14 @@ struct tuple_sum_kernel {
   }
 
  private:
+  /// The sum of 1 to 4 numbers.
+  template <class R>
+  GUARDIV_HOST_INLINE static R neighbours(const R* x, std::int64_t n) {
+    if (n == 1) return x[0];
+    if (n == 2) return x[0] + x[1];
+    return (x[0] + x[1]) + (n == 3 ? x[2] : x[2] + x[3]);
+  }
+
   template <class R, int... J>
   GUARDIV_HOST_INLINE static void add(const tile& t) {
     constexpr std::int64_t k = sizeof...(J);
@@ -28,7 +36,8 @@ struct tuple_sum_kernel {
     for (std::int64_t i = 0, end = t.columns * std::int64_t{sizeof(C)}; i < end;
          i += std::int64_t{sizeof(R)}) {
       const tuple_block<R, k> tuples(from + i * k);
-      write(to + i, (... + tuples.template channel<J>()));
+      const R x[] = {tuples.template channel<J>()...};
+      write(to + i, neighbours(x, k));
     }
   }
 
@@ -37,32 +46,27 @@ struct tuple_sum_kernel {
     using block = column_block<R>;
     constexpr std::int64_t size = sizeof(C);
     const std::int64_t k = t.rows;
-    const std::int64_t in_tree = k / 8 * 8;
-    const std::int64_t left = k % block::side;
+    const std::int64_t left = k % 4;
     std::byte* const to = t.output().data;
     const std::byte* from = t.input().data;
-    const auto at = [&](std::int64_t j) GUARDIV_ALWAYS { return block(from + j * size, k * size); };
+    // The sum of the last `n` of the four numbers before `end`.
+    const auto four = [&](std::int64_t end, std::int64_t n) GUARDIV_ALWAYS {
+      R x[4];
+      GUARDIV_UNROLL
+      for (int j = 0; j < 4; j += block::side) {
+        const block part(from + (end - 4 + j) * size, k * size);
+        GUARDIV_UNROLL
+        for (int c = 0; c < block::side; ++c) x[j + c] = part.column[c];
+      }
+      return n == 4   ? neighbours(x, 4)
+             : n == 3 ? neighbours(x + 1, 3)
+             : n == 2 ? x[2] + x[3]
+                      : x[3];
+    };
     for (std::int64_t i = 0, n = t.columns; i < n; i += block::lanes) {
-      R sum = -R{};
-      for (std::int64_t j = in_tree; j < k - left; j += block::side) {
-        const block x = at(j);
-        GUARDIV_UNROLL
-        for (const R& column : x.column) sum += column;
-      }
-      if (left != 0) {
-        // The last block steps back over numbers that are in.
-        const block x = at(k - block::side);
-        GUARDIV_UNROLL
-        for (int j = 1; j < block::side; ++j) {
-          if (j + left >= block::side) sum += x.column[j];
-        }
-      }
-      if (in_tree != 0) {
-        const auto x = [&](int j) GUARDIV_ALWAYS {
-          return at(j - j % block::side).column[j % block::side];
-        };
-        sum += ((x(0) + x(1)) + (x(2) + x(3))) + ((x(4) + x(5)) + (x(6) + x(7)));
-      }
+      R sum = left != 0 ? four(k, left) : -R{};
+      if ((k & 4) != 0) sum += four(k - left, 4);
+      if (k >= 8) sum += four(4, 4) + four(8, 4);
       write(to + i * size, sum);
       from += block::lanes * k * size;
     }

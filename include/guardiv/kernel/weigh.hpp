@@ -85,10 +85,10 @@ struct weigh_kernel {
     to += i * std::int64_t{sizeof(C)};
     if constexpr (Wide) {
       using D = rebind_t<double, V>;
-      state<D, 2> total{{D(0), D(0)}};
+      auto total = wide_total<C>::of(state<V, 1>{{V(0)}});
       for (std::int64_t k = 0; k < sum.count; k += block) {
         const V part = add_block<V>(sum, k, lesser(k + block, sum.count), i, extent);
-        wide_total<C>::add(total, 0, widened<double>(part));
+        total = wide_total<C>::merge(total, wide_total<C>::of(state<V, 1>{{part}}));
       }
       const D value = wide_total<C>::value(total);
       store<C>(to, quotient(value, D(sum.divisor)), extent);

@@ -144,8 +144,12 @@ struct division_kernels {
   using of_integers = joined<both<T, T, replace_rule<T>, truncated_quotient>,
                              both<T, T, replace_rule<T>, whole_quotient>>;
 
-  // 64-bit integers are divided one at a time on every instruction set.
-  using list = joined<for_floats<of_floats>, for_types<rounded, float, double>,
+  // Only by one number do 64-bit integers divide in registers.
+  template <class T>
+  using by_one = types<map_kernel<division_map<T, T, replace_rule<T>, truncated_quotient>, true>>;
+
+  using list = joined<for_types<by_one, std::int64_t, std::uint64_t>, for_floats<of_floats>,
+                      for_types<rounded, float, double>,
                       for_types<of_integers, std::uint8_t, std::int8_t, std::uint16_t, std::int16_t,
                                 std::uint32_t, std::int32_t>>;
 };

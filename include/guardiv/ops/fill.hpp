@@ -29,6 +29,13 @@ void fill(Out&& out, const Value& value) {
   const auto to = detail::operand_of(out);
   detail::check_output("fill", to, to.shape);
   if (detail::element_count(to.shape) == 0) return;
+  if constexpr (components == 0) {
+    // A map writes a large array around the cache.
+    using Bits = detail::uint_like<T>;
+    if (detail::traffic_into(to, false) == detail::traffic::stream)
+      return detail::run_map(detail::repetition<Bits>{}, {}, detail::operand<Bits>(to.data, to),
+                             detail::operand<Bits, true>(converted, {}));
+  }
   detail::copy_array(detail::copier<T>(), to, detail::operand_of(converted));
 }
 

@@ -8,10 +8,10 @@ namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
 /// Where a partial product left the range of `double`, a second pass keeps the exponents apart.
-template <floating In, element Out, bool SkipNan>
+template <floating In, element Out, presence P>
 struct floating_product_reduction {
-  using plain = floating_product<compute_t<In>, SkipNan>;
-  using unbounded = unbounded_product<compute_t<In>, SkipNan>;
+  using plain = floating_product<compute_t<In>, P>;
+  using unbounded = unbounded_product<compute_t<In>, P>;
   static constexpr std::int64_t bytes_per_output = sizeof(state_of<plain>);
 
   static double* summarize(group& g) {
@@ -34,14 +34,16 @@ struct floating_product_reduction {
   static double finish(double product, const elements& /*all*/) { return product; }
 
   static bool finish_all(double* products, const group& g) {
-    g.store<Out>(products);
+    g.store_lanes<Out>([=]<class V>(std::int64_t i, V)
+                           GUARDIV_ALWAYS { return lanes_in<V>(products, i); },
+                       g.out());
     return true;
   }
 };
 
-template <integer In, element Out>
+template <integer In, element Out, presence P>
 struct integer_product_reduction {
-  using accumulator = integer_product<sum_t<In>>;
+  using accumulator = integer_product<sum_t<In>, P>;
 
   static Out finish(const state_of<accumulator>& s, const elements& /*all*/) {
     const auto rough = bit_cast<double>(s[1]);
@@ -55,7 +57,7 @@ struct integer_product_reduction {
 };
 
 struct product_kernels {
-  using list = accumulator_kernels<floating_product<float, false>, floating_product<double, false>>;
+  using list = accumulator_kernels<floating_product<float>, floating_product<double>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -64,16 +66,16 @@ inline namespace GUARDIV_ABI {
 
 /// Takes the arguments of `sum`. Floats are multiplied in `double`, and nothing overflows on the
 /// way. An integer product is exact, and throws `std::overflow_error` if it does not fit.
-template <array_like X, class... Args>
+template <detail::array_or_formula X, class... Args>
 auto prod(const X& x, Args&&... args) {
   using namespace detail;
   auto call = reduction_call<sum_t<given_t<X>>, kind::missing>("prod", x, args...);
   using In = element_t<const X>;
   using Out = typename decltype(call)::output;
   if constexpr (integer<In>) {
-    run_reduction(integer_product_reduction<In, Out>{}, call);
+    run_reduction(integer_product_reduction<In, Out, presence_for<In, Args...>>{}, call);
   } else {
-    run_reduction(floating_product_reduction<In, Out, skips_nan<In, Args...>>{}, call);
+    run_reduction(floating_product_reduction<In, Out, presence_for<In, Args...>>{}, call);
   }
   return call.result();
 }

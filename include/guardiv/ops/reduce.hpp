@@ -7,7 +7,7 @@ namespace detail::inline GUARDIV_ABI {
 
 /// A user's reduction as one of the library's. Its lanes are single elements, for the compiler to
 /// vectorize where the steps allow.
-template <element In, element Out, class R>
+template <element In, element Out, class R, presence P>
 struct user_reduction : accumulator_defaults {
   using own_state = decltype(std::declval<const R&>().identity());
   static_assert(std::is_trivially_copyable_v<own_state> && sizeof(own_state) <= 256,
@@ -19,12 +19,12 @@ struct user_reduction : accumulator_defaults {
   };
 
   static constexpr bool one_by_one = true;
-  static constexpr int depth = 1 << 30;
+  static constexpr int depth = 256;
   static constexpr bool uses_positions = requires(const R& r, own_state s, In x) {
     r.step(s, x, std::int64_t{});
   };
   using compute = In;
-  using inputs = types<In>;
+  using inputs = inputs_under<P, In>;
   using field = std::conditional_t<std::is_arithmetic_v<own_state>, own_state, bytes>;
   using S = state<field, 1>;
 
@@ -36,6 +36,9 @@ struct user_reduction : accumulator_defaults {
   [[nodiscard]] GUARDIV_HOST_INLINE S step(const S& given, const Block& b) const {
     auto s = bit_cast<own_state>(given[0]);
     for (int i = 0; i < b.count; ++i) {
+      if constexpr (has_mask(P)) {
+        if (b.template input<1>(i) == 0) continue;
+      }
       if constexpr (uses_positions)
         s = user->step(s, b.value(i), b.positions.first + i * b.positions.row);
       if constexpr (!uses_positions) s = user->step(s, b.value(i));
@@ -47,8 +50,12 @@ struct user_reduction : accumulator_defaults {
     return wrap(user->merge(bit_cast<own_state>(s[0]), bit_cast<own_state>(other[0])));
   }
 
-  [[nodiscard]] auto finish(const S& s, const elements& all) const {
-    const auto result = user->finish(bit_cast<own_state>(s[0]), all.count());
+  static constexpr std::int64_t bytes_per_output = sizeof(S) + (has_mask(P) ? 8 : 0);
+
+  [[nodiscard]] auto summarize(group& g) const { return accumulate_counted<P, In>(g, *this); }
+
+  [[nodiscard]] auto finish(const auto& s, const elements& /*all*/) const {
+    const auto result = user->finish(bit_cast<own_state>(s[0]), s.count);
     if constexpr (integer<Out> && integer<decltype(result)>) {
       if (!holds<Out>(result))
         fail<std::overflow_error>("reduce", "the result does not fit its integer type");
@@ -71,17 +78,16 @@ auto reduction_among(const Args&... args) {
 inline namespace GUARDIV_ABI {
 
 /// Takes the arguments of `sum`, with a `reduction_policy` among the policies.
-template <array_like X, class... Args>
+template <detail::array_or_formula X, class... Args>
 auto reduce(const X& x, Args&&... args) {
   using namespace detail;
   auto user = reduction_among(args...);
   auto call =
       reduction_call<decltype(user.finish(user.identity(), std::int64_t{})), kind::reduction>(
           "reduce", x, args...);
-  run_reduction(
-      user_reduction<element_t<const X>, typename decltype(call)::output, decltype(user)>{{},
-                                                                                          &user},
-      call);
+  run_reduction(user_reduction<element_t<const X>, typename decltype(call)::output, decltype(user),
+                               presence_for<int, Args...>>{{}, &user},
+                call);
   return call.result();
 }
 

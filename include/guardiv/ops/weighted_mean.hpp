@@ -8,18 +8,16 @@ namespace detail::inline GUARDIV_ABI {
 /// Products are taken in `C`. An output that leaves the range of `float` is taken again in
 /// `double`, where products of floats are always in range, and one that leaves that of `double` in
 /// an `unbounded_sum`.
-template <element In, element Weight, element Out, std::floating_point C, bool SkipNan,
-          class Finish>
+template <element In, element Weight, element Out, std::floating_point C, presence P, class Finish>
 struct weighted_mean_reduction {
   template <class Lane>
   using totals_in =
-      floating_totals<floating_sum<compute_t<In, Weight>, Lane, weighted_terms<SkipNan>>, In,
-                      Weight>;
-  using offsets =
-      floating_totals<floating_sum<double, double,
-                                   weighted_deviation_terms<
-                                       std::conditional_t<long_integer<In>, In, std::int64_t>>>,
-                      In, Weight>;
+      floating_totals<floating_sum<compute_t<In, Weight>, Lane, weighted_terms<P>>, In, Weight>;
+  using offsets = floating_totals<
+      floating_sum<double, double,
+                   weighted_terms<P, std::conditional_t<long_integer<In>, In, std::int64_t>>>,
+      In, Weight>;
+
   static constexpr std::int64_t bytes_per_output =
       totals_in<C>::bytes_per_output + (long_integer<In> ? 40 : 0);
 
@@ -66,15 +64,43 @@ struct weighted_mean_reduction {
     return divide(s.products, s.weights);
   }
 
+  [[nodiscard]] bool finish_all(const summaries& all, const group& g) const {
+    if constexpr (Finish::has_lanes && !long_integer<In>) {
+      const totals sums = all.first;
+      const auto with = [=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+        return state<V, 2>{{lanes_in<V>(sums.sums, i), lanes_in<V>(sums.seconds, i)}};
+      };
+      if (has_doubles && any_of_lanes(g.size, [&](std::int64_t i, auto lanes) GUARDIV_ALWAYS {
+            return left_range(with(i, lanes)[0], with(i, lanes)[1]);
+          }))
+        return false;
+      g.store_lanes<Out>(
+          [&](std::int64_t i, auto lanes)
+              GUARDIV_ALWAYS { return divide.lanes(with(i, lanes)[0], with(i, lanes)[1]); },
+          g.out());
+      return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] bool refuses(const summary& s, const elements& all) const requires Finish::checks {
     return divide.refuses(out_of_range(s) ? add_again(all).weights.value() : s.weights);
   }
 
+  static constexpr bool has_doubles = std::same_as<In, double> || std::same_as<Weight, double>;
+
+  template <class V>
+  GUARDIV_HOST_INLINE static auto left_range(const V& products, const V& weights) {
+    const V size = absolute(products);
+    // Halving the exponent twice keeps the product normal, and so fast.
+    const auto lopsided =
+        either(V(0x1p-900) > size, size * V(0x1p-512) > absolute(weights) * V(0x1p511));
+    return either(either(unbounded_lanes(size), unbounded_lanes(weights)),
+                  both(lopsided, !(weights == V(0))));
+  }
+
   static bool out_of_range(const summary& s) {
-    if (!std::same_as<In, double> && !std::same_as<Weight, double>) return false;
-    const double size = absolute(s.products);
-    return !is_finite(size) || !is_finite(s.weights) ||
-           ((size < 0x1p-900 || size * 0x1p-1023 > absolute(s.weights)) && s.weights != 0);
+    return has_doubles && left_range(s.products, s.weights);
   }
 
   [[nodiscard]] Out finish_unbounded(const elements& all) const {
@@ -106,11 +132,14 @@ struct weighted_mean_reduction {
 
   GUARDIV_NOINLINE static void widen_where_needed(const group& g, double* products,
                                                   double* weights) {
-    const auto needed = [=](std::int64_t i) {
-      const double size = absolute(products[i]);
-      return !is_finite(size) || !is_finite(weights[i]) || size < 0x1p-90 ||
-             size > absolute(weights[i]) * 0x1p127;
+    const auto outside = [=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+      const V size = absolute(lanes_in<V>(products, i));
+      const V total = absolute(lanes_in<V>(weights, i));
+      return either(either(unbounded_lanes(size), unbounded_lanes(total)),
+                    either(V(0x1p-90) > size, size > total * V(0x1p127)));
     };
+    if (!any_of_lanes(g.size, outside)) return;
+    const auto needed = [&](std::int64_t i) { return outside(i, 0.0); };
     g.for_each_part(needed, [&](std::int64_t first, group part) {
       const totals wide = totals_in<double>(part).run();
       for (std::int64_t i = 0; i < part.size; ++i) {
@@ -128,17 +157,12 @@ struct weighted_mean_reduction {
 
   GUARDIV_NOINLINE static both_sums add_again(const elements& all) {
     both_sums sums;
-    all.for_each_run([&](const auto& row, std::int64_t n) {
-      const plane values = row(all.input(0));
-      const plane weights = row(all.input(1));
-      for (std::int64_t j = 0; j < n; ++j) {
-        const auto [x, x_exponent] = split_exponent(convert<double>(read<In>(values.at(0, j))));
-        const auto [w, w_exponent] =
-            split_exponent(convert<double>(read<Weight>(weights.at(0, j))));
-        if (magnitude_bits(w) == 0 || (SkipNan && is_nan(x))) continue;
-        sums.products.add(opaque(x * w), x_exponent + w_exponent);
-        sums.weights.add(w, w_exponent);
-      }
+    all.for_each<In, Weight>([&](In value, Weight weight) {
+      const auto [x, x_exponent] = split_exponent(convert<double>(value));
+      const auto [w, w_exponent] = split_exponent(convert<double>(weight));
+      if (magnitude_bits(w) == 0 || (drops_nan(P) && is_nan(x))) return;
+      sums.products.add(opaque(x * w), x_exponent + w_exponent);
+      sums.weights.add(w, w_exponent);
     });
     return sums;
   }
@@ -150,7 +174,7 @@ auto weighted_mean_for(const arguments<In, Out>& /*call*/, const Args&... args) 
   using Finish =
       guarded_finish<Out, std::conditional_t<floating<Weight>, Weight, double>, decltype(g)>;
   using C = compute_t<accumulation_t<In, Out, Args...>, Weight>;
-  return weighted_mean_reduction<In, Weight, Out, C, skips_nan<In, Args...>, Finish>{Finish(g)};
+  return weighted_mean_reduction<In, Weight, Out, C, presence_for<In, Args...>, Finish>{Finish(g)};
 }
 
 template <element In, element Weight>
@@ -159,7 +183,7 @@ using weighted_mean_t =
                        compute_t<In, std::conditional_t<floating<Weight>, Weight, In>>, double>;
 
 struct weighted_kernels {
-  using list = accumulator_kernels<floating_sum<float, float, weighted_terms<false>>>;
+  using list = accumulator_kernels<floating_sum<float, float, weighted_terms<>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -168,18 +192,19 @@ inline namespace GUARDIV_ABI {
 
 /// Σ w·x / Σ w under a guard, with the further arguments of `mean`. The weights broadcast to `x`,
 /// and may be a `bool` mask. A weight of 0 makes its element absent, even a NaN.
-template <array_like X, array_like Weights, class... Args>
+template <detail::array_or_formula X, detail::array_or_formula Weights, class... Args>
 auto weighted_mean(const X& x, const Weights& weights, Args&&... args) {
   using namespace detail;
   using given = item_t<const Weights>;
   static_assert(element<given> || std::same_as<given, bool>,
                 "guardiv: weights must be numbers or bool.");
   using Weight = canonical_t<std::conditional_t<element<given>, given, std::uint8_t>>;
-  const auto w = operand_of<Weights, Weight>(weights, components_of<item_t<const X>> != 0);
+  const source<Weights> w("weighted_mean", weights, components_of<item_t<const X>> != 0);
   auto call = reduction_call<weighted_mean_t<given_t<X>, Weight>, kind::guard, kind::accumulation,
                              kind::missing>("weighted_mean", x, args...);
   broadcast(call.function, w, call.values.shape);
-  run_reduction(weighted_mean_for<Weight>(call, args...), call, w);
+  run_reduction(weighted_mean_for<Weight>(call, args...), call,
+                static_cast<const operand<Weight>&>(w));
   return call.result();
 }
 

@@ -16,14 +16,15 @@ inline std::uint64_t stride_order(std::int64_t stride) { return unsigned_abs(str
 class loop_nest {
  public:
   /// Loops over those `axes` of `shape`, to which all `count` arrays broadcast. They are ordered by
-  /// the strides of the first array, and walk it upward. Neighbours become one loop where every
-  /// array allows. Null arrays are passed over.
+  /// the strides of the first array, and if `upward` walk it from its lowest address. Neighbours
+  /// become one loop where every array allows. Null arrays are passed over.
   GUARDIV_NOINLINE loop_nest(const dims& shape, const strided* const* arrays, int count,
-                             axis_set axes = ~axis_set{0})
+                             axis_set axes = ~axis_set{0}, bool upward = true)
       : rank_(shape.size()) {
     for (int axis = rank_ - 1; axis >= 0; --axis) {
       if (contains(axes, axis) && shape[axis] != 1) insert({shape[axis], 0, axis}, *arrays[0]);
     }
+    if (!upward) reversed_ = 0;
     int last = 0;
     for (int level = 1; level < depth_; ++level) {
       bool continues = true;

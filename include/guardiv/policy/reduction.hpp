@@ -85,6 +85,16 @@ class ddof {
   double lost_;
 };
 
+/// What an extremum or its position is where nothing is present, in place of an error.
+template <element T>
+struct if_empty {
+  using policy_kind = kind::empty;
+  T value;
+};
+
+template <element T>
+if_empty(T) -> if_empty<T>;
+
 /// The result keeps its reduced axes, with extent 1.
 inline constexpr detail::keep_dims_policy keep_dims{};
 

@@ -26,6 +26,11 @@ struct freedom {};
 struct reduction {};
 struct taps {};
 struct execution {};
+struct mask {};
+struct empty {};
+struct epsilon {};
+struct affine {};
+struct border {};
 }  // namespace kind
 
 template <class P>

@@ -14,8 +14,8 @@ GUARDIV_INLINE constexpr V lost_in_sum(V a, V b, V sum) {
 /// A sum with twice the digits of `V`: beside it stands what its additions lost to rounding.
 template <class V>
 struct compensated {
-  V sum = V(0);
-  V lost = V(0);
+  V sum;
+  V lost;
 
   GUARDIV_INLINE friend constexpr compensated operator+(const compensated& a, const V& x) {
     const V sum = a.sum + x;
@@ -54,7 +54,7 @@ class unbounded_sum {
   }
 
  private:
-  compensated<double> total_;
+  compensated<double> total_{};
   int exponent_ = -4096;
 };
 

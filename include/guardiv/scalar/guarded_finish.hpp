@@ -38,6 +38,15 @@ class guarded_finish {
     return convert<Out>(scale == 1 ? total / d : total / d / scale);
   }
 
+  /// Whether `lanes` may stand in for the call. A user's guard may expect single numbers, and a
+  /// fallback must fit a double.
+  static constexpr bool has_lanes = !user_guard<G> && !(integer<Out> && sizeof(Out) == 8);
+
+  template <class V>
+  [[nodiscard]] GUARDIV_HOST_INLINE V lanes(const V& total, const V& d) const {
+    return rule_.apply(total, d, true_quotient{});
+  }
+
  private:
   decltype(bind_guard<double, Denominator, Out>(std::declval<G>())) rule_;
   double epsilon_ = 0;

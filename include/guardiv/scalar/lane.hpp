@@ -34,6 +34,16 @@ GUARDIV_INLINE constexpr T select(bool condition, T a, T b) {
 
 GUARDIV_INLINE constexpr bool any_lane(bool condition) { return condition; }
 
+template <class Word = void, integer T>
+GUARDIV_INLINE constexpr T maximum(T a, T b) {
+  return greater(a, b);
+}
+
+template <class Word = void, integer T>
+GUARDIV_INLINE constexpr T minimum(T a, T b) {
+  return lesser(a, b);
+}
+
 /// The same bits as lanes of type `To`.
 template <element To, element From>
 GUARDIV_INLINE constexpr To reinterpret(From x) {
@@ -106,6 +116,25 @@ GUARDIV_INLINE constexpr auto sign_set(V x) {
 template <class V>
 GUARDIV_INLINE constexpr auto nan_lanes(V x) {
   return magnitude_key(x) > magnitude_key(V(limits<lane_t<V>>::infinity()));
+}
+
+/// Infinity or NaN.
+template <class V>
+GUARDIV_INLINE constexpr auto unbounded_lanes(V x) {
+  return magnitude_key(x) > magnitude_key(V(limits<lane_t<V>>::max()));
+}
+
+/// Either of two masks. On `bool`, the operator would give an `int`.
+template <class Mask>
+GUARDIV_INLINE constexpr Mask either(const Mask& a, const Mask& b) {
+  if constexpr (std::same_as<Mask, bool>) return a || b;
+  if constexpr (!std::same_as<Mask, bool>) return a | b;
+}
+
+template <class Mask>
+GUARDIV_INLINE constexpr Mask both(const Mask& a, const Mask& b) {
+  if constexpr (std::same_as<Mask, bool>) return a && b;
+  if constexpr (!std::same_as<Mask, bool>) return a & b;
 }
 
 }  // namespace guardiv::detail

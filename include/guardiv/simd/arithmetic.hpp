@@ -146,6 +146,12 @@ GUARDIV_HOST_INLINE R multiply_high_register(R a, R b) {
   };
   if constexpr (sizeof(T) == 2) {
     return as_lanes<T>(multiply(a, b));
+  } else if constexpr (sizeof(T) == 8) {
+    // Long multiplication in digits of 32 bits.
+    const auto digits = [&](R x, R y) GUARDIV_ALWAYS { return as_lanes<T>(multiply(x, y)); };
+    const R first = digits(a >> 32, b) + (digits(a, b) >> 32);
+    const R second = digits(a, b >> 32) + (first & 0xFFFFFFFF);
+    return digits(a >> 32, b >> 32) + (first >> 32) + (second >> 32);
   } else {
     constexpr int w = raw_size<R>;
     const auto even = as_lanes<std::uint64_t>(multiply(a, b)) >> 32;
@@ -165,7 +171,7 @@ GUARDIV_HOST_INLINE R multiply_high_register(R a, R b) {
 #endif
 }
 
-/// For unsigned lanes of 16 or 32 bits.
+/// For unsigned lanes of 16 or 32 bits, and on x86-64 of 64.
 template <class T, class Arch, int... I>
 GUARDIV_HOST_INLINE registers<T, Arch, I...> multiply_high(const registers<T, Arch, I...>& a,
                                                            const registers<T, Arch, I...>& b) {
@@ -186,19 +192,6 @@ GUARDIV_HOST_INLINE rebind_t<To, registers<T, Arch, I...>> widened(
     return x;
   } else {
     return widened_to(x, static_cast<rebind_t<To, registers<T, Arch, I...>>*>(nullptr));
-  }
-}
-
-/// Doubles as the lanes of a floating type.
-template <class D, class To, class Arch, int... J>
-GUARDIV_HOST_INLINE registers<To, Arch, J...> narrowed_to(const D& x,
-                                                          registers<To, Arch, J...>* /*type*/) {
-  constexpr int w = register_of<To, Arch>::lanes;
-  if constexpr (w == D::width) {
-    return {cast_lanes<To>(x.parts[J])...};
-  } else {
-    return {shuffle<w>(cast_lanes<To>(x.parts[2 * J]), cast_lanes<To>(x.parts[2 * J + 1]),
-                       in_order{})...};
   }
 }
 
@@ -252,5 +245,20 @@ GUARDIV_HOST_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>
     return q;
   }
 }
+
+/// Doubles as floats, in the first lanes of a register; and back.
+template <class Arch>
+GUARDIV_HOST_INLINE single<float, Arch> to_float_lanes(const single<double, Arch>& x) {
+  const auto floats = cast_lanes<float>(x.parts[0]);
+  return {shuffle<register_of<float, Arch>::lanes>(floats, floats, in_order{})};
+}
+
+template <class Arch>
+GUARDIV_HOST_INLINE single<double, Arch> to_double_lanes(const single<float, Arch>& x) {
+  return {cast_lanes<double>(lanes_from<0, register_of<double, Arch>::lanes>(x.parts[0]))};
+}
+
+GUARDIV_HOST_INLINE float to_float_lanes(double x) { return static_cast<float>(x); }
+GUARDIV_HOST_INLINE double to_double_lanes(float x) { return x; }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -103,6 +103,15 @@ GUARDIV_HOST_INLINE raw<To, raw_size<R>> cast_lanes(R x) {
   constexpr bool integers = std::integral<From> && std::integral<To>;
   if constexpr (integers && sizeof(To) > sizeof(From)) {
     return extend_integers<To>(x);
+  } else if constexpr (integers && sizeof(From) == 4 && sizeof(To) < 4 && w == 8 &&
+                       GUARDIV_SIMD_AVX2 && !GUARDIV_SIMD_AVX512) {
+    // Each half of the register gathers its own low pieces, and one more shuffle joins the halves.
+    constexpr int n = 32 / sizeof(To);
+    const auto pieces = as_lanes<To>(x);
+    const auto halves = as_lanes<uint_of_size<4 * sizeof(To)>>(
+        shuffle<n>(pieces, pieces, [](int i) { return i / (n / 2) * (n / 2) + i % 4 * (n / 8); }));
+    return lanes_from<0, w>(
+        as_lanes<To>(shuffle<n / 4>(halves, halves, [](int i) { return i % 2 * (n / 8); })));
   } else if constexpr (integers && 2 * sizeof(To) < sizeof(From)) {
     return cast_lanes<To>(cast_lanes<uint_of_size<sizeof(From) / 2>>(x));
   } else if constexpr (integers && sizeof(From) == 8 && sizeof(To) == 4 && w == 4) {

@@ -171,6 +171,11 @@ GUARDIV_HOST_INLINE V load(const std::byte* from, [[maybe_unused]] Extent extent
   }
 }
 
+template <element To, element T>
+GUARDIV_HOST_INLINE void store(std::byte* to, T x, whole /*extent*/ = {}) {
+  write(to, convert<To>(x));
+}
+
 template <element To, class T, class Arch, int... I>
 GUARDIV_HOST_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x,
                                whole /*extent*/ = {}) {

@@ -11,8 +11,9 @@ namespace guardiv::detail {
 inline namespace GUARDIV_ABI {
 
 // The overloads for packs would otherwise hide those for one lane.
-using detail::integer_magnitude, detail::multiply_high, detail::opaque, detail::quotient,
-    detail::reinterpret, detail::residual, detail::square_root, detail::truncate, detail::widened;
+using detail::integer_magnitude, detail::maximum, detail::minimum, detail::multiply_high,
+    detail::opaque, detail::quotient, detail::reinterpret, detail::residual, detail::square_root,
+    detail::truncate, detail::widened;
 
 /// A truth value for each lane of integer type `T`, or of any type of its size.
 template <class T, class Arch, int... I>
@@ -169,16 +170,15 @@ GUARDIV_HOST_INLINE registers<T, Arch, I...> lane_indices(const registers<T, Arc
   return {(lane_numbers<R>() + static_cast<T>(I * raw_size<R>))...};
 }
 
-/// Moves lane `Distance + i` to lane i, for i below `Distance`. The others get some lane's value.
-template <int Distance, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> shift_down(const registers<T, Arch, I...>& x) {
+/// Takes the runs of `Distance` lanes in pairs. The result has the first of each pair of `a` and of
+/// `b`, side by side; or with `Second`, the second.
+template <int Distance, bool Second, class T, class Arch>
+GUARDIV_HOST_INLINE single<T, Arch> paired_lanes(const single<T, Arch>& a,
+                                                 const single<T, Arch>& b) {
   constexpr int w = register_of<T, Arch>::lanes;
-  if constexpr (Distance >= w) {
-    return {x.parts[I ^ (Distance / w)]...};
-  } else {
-    const auto first = shuffle<w>(x.parts[0], x.parts[0], [](int i) { return i ^ Distance; });
-    return {(void(I), first)...};
-  }
+  return {shuffle<w>(a.parts[0], b.parts[0], [](int i) {
+    return ((i & Distance) != 0 ? w : 0) + (Second ? i | Distance : i & ~Distance);
+  })};
 }
 
 }  // namespace GUARDIV_ABI

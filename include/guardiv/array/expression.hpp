@@ -1,0 +1,67 @@
+#pragma once
+
+#include <guardiv/array/formula_nodes.hpp>
+#include <guardiv/array/operand.hpp>
+
+// What a formula or a condition holds: its operations, and a view of each array by value.
+
+namespace guardiv::detail {
+
+template <bool IsCondition, class Node, class... Views>
+struct expression {
+  /// What it is computed in.
+  using compute = compute_t<typename Views::value_type...>;
+
+  Node node;
+  strided arrays[sizeof...(Views)];
+};
+
+template <class X>
+inline constexpr int expression_kind = 0;
+
+template <bool IsCondition, class Node, class... Views>
+inline constexpr int expression_kind<expression<IsCondition, Node, Views...>> = IsCondition ? 2 : 1;
+
+template <class X>
+concept formula = expression_kind<std::remove_cvref_t<X>>
+== 1;
+
+template <class X>
+concept condition = expression_kind<std::remove_cvref_t<X>>
+== 2;
+
+template <class X>
+concept array_or_formula = array_like<X> || formula<X> || condition<X>;
+
+template <formula X>
+struct item_type<X> {
+  using type = typename std::remove_cvref_t<X>::compute;
+};
+
+template <condition X>
+struct item_type<X> {
+  static_assert(!condition<X>,
+                "guardiv: a condition is not a number, so pass it to gd::where or gd::select.");
+  using type = float;
+};
+
+inline namespace GUARDIV_ABI {
+
+/// The shape of an argument's items. That of a formula is what its arrays broadcast to.
+template <class X>
+decltype(auto) shape_of(const char* function, const X& x) {
+  if constexpr (formula<X> || condition<X>) {
+    dims shape;
+    for (const strided& array : x.arrays) shape = broadcast_shapes(function, shape, array.shape);
+    return shape;
+  } else if constexpr (!array_like<const X>) {
+    return dims{};
+  } else if constexpr (requires { requires std::is_reference_v<decltype(borrow_view(x))>; }) {
+    return borrow_view(x).shape();
+  } else {
+    return dims(borrow_view(x).shape());
+  }
+}
+
+}  // namespace GUARDIV_ABI
+}  // namespace guardiv::detail

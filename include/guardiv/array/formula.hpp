@@ -1,0 +1,238 @@
+#pragma once
+
+#include <guardiv/array/expression.hpp>
+#include <guardiv/policy/reduction.hpp>
+
+// Formulas and conditions: arithmetic on arrays that is done only where a function reads it.
+
+namespace guardiv {
+namespace detail {
+
+template <class X>
+concept formula_operand = formula<X> || array_like<X> || element<std::remove_cvref_t<X>>;
+
+template <class A, class B>
+concept formula_pair = (formula<A> && formula_operand<B>) || (formula_operand<A> && formula<B>);
+
+/// Any operand as an expression. `X` is its type as it was passed, which tells a temporary.
+template <class X>
+GUARDIV_HOST_INLINE decltype(auto) as_expression(const std::remove_reference_t<X>& x) {
+  if constexpr (formula<X> || condition<X>) {
+    return x;
+  } else if constexpr (element<std::remove_cvref_t<X>>) {
+    return scalar_node<canonical_t<std::remove_cvref_t<X>>>{canonical(x)};
+  } else {
+    static_assert(element<item_t<X>>, "guardiv: the arrays of a formula must hold numbers.");
+    static_assert(!owning_temporary<X>,
+                  "guardiv: a formula would outlive this temporary, so give that a name first.");
+    return expression<false, array_node, view<const element_t<X>>>{{}, {operand_of(x)}};
+  }
+}
+
+template <class... Views>
+struct view_list {
+  template <bool IsCondition, class Node>
+  using with = expression<IsCondition, Node, Views...>;
+
+  template <class... More>
+  view_list<Views..., More...> operator+(view_list<More...>) const;
+};
+
+template <element T>
+view_list<> views_of(const scalar_node<T>&);
+
+template <bool IsCondition, class Node, class... Views>
+view_list<Views...> views_of(const expression<IsCondition, Node, Views...>&);
+
+template <class X>
+GUARDIV_HOST_INLINE auto node_of(const X& x) {
+  if constexpr (expression_kind<X> == 0) return x;
+  if constexpr (expression_kind<X> != 0) return x.node;
+}
+
+template <bool IsCondition, class Operation, class... Parts>
+GUARDIV_HOST_INLINE auto combine(const Operation& operation, const Parts&... parts) {
+  using Node = operation_node<Operation, sizeof...(Parts), decltype(node_of(parts))...>;
+  typename decltype((views_of(parts) + ...))::template with<IsCondition, Node> result{
+      {operation, node_of(parts)...}, {}};
+  strided* next = result.arrays;
+  const auto append = [&]<class Part>(const Part& part) GUARDIV_ALWAYS {
+    if constexpr (expression_kind<Part> != 0) {
+      for (const strided& array : part.arrays) *next++ = array;
+    }
+  };
+  (append(parts), ...);
+  return result;
+}
+
+template <arithmetic Which, class... Xs>
+GUARDIV_HOST_INLINE auto calculate(const std::remove_reference_t<Xs>&... xs) {
+  return combine<false>(arithmetic_operation<Which>{}, as_expression<Xs>(xs)...);
+}
+
+template <relation Which, class... Xs>
+GUARDIV_HOST_INLINE auto relate(const std::remove_reference_t<Xs>&... xs) {
+  return combine<true>(relation_operation<Which>{}, as_expression<Xs>(xs)...);
+}
+
+/// `Mask` is a condition, or a view of `bool`.
+template <class Mask>
+struct mask_policy {
+  using policy_kind = kind::mask;
+  Mask mask;
+};
+
+}  // namespace detail
+
+/// A formula of an array of numbers. It refers to the array's memory, and copies none of it.
+template <detail::array_or_formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto lazy(X&& x) {
+  return detail::as_expression<X>(x);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator+(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::add, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator-(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::subtract, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator*(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::multiply, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator/(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::divide, A, B>(a, b);
+}
+
+/// NaN propagates, and -0 is below +0.
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto min(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::least, A, B>(a, b);
+}
+
+/// NaN propagates, and -0 is below +0.
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto max(A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::greatest, A, B>(a, b);
+}
+
+template <detail::formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator-(const X& x) {
+  return detail::calculate<detail::arithmetic::negate, X>(x);
+}
+
+template <detail::formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto abs(const X& x) {
+  return detail::calculate<detail::arithmetic::magnitude, X>(x);
+}
+
+template <detail::formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto sqrt(const X& x) {
+  return detail::calculate<detail::arithmetic::root, X>(x);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator<(A&& a, B&& b) {
+  return detail::relate<detail::relation::less, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator<=(A&& a, B&& b) {
+  return detail::relate<detail::relation::at_most, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator>(A&& a, B&& b) {
+  return detail::relate<detail::relation::greater, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator>=(A&& a, B&& b) {
+  return detail::relate<detail::relation::at_least, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator==(A&& a, B&& b) {
+  return detail::relate<detail::relation::equal, A, B>(a, b);
+}
+
+template <class A, class B>
+requires detail::formula_pair<A, B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator!=(A&& a, B&& b) {
+  return detail::relate<detail::relation::unequal, A, B>(a, b);
+}
+
+template <detail::condition A, detail::condition B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator&&(const A& a, const B& b) {
+  return detail::relate<detail::relation::conjunction, A, B>(a, b);
+}
+
+template <detail::condition A, detail::condition B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator||(const A& a, const B& b) {
+  return detail::relate<detail::relation::disjunction, A, B>(a, b);
+}
+
+template <detail::condition X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto operator!(const X& x) {
+  return detail::relate<detail::relation::negation, X>(x);
+}
+
+/// `a` where the condition holds, and else `b`. Both are computed everywhere.
+template <detail::condition X, detail::formula_operand A, detail::formula_operand B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto select(const X& condition, A&& a, B&& b) {
+  return detail::calculate<detail::arithmetic::choose, X, A, B>(condition, a, b);
+}
+
+/// `divide` as a formula, under any guard but `checked`.
+template <detail::formula_operand A, detail::formula_operand B, policy... Ps>
+requires detail::array_or_formula<A> || detail::array_or_formula<B>
+[[nodiscard]] GUARDIV_HOST_INLINE auto quotient(A&& a, B&& b, const Ps&... policies) {
+  using namespace detail;
+  division_policies::check<Ps...>();
+  auto g = pick<kind::guard>(ieee, policies...);
+  auto rounding = pick<kind::rounding>(no_rounding{}, policies...);
+  static_assert(!std::derived_from<decltype(g), checked>,
+                "guardiv: a formula cannot check all denominators first, so give it a guard other "
+                "than checked.");
+  using Side =
+      std::conditional_t<formula<B>, void, side<number_t<B>, element<std::remove_cvref_t<B>>>>;
+  return combine<false>(quotient_operation<Side, decltype(g), decltype(rounding)>{g, rounding},
+                        as_expression<A>(a), as_expression<B>(b));
+}
+
+/// A policy of every reduction and row operation: only the elements where a condition holds, or
+/// where an array of `bool` or integers is not 0, are present. It refers to the memory of the mask,
+/// which broadcasts to the elements.
+template <class Mask>
+requires detail::condition<Mask> || array_like<const Mask>
+[[nodiscard]] GUARDIV_HOST_INLINE auto where(const Mask& mask) {
+  using namespace detail;
+  if constexpr (condition<Mask>) {
+    return mask_policy<Mask>{mask};
+  } else if constexpr (std::same_as<item_t<const Mask>, bool>) {
+    return mask_policy<view<const bool>>{borrow_view(mask)};
+  } else {
+    static_assert(integer<item_t<const Mask>>,
+                  "guardiv: a mask is a condition, or an array of bool or integers.");
+    return where(lazy(mask) != 0);
+  }
+}
+
+}  // namespace guardiv

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <guardiv/array/expression.hpp>
+#include <guardiv/kernel/map.hpp>
+
+// Formulas as maps.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <class X>
+struct formula_map;
+
+/// Stores a formula as `Out`, or a condition as bytes that are 0 or 1.
+template <bool IsCondition, class Node, class... Views>
+struct formula_map<expression<IsCondition, Node, Views...>> {
+  using compute = compute_t<typename Views::value_type...>;
+  using inputs = types<typename Views::value_type...>;
+  using outputs = types<std::conditional_t<IsCondition, std::uint8_t, compute>>;
+
+  decltype(std::declval<Node>().template bind<compute>()) bound;
+
+  template <class V, class... More>
+  GUARDIV_HOST_INLINE auto operator()(const V& first, const More&... more) const {
+    if constexpr (std::same_as<lane_t<V>, compute>) {
+      const V lanes[] = {first, more...};
+      if constexpr (IsCondition) return select(bound(lanes), int_lanes<V>(1), int_lanes<V>(0));
+      if constexpr (!IsCondition) return bound(lanes);
+    } else {
+      // A formula of floats is rounded as floats, though it feeds a map of doubles.
+      return to_double_lanes((*this)(to_float_lanes(first), to_float_lanes(more)...));
+    }
+  }
+};
+
+template <class List, int First, int... K>
+types<nth<First + K, List>...> some_types(std::integer_sequence<int, K...>);
+
+/// `Count` types of a list, from number `First` on.
+template <class List, int First, int Count = List::count - First>
+using sublist = decltype(some_types<List, First>(std::make_integer_sequence<int, Count>{}));
+
+/// The map `M`, with the map `F` in place of its input `K`.
+template <class M, int K, class F>
+struct fused_map {
+  static constexpr bool one_by_one = detail::one_by_one<M>;
+  using compute = typename M::compute;
+  using inputs = joined<sublist<typename M::inputs, 0, K>, typename F::inputs,
+                        sublist<typename M::inputs, K + 1>>;
+  using outputs = typename M::outputs;
+
+  M outer;
+  F inner;
+
+  template <class V, class... More>
+  GUARDIV_HOST_INLINE auto operator()(const V& first, const More&... more) const {
+    const V lanes[] = {first, more...};
+    return apply(lanes, std::make_integer_sequence<int, M::inputs::count>{},
+                 std::make_integer_sequence<int, F::inputs::count>{});
+  }
+
+ private:
+  template <class V, int... I, int... J>
+  GUARDIV_HOST_INLINE auto apply(const V* lanes, std::integer_sequence<int, I...> /*outer*/,
+                                 std::integer_sequence<int, J...> /*inner*/) const {
+    const V made = inner(lanes[K + J]...);
+    return outer((I == K ? made : lanes[I < K ? I : I + F::inputs::count - 1])...);
+  }
+};
+
+/// The map `M` with a mask as its last input. Where that is 0 it gives `absent`.
+template <class M>
+struct masked_map {
+  using compute = typename M::compute;
+  using inputs = joined<typename M::inputs, types<std::uint8_t>>;
+  using outputs = typename M::outputs;
+
+  M map;
+  compute absent;
+
+  template <class V, class... More>
+  GUARDIV_HOST_INLINE V operator()(const V& first, const More&... more) const {
+    const V lanes[] = {first, more...};
+    return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_ALWAYS {
+      return select(lanes[sizeof...(More)] == V(0), V(absent), map(lanes[I]...));
+    }
+    (std::make_integer_sequence<int, sizeof...(More)>{});
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <guardiv/simd/arithmetic.hpp>
+#include <guardiv/simd/memory.hpp>
+
+// Small loops over arrays that have a number for each output of a reduction. Each calls a generic
+// function with an index and a value of the lanes that it is to work in.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <class V, element T>
+GUARDIV_HOST_INLINE V lanes_in(const T* values, std::int64_t i) {
+  return load<V, T>(reinterpret_cast<const std::byte*>(values + i));
+}
+
+template <element T, class V>
+GUARDIV_HOST_INLINE void store_in(T* values, std::int64_t i, const V& x) {
+  store<T>(reinterpret_cast<std::byte*>(values + i), x);
+}
+
+template <element T = double, class Visit>
+GUARDIV_HOST_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
+  std::int64_t i = 0;
+  if constexpr (GUARDIV_SIMD) {
+    using V = single<T, native_arch>;
+    GUARDIV_NO_UNROLL
+    for (; i + V::width <= n; i += V::width) visit(i, V(T{}));
+  }
+  GUARDIV_NO_UNROLL
+  for (; i < n; ++i) {
+    visit(i, T{});
+    __asm__("");  // Keeps the compiler from vectorizing the tail too.
+  }
+}
+
+/// Whether `test` gives a lane that is set.
+template <element T = double, class Test>
+GUARDIV_HOST_INLINE bool any_of_lanes(std::int64_t n, const Test& test) {
+  bool found = false;
+  for_each_lanes<T>(
+      n, [&](std::int64_t i, auto lanes) GUARDIV_ALWAYS { found |= any_lane(test(i, lanes)); });
+  return found;
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,105 @@
+// An output's bits depend on its own elements alone.
+
+#include <guardiv/guardiv.hpp>
+
+#include "support/check.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Floats in the order that they come, so that any change of order shows.
+struct running_sum {
+  using policy_kind = gd::kind::reduction;
+  static float identity() { return 0; }
+  static float step(float sum, float x) { return sum + x; }
+  static float merge(float a, float b) { return a + b; }
+  static float finish(float sum, std::int64_t /*count*/) { return sum; }
+};
+
+/// `call(x, axes)` gives a tensor that has the axes of `x`.
+template <class T, class Call>
+void require_free_of_batch(const Call& call) {
+  generator random(sizeof(T));
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::int64_t lengths[] = {random.between(1, 17), random.between(15, 70),
+                                    random.between(100, 700), 16 << random.between(0, 5)};
+    const std::int64_t n = trial == 0 ? 33'100 : lengths[trial % 4];
+    const std::int64_t first = random.between(1, 3);
+    const std::int64_t last = random.between(1, n > 1000 ? 3 : random.one_in(2) ? 5 : 45);
+    const gd::dims shape{first, n, last};
+    const auto make = [&] {
+      if (random.one_in(static_cast<int>(20 * n)))
+        return random.one_in(2) ? gd::limits<T>::max() : gd::limits<T>::quiet_nan();
+      return T(random.normal(1));
+    };
+    const scattered<T> anywhere(shape, random, make);
+    gd::tensor<T> middle(shape);
+    gd::tensor<T> inner({first, last, n});
+    for_each_index(shape, [&](const gd::dims& i) {
+      middle(i[0], i[1], i[2]) = inner(i[0], i[2], i[1]) = at(anywhere.view, i);
+    });
+    const gd::axes along{1};
+    const gd::view<T> layouts[] = {anywhere.view, middle.view(), inner.view().transpose(1, 2)};
+    for (const gd::view<T>& x : layouts) {
+      CAPTURE(trial, shape, x.strides());
+      const auto batch = call(x, along);
+      const std::int64_t a = random.between(0, first - 1);
+      const std::int64_t b = random.between(0, last - 1);
+      const auto alone = call(gd::view(&inner(a, b, 0), {1, n, 1}), along);
+      const auto other = call(layouts[2], along);
+      require_close(
+          alone.shape(), [&](const gd::dims& i) { return value(batch(a, i[1], b)); },
+          [&](const gd::dims& i) { return value(alone(0, i[1], 0)); });
+      require_close(
+          batch.shape(), [&](const gd::dims& i) { return value(at(batch.view(), i)); },
+          [&](const gd::dims& i) { return value(at(other.view(), i)); });
+    }
+  }
+}
+
+}  // namespace
+
+#define REQUIRE_FREE_OF_BATCH(T, ...) \
+  require_free_of_batch<T>([](const gd::view<T>& x, const gd::axes& along) { return __VA_ARGS__; })
+
+TEMPLATE_TEST_CASE("a row has the same bits alone, in a batch and in any storage order", "", float,
+                   double) {
+  using T = TestType;
+  REQUIRE_FREE_OF_BATCH(T, gd::sum(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::mean(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::mean(x, along, gd::keep_dims, gd::skip_nan));
+  REQUIRE_FREE_OF_BATCH(T, gd::prod(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::norm(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::variance(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::weighted_mean(x, x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::argmax(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(T, gd::normalize(x, along));
+  REQUIRE_FREE_OF_BATCH(T, gd::standardize(x, along));
+}
+
+TEST_CASE("so has a row of halves, and a user's reduction") {
+  REQUIRE_FREE_OF_BATCH(gd::half, gd::sum(x, along, gd::keep_dims));
+  REQUIRE_FREE_OF_BATCH(float, gd::reduce(x, along, gd::keep_dims, running_sum{}));
+}
+
+TEST_CASE("the short way for one contiguous row gives the bits of the planned one") {
+  generator random(1);
+  for (std::int64_t n = 1; n < 40'000; n += 1 + n / 7) {
+    gd::tensor<float> x({n});
+    for (float& e : x) e = static_cast<float>(random.normal(1));
+    CHECK(gd::sum(x) == gd::sum(x, gd::axes{0})());
+    CHECK(gd::mean(x) == gd::mean(x, gd::axes{0})());
+  }
+}
+
+TEST_CASE("over several axes, an output has the same bits in any batch") {
+  generator random(2);
+  for (int trial = 0; trial < 50; ++trial) {
+    gd::tensor<float> x({random.between(2, 30), random.between(2, 9), random.between(2, 700)});
+    for (float& e : x) e = static_cast<float>(random.normal(1));
+    gd::tensor<float> second({x.shape()[0], 1, x.shape()[2]});
+    gd::divide(x.view().slice(1, 1, 2), 1, second);
+    CHECK(gd::sum(x, gd::axes{0, 2})(1) == gd::sum(second));
+  }
+}
