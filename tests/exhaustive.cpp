@@ -2,6 +2,7 @@
 // Configure with -DGUARDIV_EXHAUSTIVE_TESTS=ON.
 
 #include <guardiv/ops/divide.hpp>
+#include <guardiv/scalar/exponential.hpp>
 
 #include <bit>
 
@@ -90,4 +91,18 @@ TEST_CASE("all float quotients beside a tie round rightly by a repeated divisor"
   const tally result = divide_near_ties(1);
   CHECK(result.tried > 1 << 24);
   CHECK(result.wrong == 0);
+}
+
+TEST_CASE("the float exponential is within its bound at every input") {
+  using V = gd::detail::single<float, gd::detail::native_arch>;
+  double worst = 0;
+  for (std::uint32_t bits = 0x80000000; bits <= 0xFF800000; ++bits) {
+    const auto x = std::bit_cast<float>(bits);
+    const double exact = std::exp(double{x});
+    const float result = gd::detail::exponential(x);
+    if (gd::detail::exponential(V(x)).parts[0][0] != result) FAIL("vectors differ at " << x);
+    if (std::fabs(result - exact) <= gd::limits<float>::min() && exact < 0x1p-125) continue;
+    worst = std::max(worst, std::fabs(result - exact) / exact / 0x1p-24);
+  }
+  CHECK(worst <= 4);
 }

@@ -34,4 +34,11 @@ taps = np.array([1.0, 4.0, -2.0, 3.0])
 rows = picture[:2].astype(np.float64)
 emit("correlated", ndimage.correlate1d(rows, taps / taps.sum(), mode="constant"))
 emit("blurred", ndimage.gaussian_filter1d(rows, 1.3, mode="constant"))
+for mode in ("reflect", "mirror", "nearest", "wrap"):
+    # Then with taps that are longer than the input.
+    blurred = [ndimage.gaussian_filter1d(rows[0, :n], 1.3, mode=mode) for n in (13, 4, 2, 1)]
+    emit(f"blurred_{mode}", np.concatenate(blurred))
+    long_taps = rows[1, :10] / rows[1, :10].sum()
+    correlated = [ndimage.correlate1d(rows[0, :n], long_taps, mode=mode) for n in (13, 4, 2, 1)]
+    emit(f"correlated_{mode}", np.concatenate(correlated))
 print("\n}  // namespace test::filter_values")

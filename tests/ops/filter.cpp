@@ -217,3 +217,63 @@ TEST_CASE("bad taps, kernels and outputs are refused") {
   CHECK_THROWS_AS(gd::gaussian_taps(-1), std::invalid_argument);
   for (const double sigma : {0.0, 1e-320, 0.1}) CHECK(values(gd::gaussian_taps(sigma)) == list{1});
 }
+
+TEST_CASE("borders match SciPy's, with taps longer than the input too") {
+  namespace scipy = filter_values;
+  const auto require = [](const auto& border, const double* blurred, const double* correlated) {
+    const std::vector<double> taps(scipy::picture + 13, scipy::picture + 23);
+    const gd::tensor<float> all = picture();
+    for (const std::int64_t n : {13, 4, 2, 1}) {
+      CAPTURE(n);
+      gd::tensor<float> out({n});
+      gd::filter(gd::view(all.data(), {n}), axes{0}, gd::gaussian_taps(1.3), out, border);
+      require_near(out, std::exchange(blurred, blurred + n));
+      gd::filter(gd::view(all.data(), {n}), axes{0}, taps, out, border);
+      require_near(out, std::exchange(correlated, correlated + n));
+    }
+  };
+  require(gd::border::reflect, scipy::blurred_reflect, scipy::correlated_reflect);
+  require(gd::border::mirror, scipy::blurred_mirror, scipy::correlated_mirror);
+  require(gd::border::nearest, scipy::blurred_nearest, scipy::correlated_nearest);
+  require(gd::border::wrap, scipy::blurred_wrap, scipy::correlated_wrap);
+}
+
+TEST_CASE("a filter over a border is a plain loop over the extended input") {
+  generator random(9);
+  // Each walks from the first position, one step at a time.
+  const auto extended = [](int mode, std::int64_t i, std::int64_t n) {
+    while (i < 0 || i >= n) {
+      if (mode == 2 || n == 1) return i < 0 ? 0 : n - 1;
+      const std::int64_t repeats_edge = mode == 0 ? 1 : 0;
+      if (mode == 3) i += i < 0 ? n : -n;
+      if (mode != 3) i = i < 0 ? -i - repeats_edge : 2 * n - 2 + repeats_edge - i;
+    }
+    return i;
+  };
+  const std::array borders{gd::border::reflect, gd::border::mirror, gd::border::nearest,
+                           gd::border::wrap};
+  for (int trial = 0; trial < 200; ++trial) {
+    const gd::dims shape{random.between(1, 40), random.between(1, trial % 10 == 0 ? 900 : 40)};
+    const scattered<float> x(shape, random, [&] { return random.normal(); });
+    const scattered<float> out(shape, random);
+    const std::int64_t axis = random.between(0, 1);
+    std::vector<double> taps(
+        static_cast<std::size_t>(random.between(1, random.one_in(2) ? 7 : 100)));
+    for (double& tap : taps) tap = random.normal() / static_cast<double>(taps.size());
+    CAPTURE(trial, shape, axis, taps.size());
+    gd::filter(x.view, axes{axis}, taps, out.view, gd::taps::raw,
+               borders[static_cast<std::size_t>(trial % 4)]);
+    require_elements(
+        out,
+        [&](const gd::dims& i) {
+          real sum = 0;
+          gd::dims from = i;
+          for (std::int64_t k = 0; k < std::ssize(taps); ++k) {
+            from[axis] = extended(trial % 4, i[axis] + k - std::ssize(taps) / 2, shape[axis]);
+            sum += taps[static_cast<std::size_t>(k)] * at(x.view, from);
+          }
+          return sum;
+        },
+        [](const gd::dims&) { return 4e-6; });
+  }
+}

@@ -78,6 +78,14 @@ TEMPLATE_TEST_CASE("a row has the same bits alone, in a batch and in any storage
   REQUIRE_FREE_OF_BATCH(T, gd::standardize(x, along));
 }
 
+TEST_CASE("so has a row of a model's layer") {
+  REQUIRE_FREE_OF_BATCH(float, gd::layer_norm(x, along));
+  REQUIRE_FREE_OF_BATCH(float, gd::rms_norm(x, along));
+  REQUIRE_FREE_OF_BATCH(float, gd::softmax(x, along));
+  REQUIRE_FREE_OF_BATCH(float, gd::log_softmax(x, along));
+  REQUIRE_FREE_OF_BATCH(float, gd::logsumexp(x, along, gd::keep_dims));
+}
+
 TEST_CASE("so has a row of halves, and a user's reduction") {
   REQUIRE_FREE_OF_BATCH(gd::half, gd::sum(x, along, gd::keep_dims));
   REQUIRE_FREE_OF_BATCH(float, gd::reduce(x, along, gd::keep_dims, running_sum{}));

@@ -25,8 +25,8 @@ void require_conversions(std::vector<From> inputs) {
 template <class T>
 std::vector<T> every_value() {
   std::vector<T> all;
-  for (int bits = 0; bits < 65536; ++bits)
-    all.push_back(T::from_bits(static_cast<std::uint16_t>(bits)));
+  for (int bits = 0; bits < 1 << 8 * sizeof(T); ++bits)
+    all.push_back(T::from_bits(static_cast<decltype(T{}.bits())>(bits)));
   return all;
 }
 
@@ -48,7 +48,8 @@ std::vector<Wide> around_midpoints() {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("every 16-bit value and midpoint converts rightly", "", gd::half, gd::bfloat16) {
+TEMPLATE_TEST_CASE("every narrow value and midpoint converts rightly", "", gd::half, gd::bfloat16,
+                   gd::float8_e4m3, gd::float8_e5m2) {
   require_conversions<float>(every_value<TestType>());
   require_conversions<double>(every_value<TestType>());
   require_conversions<TestType>(around_midpoints<TestType, float>());

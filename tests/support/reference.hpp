@@ -16,14 +16,21 @@ static_assert(std::numeric_limits<real>::digits >= 64);
 __extension__ using wide = __int128;
 
 template <class T>
+inline constexpr bool is_e4m3 = std::is_same_v<T, gd::float8_e4m3>;
+template <class T>
+inline constexpr bool is_e5m2 = std::is_same_v<T, gd::float8_e5m2>;
+template <class T>
 inline constexpr int digits = std::is_same_v<T, gd::half>       ? 11
                               : std::is_same_v<T, gd::bfloat16> ? 8
+                              : is_e4m3<T>                      ? 4
+                              : is_e5m2<T>                      ? 3
                                                                 : std::numeric_limits<T>::digits;
-
+/// The bias of the exponent. e4m3 has numbers one binade above it.
 template <class T>
-inline constexpr int max_exponent = std::is_same_v<T, gd::half> ? 15
-                                    : sizeof(T) == 8            ? 1023
-                                                                : 127;
+inline constexpr int max_exponent = std::is_same_v<T, gd::half> || is_e5m2<T> ? 15
+                                    : is_e4m3<T>                              ? 7
+                                    : sizeof(T) == 8                          ? 1023
+                                                                              : 127;
 
 template <class T>
 real value(T x) {
@@ -31,12 +38,14 @@ real value(T x) {
     return static_cast<real>(x);
   } else {
     const int unit = 1 << (digits<T> - 1);
-    const int field = (x.bits() & 0x7FFF) / unit;
+    const int sign = 1 << (8 * sizeof(T) - 1);
+    const int field = x.bits() % sign / unit;
     const int fraction = x.bits() % unit;
     real size = std::ldexp(static_cast<real>(field == 0 ? fraction : unit + fraction),
                            std::max(field, 1) - max_exponent<T> - digits<T> + 1);
-    if (field == 2 * max_exponent<T> + 1) size = fraction == 0 ? INFINITY : NAN;
-    return x.bits() >> 15 != 0 ? -size : size;
+    if (field == 2 * max_exponent<T> + 1 && (!is_e4m3<T> || fraction == 7))
+      size = fraction == 0 ? INFINITY : NAN;
+    return x.bits() >= sign ? -size : size;
   }
 }
 
@@ -55,8 +64,10 @@ real nearest(real x) {
     return std::isnan(x) ? 0
                          : std::clamp<real>(std::nearbyint(x), limits::lowest(), limits::max()) + 0;
   } else {
-    if (!std::isfinite(x)) return x;
+    if (!std::isfinite(x)) return is_e4m3<T> ? NAN : x;
     const real rounded = std::nearbyint(x / ulp<T>(x)) * ulp<T>(x);
+    if (sizeof(T) == 1)
+      return std::copysign(std::min<real>(std::fabs(rounded), is_e4m3<T> ? 448 : 57344), x);
     return std::fabs(rounded) >= std::ldexp(2.0L, max_exponent<T>) ? x * INFINITY : rounded;
   }
 }

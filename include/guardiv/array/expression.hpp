@@ -33,16 +33,11 @@ concept condition = expression_kind<std::remove_cvref_t<X>>
 template <class X>
 concept array_or_formula = array_like<X> || formula<X> || condition<X>;
 
-template <formula X>
-struct item_type<X> {
-  using type = typename std::remove_cvref_t<X>::compute;
-};
-
-template <condition X>
-struct item_type<X> {
+template <class X>
+requires(expression_kind<std::remove_cvref_t<X>> != 0 && !array_like<X>) struct item_type<X> {
   static_assert(!condition<X>,
                 "guardiv: a condition is not a number, so pass it to gd::where or gd::select.");
-  using type = float;
+  using type = typename std::remove_cvref_t<X>::compute;
 };
 
 inline namespace GUARDIV_ABI {

@@ -116,10 +116,17 @@ inline std::int64_t broadcast_stride(const layout& l, int axis, int rank) {
   return own < 0 || l.shape[own] == 1 ? 0 : l.strides[own];
 }
 
+inline void require_broadcast(const char* function, const dims& from, const dims& shape) {
+  const int extra = shape.size() - from.size();
+  bool fits = extra >= 0;
+  for (int i = 0; fits && i < from.size(); ++i) fits = from[i] == 1 || from[i] == shape[extra + i];
+  if (!fits && broadcast_shapes(function, from, shape) != shape)
+    fail<shape_error>(function, "shape ", from, " does not broadcast to ", shape);
+}
+
 inline layout broadcast(const char* function, const layout& l, const dims& shape) {
-  if (broadcast_shapes(function, l.shape, shape) != shape) {
-    fail<shape_error>(function, "shape ", l.shape, " does not broadcast to ", shape);
-  }
+  check_shape(function, shape, 1);
+  require_broadcast(function, l.shape, shape);
   layout result{shape, shape};
   for (int i = 0; i < shape.size(); ++i) result.strides[i] = broadcast_stride(l, i, shape.size());
   return result;

@@ -101,13 +101,4 @@ constexpr void require_like_items() {
                 "guardiv: out must hold vectors of the operands' length, or numbers if they do.");
 }
 
-/// A tensor of items for a result whose numbers have this shape.
-template <class Item>
-tensor<Item> make_result(const char* function, const dims& shape) {
-  dims outer;
-  for (int i = 0; i < shape.size() - (components_of<Item> != 0 ? 1 : 0); ++i)
-    outer.push_back(shape[i]);
-  return tensor<Item>(for_overwrite{function}, outer);
-}
-
 }  // namespace guardiv::detail::inline GUARDIV_ABI

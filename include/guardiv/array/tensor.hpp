@@ -108,7 +108,8 @@ class tensor {
   GUARDIV_TAGGED void print(Stream& stream, int axis, std::int64_t offset) const {
     if (axis == rank()) {
       // The promotion prints a byte as a number.
-      stream << static_cast<std::conditional_t<sizeof(T) == 1, int, T>>(data()[offset]);
+      stream << static_cast<std::conditional_t<sizeof(T) == 1 && !detail::floating<T>, int, T>>(
+          data()[offset]);
       return;
     }
     stream << "[";

@@ -66,10 +66,11 @@ template <guard_policy G>
 class weight_builder {
  public:
   weight_builder(const char* function, std::int64_t inputs, std::int64_t outputs, const G& g,
-                 taps_kind which)
+                 taps_kind which, border_policy border)
       : function_(function), guard_(g), which_(which) {
     if (inputs < 0 || outputs < 0 || (inputs == 0 && outputs > 0))
       fail<shape_error>(function, "an extent of ", inputs, " cannot become ", outputs);
+    weights_.border = border;
     weights_.inputs = inputs;
     weights_.outputs = outputs;
     weights_.normalized = which != taps_kind::raw;
@@ -80,6 +81,7 @@ class weight_builder {
   axis_weights filter(std::int64_t size, const Tap& tap) {
     if (size > most_taps)
       fail<std::invalid_argument>(function_, size, " taps are more than the limit of 2^28");
+    if (weights_.has_border()) return filter_over_border(size, tap);
     const std::int64_t n = weights_.outputs;
     const std::int64_t centre = size / 2;
     // Every window has the centre, so its totals are those of one run to the left and one to the
@@ -145,8 +147,9 @@ class weight_builder {
     const double step = inputs / greater(outputs, 1.0);
     const double stretch = greater(step, 1.0);
     const double reach = opaque(support * stretch);
-    // Only `whole` has a use for the kernel's values outside the input.
-    const bool whole = which_ == taps_kind::whole;
+    // Only `whole` and a border have a use for the kernel's values outside the input.
+    const bool border = weights_.has_border();
+    const bool whole = which_ == taps_kind::whole || border;
     if (outputs * greater(whole ? 2 * reach : lesser(2 * reach, inputs), 1.0) > most_weights) {
       fail<std::invalid_argument>(function_, "resizing ", weights_.inputs, " to ", weights_.outputs,
                                   " with this kernel takes more than the limit of 2^30 weights");
@@ -158,15 +161,15 @@ class weight_builder {
       const double centre = opaque((static_cast<double>(i) + 0.5) * step);
       const auto first = static_cast<std::int64_t>(__builtin_floor(centre - reach + 0.5));
       const auto end = static_cast<std::int64_t>(__builtin_floor(centre + reach + 0.5));
-      const std::int64_t first_inside = greater<std::int64_t>(first, 0);
-      const std::int64_t end_inside = lesser(end, weights_.inputs);
+      const std::int64_t first_inside = border ? first : greater<std::int64_t>(first, 0);
+      const std::int64_t end_inside = border ? end : lesser(end, weights_.inputs);
       tap_totals inside;
       tap_totals outside;
       kept.clear();
       for (std::int64_t j = whole ? first : first_inside; j < (whole ? end : end_inside); ++j) {
         const given_tap tap =
             kernel(opaque((static_cast<double>(j) - centre + 0.5) * (1 / stretch)));
-        tap_totals& totals = j >= 0 && j < end_inside ? inside : outside;
+        tap_totals& totals = j >= first_inside && j < end_inside ? inside : outside;
         totals = totals + tap_totals(tap, kept.size());
         if (&totals == &inside) kept.push_back(tap);
       }
@@ -177,6 +180,32 @@ class weight_builder {
   }
 
  private:
+  /// One window serves every output. Taps that always meet the same input are added first, so it is
+  /// at most twice as long as the axis.
+  template <class Tap>
+  axis_weights filter_over_border(std::int64_t size, const Tap& tap) {
+    const std::int64_t n = weights_.outputs;
+    const std::int64_t period = weights_.border.period(n);
+    const std::int64_t length =
+        lesser(size, greater<std::int64_t>(period != 0 ? period : 2 * n - 1, 1));
+    const std::int64_t skipped = size / 2 - length / 2;
+    sequence<compensated<double>> folded;
+    for (std::int64_t k = 0; k < length; ++k) folded.push_back({0, 0});
+    tap_totals all;
+    for (std::int64_t k = 0; k < size; ++k) {
+      const std::int64_t place = period != 0
+                                     ? ((k - skipped) % length + length) % length
+                                     : lesser(greater<std::int64_t>(k - skipped, 0), length - 1);
+      folded[place] = folded[place] + tap(k).value;
+      all = all + tap_totals(tap(k), place);
+    }
+    require_finite(all);
+    if (n > 0)
+      add_own_weights(0, n, -(length / 2), all, divisor_for(all, 0),
+                      [&](std::int64_t k) { return given_tap(folded[k].value()); });
+    return static_cast<axis_weights&&>(weights_);
+  }
+
   void require_finite(const tap_totals& totals) const {
     if (!is_finite(totals.total.sum))
       fail<std::invalid_argument>(function_, "weights and their sums must be finite");

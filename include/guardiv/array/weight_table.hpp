@@ -16,9 +16,10 @@ inline namespace GUARDIV_ABI {
 template <policy... Ps>
 auto builder_for(const char* function, std::int64_t inputs, std::int64_t outputs,
                  const Ps&... policies) {
-  accepts<kind::guard, kind::taps>::check<Ps...>();
+  accepts<kind::guard, kind::taps, kind::border>::check<Ps...>();
   return weight_builder(function, inputs, outputs, pick<kind::guard>(guard{}, policies...),
-                        pick<kind::taps>(taps::in_bounds, policies...).which);
+                        pick<kind::taps>(taps::in_bounds, policies...).which,
+                        pick<kind::border>(border_policy{}, policies...));
 }
 
 template <class Taps, policy... Ps>
@@ -42,7 +43,7 @@ struct table_access;
 
 /// The weights of one axis: which inputs make up each output, and how much of each. Build it once
 /// and pass it to `apply_weights` for every frame. Both builders take a guard, which acts on the
-/// reciprocal of each output's sum of weights, and a `gd::taps`.
+/// reciprocal of each output's sum of weights, a `gd::taps` and a `gd::border`.
 class weight_table {
  public:
   /// Correlation with `taps`, centred on index size / 2.
@@ -78,6 +79,14 @@ class weight_table {
   [[nodiscard]] GUARDIV_TAGGED double weight(std::int64_t output, std::int64_t input) const {
     detail::offset_of({{outputs(), inputs()}, {0, 0}}, {output, input});
     const detail::window& w = *weights_.window_of(output);
+    if (weights_.has_border()) {
+      double sum = 0;
+      for (std::int64_t j = 0; j < w.count; ++j) {
+        if (weights_.border.inside(w.input + (output - w.output) + j, inputs()) == input)
+          sum += weights_.doubles[w.offset + j];
+      }
+      return sum;
+    }
     const std::int64_t k = input - w.input - (output - w.output);
     return k >= 0 && k < w.count ? weights_.doubles[w.offset + k] / w.divisor : 0;
   }

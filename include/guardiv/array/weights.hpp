@@ -2,6 +2,7 @@
 
 #include <guardiv/array/buffer.hpp>
 #include <guardiv/core/error.hpp>
+#include <guardiv/policy/filter.hpp>
 #include <guardiv/scalar/lane.hpp>
 
 // What a `weight_table` holds: for each output of one axis, a window of inputs and their weights.
@@ -30,6 +31,8 @@ struct axis_weights {
   /// The most inputs that a window has.
   std::int64_t widest = 0;
   bool normalized = true;
+  /// With a border, windows reach past the inputs, to what that puts there.
+  border_policy border{border_kind::none};
   /// Whether some window has weights of both signs, or they are all negative.
   bool has_negatives = false;
   /// How far a sum of weights may be from 0, as a share of their magnitudes, and be only their
@@ -61,6 +64,10 @@ struct axis_weights {
       if (found[n / 2].output <= output) found += n / 2;
     }
     return found;
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE bool has_border() const {
+    return border.which != border_kind::none;
   }
 
   /// Whether most outputs have weights of their own.

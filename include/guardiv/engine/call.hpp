@@ -64,6 +64,16 @@ struct call_storage {
   source<X> given;
   source<Mask> given_mask;
   Result held;
+
+  /// The mask, once it is known to fit; or null.
+  const strided* mask_for([[maybe_unused]] const char* function) const {
+    if constexpr (std::same_as<Mask, no_mask>) {
+      return nullptr;
+    } else {
+      require_broadcast(function, given_mask.shape, given.shape);
+      return &given_mask;
+    }
+  }
 };
 
 template <class X, class Mask, class Result>
@@ -78,17 +88,30 @@ class call : call_storage<X, Mask, Result>,
                                       {name, mask_among(policies...),
                                        components_of<item_t<const X>> != 0},
                                       make()},
-        call::arguments{
-            {name, this->given, set, operand_of(this->held), nullptr, workers_for(policies...)}} {
+        call::arguments{{name, this->given, set, operand_of(this->held), this->mask_for(name),
+                         workers_for(policies...)}} {
     fit_output(name, this->result_array, this->values.shape, set, rule);
-    if constexpr (has<kind::mask, Ps...>) {
-      broadcast(name, this->given_mask, this->values.shape);
-      this->mask = &this->given_mask;
-    }
   }
 
   auto result() {
     if constexpr (!std::is_reference_v<Result>) return static_cast<Result&&>(this->held);
+  }
+};
+
+/// The values and the mask of a call whose outputs have a shape of their own.
+template <class X, class... Ps>
+struct given_arrays : call_storage<X, mask_t<Ps...>, no_mask>, call_arrays {
+  given_arrays(const char* name, const X& x, const guardiv::axes& list, const Ps&... policies)
+      : call_storage<X, mask_t<Ps...>, no_mask>{{name, x},
+                                                {name, mask_among(policies...),
+                                                 components_of<item_t<const X>> != 0},
+                                                {}},
+        call_arrays{name, this->given,          item_axes(name, x, list),
+                    {},   this->mask_for(name), workers_for(policies...)} {}
+
+  template <class Test>
+  [[nodiscard]] bool any_array(const Test& test) const {
+    return any_array_of(&values, test) || any_array_of(mask, test);
   }
 };
 

@@ -16,17 +16,22 @@ inline namespace GUARDIV_ABI {
 /// The families of kernels that guardiv::dispatch builds. Each is defined beside the function that
 /// it serves, with a `list` of kernels. Any other kernel runs at the flags of the file that calls
 /// it. Each entry costs every consumer build time, so rare ones are left out.
-using dispatch_list = types<struct staging_kernels,    //
-                            struct scan_kernels,       //
-                            struct division_kernels,   //
-                            struct gradient_kernels,   //
-                            struct sum_kernels,        //
-                            struct norm_kernels,       //
-                            struct variance_kernels,   //
-                            struct weighted_kernels,   //
-                            struct product_kernels,    //
-                            struct extremum_kernels,   //
-                            struct normalize_kernels,  //
+using dispatch_list = types<struct staging_kernels,     //
+                            struct scan_kernels,        //
+                            struct division_kernels,    //
+                            struct gradient_kernels,    //
+                            struct sum_kernels,         //
+                            struct norm_kernels,        //
+                            struct variance_kernels,    //
+                            struct weighted_kernels,    //
+                            struct product_kernels,     //
+                            struct extremum_kernels,    //
+                            struct normalize_kernels,   //
+                            struct layer_norm_kernels,  //
+                            struct softmax_kernels,     //
+                            struct quantize_kernels,    //
+                            struct minmax_kernels,      //
+                            struct top_k_kernels,       //
                             struct filter_kernels>;
 
 /// The lists `List<T>` for each of `Ts`, as one.

@@ -170,7 +170,8 @@ struct staging_kernels {
       joined<types<copy_kernel<std::uint8_t>, copy_kernel<std::uint16_t>,
                    copy_kernel<std::uint32_t>, copy_kernel<std::uint64_t>,
                    map_kernel<conversion<float, float>>, map_kernel<conversion<double, double>>>,
-             for_integers<conversions_of>, for_types<conversions_of, half, bfloat16>,
+             for_integers<conversions_of>,
+             for_types<conversions_of, half, bfloat16, float8_e4m3, float8_e5m2>,
              for_types<conversions_with_double, std::uint8_t, std::int8_t, std::uint16_t,
                        std::int16_t, half, bfloat16, float>>;
 };

@@ -3,6 +3,7 @@
 #include <guardiv/engine/check.hpp>
 #include <guardiv/engine/totals.hpp>
 #include <guardiv/kernel/gradient.hpp>
+#include <guardiv/scalar/running_sum.hpp>
 
 // The gradient of an operand that was broadcast is a sum of terms.
 
@@ -51,16 +52,15 @@ class gradient_sum {
     axis_set repeated = 0;
     for (int i = 0; i < part.shape.size(); ++i) repeated |= axis_set{part.strides[i] == 0} << i;
     const strided* const terms = &terms_;
-    run_groups({backward, &terms, 1, nullptr, &part, repeated, workers{}, sums::bytes_per_output,
-                false, nullptr, &add_group});
+    run_groups({backward, &terms, 1, nullptr, &part, nullptr, repeated, workers{},
+                sums::bytes_per_output, false, nullptr, &add_group});
   }
 
   void store() {
     const std::int64_t n = element_count(totals_.shape);
     for (std::int64_t i = 0; i < n; ++i) {
       const auto t = read<total>(totals_.data + i * totals_.element_size);
-      const double sum = t.plain.value();
-      write(totals_.data + i * 8, sizeof(C) == 4 || is_finite(sum) ? sum : t.scaled * 0x1p64);
+      write(totals_.data + i * 8, sizeof(C) == 4 ? t.plain.sum : t.value());
     }
     if (n > 0) store_sums(*out_, {totals_, totals_.data, sizeof(double)});
   }
@@ -68,11 +68,7 @@ class gradient_sum {
  private:
   using sums = totals_of<C, C, value_terms<>>;
 
-  struct total {
-    compensated<double> plain{};
-    /// The sum times 2^-64, for where doubles overflow on the way.
-    double scaled;
-  };
+  using total = running_sum<double, true>;
 
   static void add_group(const void* /*self*/, group& g) {
     const totals part = sums(g).run_without_overflow();

@@ -63,6 +63,16 @@ struct group : outputs {
     return {outputs::part(offset, length)};
   }
 
+  /// The same, with the second output in the place of the first.
+  [[nodiscard]] group to_second_out() const {
+    group other = *this;
+    site* const changed = other.room.take<site>(loops->sites);
+    for (int k = 0; k < loops->sites; ++k)
+      changed[k] = &sites[k] == &out() ? second_out() : sites[k];
+    other.sites = changed;
+    return other;
+  }
+
   /// Room for a number of each output. A pass may read a line past them.
   template <class T>
   T* take_each() {
@@ -207,15 +217,20 @@ struct elements {
   /// null if there is none.
   template <element... Ins, class Visit>
   void for_each_piece(const Visit& visit) const {
-    constexpr std::int64_t length = 256;
     const group one = owner.part(index, 1);
     const site& mask = one.other(reduction_loops::mask);
-    for (std::int64_t first = 0; first < count(); first += length) {
+    const auto lies_in_place = [](const site& at) {
+      return at.array == nullptr ||
+             (at.array->made == nullptr && at.element == at.array->element_size);
+    };
+    bool direct = lies_in_place(mask) && one.run_from(0) >= 64;
+    for (int k = 0; k < int{sizeof...(Ins)}; ++k) direct = direct && lies_in_place(one.sites[k]);
+    for (std::int64_t first = 0, n = 0; first < count(); first += n) {
       scratch room = one.room;
-      const std::int64_t n = lesser(length, count() - first);
+      n = direct ? one.run_from(first) : lesser<std::int64_t>(256, count() - first);
       const auto piece = [&]<class T>(const site& at, T /*type*/) -> const T* {
         if (at.array == nullptr) return nullptr;
-        if (at.array->made == nullptr && at.element == sizeof(T) && n <= one.run_from(first))
+        if (lies_in_place(at) && n <= one.run_from(first))
           return reinterpret_cast<const T*>(at.data + one.offset(at, first));
         return reinterpret_cast<const T*>(
             one.fetch(input_as<T, T>(*at.array), at, first, n, false, room).data);

@@ -9,13 +9,15 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// A reduction or a row operation with its types erased.
 struct group_job {
   const char* function;
-  /// The values, and then any other arrays. These and the next two broadcast to the shape of the
+  /// The values, and then any other arrays. These and the next three broadcast to the shape of the
   /// values.
   const strided* const* inputs;
   int input_count;
   /// Null if there is none.
   const strided* mask;
   const strided* out;
+  /// Null unless there are two.
+  const strided* second_out;
   axis_set axes;
   const workers& threads;
   /// The scratch memory that each output needs for all its passes.
@@ -116,6 +118,7 @@ GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
   for (; count < job.input_count; ++count) arrays[count] = job.inputs[count];
   arrays[count + reduction_loops::mask] = job.mask;
   arrays[count + reduction_loops::out] = job.out;
+  arrays[count + reduction_loops::second_out] = job.second_out;
   arrays[count + reduction_loops::positions] = job.uses_positions ? &positions : nullptr;
   arrays[count + reduction_loops::numbers] = job.on_trial != nullptr ? &numbers : nullptr;
   count = given;
@@ -152,14 +155,17 @@ GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
   }
 }
 
-/// Lowers `least`, which threads share, to the number of output `i` of a group.
-inline void note_refusal(const group& g, std::int64_t i, std::int64_t& least) {
-  const std::int64_t number =
-      bit_cast<std::intptr_t>(g.part(i, 1).other(reduction_loops::numbers).data);
+/// Lowers `least`, which threads share.
+inline void lower_shared(std::int64_t& least, std::int64_t number) {
   std::int64_t seen = __atomic_load_n(&least, __ATOMIC_RELAXED);
   while (number < seen && !__atomic_compare_exchange_n(&least, &seen, number, true,
                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
+}
+
+/// Lowers it to the number of output `i` of a group.
+inline void note_refusal(const group& g, std::int64_t i, std::int64_t& least) {
+  lower_shared(least, bit_cast<std::intptr_t>(g.part(i, 1).other(reduction_loops::numbers).data));
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

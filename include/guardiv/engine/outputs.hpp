@@ -34,7 +34,7 @@ struct reduction_loops {
   int inputs = 0;
   int sites = 0;
 
-  enum { mask, out, positions, numbers, others };
+  enum { mask, out, second_out, positions, numbers, others };
 };
 
 /// `size` outputs, as rows of `width`. A copy lends its scratch memory, as a copy of that does.
@@ -53,6 +53,8 @@ struct outputs {
   [[nodiscard]] std::int64_t rows() const { return size == width ? 1 : size / width; }
   [[nodiscard]] const site& other(int role) const { return sites[loops->inputs + role]; }
   [[nodiscard]] const site& out() const { return other(reduction_loops::out); }
+
+  [[nodiscard]] const site& second_out() const { return other(reduction_loops::second_out); }
 
   /// What is left of `from` for buffers, less their rounding and the lists of operands and sites.
   [[nodiscard]] std::int64_t usable(const scratch& from) const {

@@ -71,9 +71,8 @@ concept reduction_description = summarizes<R> && has_finish<R>;
 template <class R, element... Ins, class D>
 group_job job_for(const D& description, const call_arrays& call, const strided* const* inputs,
                   int input_count, void (*finish)(const void*, group&)) {
-  group_job job{call.function, inputs,       input_count, call.mask, &call.result_array,
-                call.axes,     call.threads, 0,           false,     &description,
-                finish};
+  group_job job{call.function, inputs,       input_count, call.mask, &call.result_array, nullptr,
+                call.axes,     call.threads, 0,           false,     &description,       finish};
   if constexpr (requires { R::bytes_per_output; }) {
     job.bytes_per_output = R::bytes_per_output;
   } else {
@@ -99,14 +98,9 @@ group_job job_for(const D& description, const call_arrays& call, const strided* 
   return job;
 }
 
-template <reduction_description R, element Out, element... Ins>
-void reduce_group(const void* self, group& g) {
-  const R& reduction = *static_cast<const R*>(self);
-  if constexpr (requires { reduction.finish_short(g); }) {
-    if (reduction.finish_short(g)) return;
-  }
-
-  const auto summaries = summarize<Ins...>(reduction, g);
+/// Stores the outputs of a group, given what is known of them.
+template <element Out, class R, class Summaries>
+void finish_group(const R& reduction, const Summaries& summaries, const group& g) {
   if constexpr (requires { reduction.finish_all(summaries, g); }) {
     if (reduction.finish_all(summaries, g)) return;
   }
@@ -117,17 +111,20 @@ void reduce_group(const void* self, group& g) {
       g.out());
 }
 
+template <reduction_description R, element Out, element... Ins>
+void reduce_group(const void* self, group& g) {
+  const R& reduction = *static_cast<const R*>(self);
+  if constexpr (requires { reduction.finish_short(g); }) {
+    if (reduction.finish_short(g)) return;
+  }
+  finish_group<Out>(reduction, summarize<Ins...>(reduction, g), g);
+}
+
 /// Whether `test` holds for an array that a job reads.
 template <class Test>
-bool any_input(const group_job& job, int count, const Test& test) {
-  const auto holds_for = [&](const strided* x) {
-    if (x == nullptr || x->made == nullptr) return x != nullptr && test(*x);
-    bool found = false;
-    for (int k = 0; k < x->made->count; ++k) found = found || test(*x->made->leaves[k].array);
-    return found;
-  };
-  bool found = holds_for(job.mask);
-  for (int k = 0; k < count; ++k) found = found || holds_for(job.inputs[k]);
+bool any_input(const group_job& job, const Test& test) {
+  bool found = any_array_of(job.mask, test);
+  for (int k = 0; k < job.input_count; ++k) found = found || any_array_of(job.inputs[k], test);
   return found;
 }
 
@@ -140,12 +137,34 @@ GUARDIV_NOINLINE inline void run_elsewhere(group_job job, kernel copy) {
   copy_array(copy, out, elsewhere);
 }
 
+/// Calls `run(job)` with `second` as its second output, which is made on the heap if it overlaps an
+/// input.
+template <element Second, class Run>
+void with_second_output(group_job job, const strided& second, const Run& run) {
+  if (may_overlap(*job.out, second))
+    fail<shape_error>(job.function, "the two outputs overlap each other");
+  job.second_out = &second;
+  if (!any_input(job, [&](const strided& x) { return may_overlap(x, second); })) return run(job);
+  const heap_array elsewhere(second.shape, second.element_size);
+  job.second_out = &elsewhere;
+  run(job);
+  copy_array(copier<Second>(), second, elsewhere);
+}
+
+/// A second output, checked and with the axes of the values.
+template <class X, class Second>
+auto second_output(const call_arrays& call, Second& second) {
+  require_like_items<const X, Second>();
+  auto numbers = operand_of(second);
+  fit_output(call.function, numbers, call.values.shape, call.axes, result_axes::dropped);
+  return numbers;
+}
+
 /// Runs a job as if its inputs were read first.
 GUARDIV_NOINLINE inline void reduce_into_output(const group_job& job, kernel copy) {
   // A single output is stored after all its elements are read.
-  const bool overlaps =
-      element_count(job.out->shape) > 1 &&
-      any_input(job, job.input_count, [&](const strided& x) { return may_overlap(x, *job.out); });
+  const bool overlaps = element_count(job.out->shape) > 1 &&
+                        any_input(job, [&](const strided& x) { return may_overlap(x, *job.out); });
   overlaps ? run_elsewhere(job, copy) : run_groups(job);
 }
 

@@ -32,6 +32,9 @@ concept has_map = map_description<decltype(D::map)>;
 /// results.
 /// - For speed, `prepare_all(summaries, size, values)` may fill the arrays of a whole group from
 /// vectors, and says whether all its rows were ordinary.
+/// - One whose reduction leaves a step of the result in the output says `maps_output`, and its map
+/// reads that in place of the elements.
+/// - `note(summaries, group)` may store a second output.
 /// - It may have `refuses`, as a reduction may; and `absent`, which is what a masked element
 /// becomes in place of 0.
 template <class D>
@@ -84,6 +87,7 @@ class row_executor {
     const auto summaries = summarize<In>(static_cast<const typename D::reduction&>(d), g);
     state<C*, count> values;
     for (C*& each : values.field) each = g.room.take<C>(g.size);
+    if constexpr (requires { d.note(summaries, g); }) d.note(summaries, g);
     if constexpr (requires { d.prepare_all(summaries, g.size, values); }) {
       if (d.prepare_all(summaries, g.size, values)) return map_rows(d, g, values);
     }
@@ -97,7 +101,9 @@ class row_executor {
   }
 
   static void map_rows(const D& d, const group& g, const state<C*, count>& values) {
-    if constexpr (Masked) {
+    if constexpr (requires { requires D::maps_output; }) {
+      map_group<Out, Out>(d.map, g, g.out(), g.out(), values, traffic::cached);
+    } else if constexpr (Masked) {
       map_group<Out, In, More...>(masked_map<M>{d.map, absent()}, g, g.out(), *g.sites, values,
                                   traffic_of_rows(g));
     } else {
@@ -143,21 +149,33 @@ class row_executor {
 /// Runs a job as if its inputs were read first. Values that are where their results will be are
 /// read just in time.
 GUARDIV_NOINLINE inline void run_rows_into_output(const group_job& job, kernel copy) {
-  const bool endangered =
-      any_input(job, job.input_count, [&](const strided& x) { return endangers(*job.out, x); });
+  const bool endangered = any_input(job, [&](const strided& x) { return endangers(*job.out, x); });
   endangered ? run_elsewhere(job, copy) : run_groups(job);
 }
 
-/// `more` are further inputs of the map, which broadcast to the values.
-template <presence P = presence::all, row_description D, element In, element Out, element... More>
-void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
+/// `inputs` are the values, and then the further inputs of the map, which broadcast to them.
+template <presence P, element... More, row_description D, element In, element Out>
+group_job row_job(const D& description, const arguments<In, Out>& call,
+                  const strided* const* inputs) {
   using executor = row_executor<D, has_mask(P), Out, In, More...>;
-  if (!call.has_outputs()) return;
-  const strided* const inputs[] = {&call.values, &more...};
   group_job job = job_for<typename D::reduction, In>(description, call, inputs, 1 + sizeof...(More),
                                                      &executor::run);
   job.bytes_per_output += executor::bytes_per_row;
-  run_rows_into_output(job, copier<Out>());
+  return job;
 }
+
+template <presence P = presence::all, row_description D, element In, element Out, element... More>
+void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
+  const strided* const inputs[] = {&call.values, &more...};
+  if (call.has_outputs())
+    run_rows_into_output(row_job<P, More...>(description, call, inputs), copier<Out>());
+}
+
+/// What a row operation on an array returns.
+template <class X, class T = given_t<X>>
+using normalized_t = std::conditional_t<floating<T>, T, compute_t<T>>;
+
+template <class... Ms>
+using row_map_kernels = types<map_kernel<Ms>..., map_kernel<Ms, true>...>;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -57,7 +57,7 @@ class band_worker {
 
   void run(std::int64_t band) {
     locate(band);
-    const strided in_band = cut(*job_.in.array, plan_.in, inputs_);
+    const strided in_band = input_band();
     const strided out_band = cut(*job_.out.array, plan_.out, outputs_);
     feed in = job_.in;
     feed out = job_.out;
@@ -98,6 +98,7 @@ class band_worker {
     unsigned_term_sums,
     unsigned_weight_sums,
     hole_sums,
+    extended,
     slots
   };
 
@@ -155,6 +156,55 @@ class band_worker {
     return band;
   }
 
+  /// The inputs of the band where they lie, or a copy if some of them are past a border.
+  strided input_band() {
+    const strided& x = *job_.in.array;
+    bool inside = true;
+    dims shape;
+    for (int i = 0; i < plan_.in.shape.size(); ++i) {
+      inside = inside && inputs_[i].first >= 0 &&
+               inputs_[i].first + inputs_[i].count <= plan_.in.shape[i];
+      if (i >= plan_.first_axis) shape.push_back(inputs_[i].count);
+    }
+    if (inside) return cut(x, plan_.in, inputs_);
+    const strided band{row_major("filter", shape, x.element_size),
+                       room(extended, element_count(shape)), x.element_size};
+    stretch parts[max_axes];
+    for (int i = 0; i < plan_.in.shape.size(); ++i)
+      parts[i] = {i < plan_.first_axis ? inputs_[i].first : 0, inputs_[i].count};
+    strided to = band;
+    strided from = cut(x, plan_.in, parts);
+    extend(to, from, 0);
+    return band;
+  }
+
+  /// Copies each stretch of an axis in which the border walks the input at one pace.
+  void extend(strided& to, strided& from, int axis) const {
+    if (axis == to.shape.size()) return copy_array(job_.in.copy, to, from);
+    const int own = plan_.first_axis + axis;
+    const axis_weights* const weights = job_.weights[plan_.order[own]];
+    const auto source = [&](std::int64_t i) {
+      i += inputs_[own].first;
+      return weights == nullptr ? i : weights->border.inside(i, weights->inputs);
+    };
+    std::byte* const target = to.data;
+    std::byte* const origin = from.data;
+    for (std::int64_t i = 0, n = 0, count = inputs_[own].count; i < count; i += n) {
+      const std::int64_t start = source(i);
+      const std::int64_t pace =
+          i + 1 < count && unsigned_abs(source(i + 1) - start) <= 1 ? source(i + 1) - start : 0;
+      n = pace == 1 ? lesser(count - i, plan_.in.shape[own] - start) : 1;
+      while (i + n < count && source(i + n) == start + n * pace) ++n;
+      to.shape[axis] = from.shape[axis] = n;
+      from.strides[axis] = pace * plan_.in.strides[own];
+      to.data = target + i * to.strides[axis] * to.element_size;
+      from.data = origin + start * plan_.in.strides[own] * from.element_size;
+      extend(to, from, axis + 1);
+    }
+    to.data = target;
+    from.data = origin;
+  }
+
   /// Finds the outputs of a band, and the inputs that they need.
   void locate(std::int64_t band) {
     for (int axis = plan_.order.size() - 1; axis >= 0; band /= plan_.bands_along(axis--)) {
@@ -164,9 +214,9 @@ class band_worker {
       const axis_weights* weights = job_.weights[plan_.order[axis]];
       if (weights == nullptr) continue;
       inputs_[axis] = {0, weights->inputs};
-      if (end - begin == weights->outputs) continue;
+      if (end - begin == weights->outputs && !weights->has_border()) continue;
       std::int64_t low = weights->inputs - 1;
-      std::int64_t high = 0;
+      std::int64_t high = weights->has_border() ? limits<std::int32_t>::lowest() : 0;
       for (const window *w = weights->window_of(begin), *last = weights->window_of(end - 1);
            w <= last; ++w) {
         if (w->count == 0) continue;

@@ -83,6 +83,15 @@ struct source<expression<IsCondition, Node, Views...>>
   derivation how_;
 };
 
+/// Whether `test` holds for an array, or for one of a formula's. Null has none.
+template <class Test>
+bool any_array_of(const strided* x, const Test& test) {
+  if (x == nullptr || x->made == nullptr) return x != nullptr && test(*x);
+  bool found = false;
+  for (int k = 0; k < x->made->count; ++k) found = found || test(*x->made->leaves[k].array);
+  return found;
+}
+
 inline no_mask mask_among() { return {}; }
 
 template <class First, class... Rest>

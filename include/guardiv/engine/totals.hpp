@@ -81,7 +81,9 @@ class floating_totals : public totals {
   static constexpr std::int64_t bytes_per_output =
       sizeof(total_of<A>) + (A::centred ? sizeof(C) : 0);
 
-  explicit floating_totals(group& g) : floating_totals(g, g.take_table<total>()) {}
+  /// `first` is the site of the elements.
+  explicit floating_totals(group& g, int first = 0)
+      : floating_totals(g, g.take_table<total>(), first) {}
 
   /// To be set before `run`, if the terms have centres.
   [[nodiscard]] C* centres() const { return centres_; }
@@ -105,9 +107,25 @@ class floating_totals : public totals {
     return *this;
   }
 
+  /// `run`, and second tries for a sum of squares that may have left the range at either end.
+  const totals& run_squares() {
+    run();
+    if constexpr (can_overflow) {
+      using range = square_range<C>;
+      const auto low = [squares = sums]<class V>(std::int64_t i, V)
+                           GUARDIV_ALWAYS { return V(range::tiny) > lanes_in<V>(squares, i); };
+      const auto high = [squares = sums]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+        return lanes_in<V>(squares, i) > V(limits<double>::max());
+      };
+      try_again<range::up>(low);
+      try_again<range::down>(high);
+    }
+    return *this;
+  }
+
   /// Whether elements have the whole range of the type that they are added in.
-  static constexpr bool can_overflow =
-      floating<In> && !std::same_as<In, half> && sizeof(compute_t<In>) == sizeof(C);
+  static constexpr bool can_overflow = floating<In> && !std::same_as<In, half> && sizeof(In) > 1 &&
+                                       sizeof(compute_t<In>) == sizeof(C);
 
   /// For the outputs that are `wanted`, as simd/columns.hpp calls it.
   template <int Exponent, class Wanted>
@@ -116,14 +134,15 @@ class floating_totals : public totals {
   }
 
  private:
-  floating_totals(group& g, const state_table<total>& table)
+  floating_totals(group& g, const state_table<total>& table, int first)
       : totals{table.field(0), table.field((A::fields - 1) * total::pitch)},
         table_(table),
         group_(g),
-        centres_(A::centred ? g.take_each<C>() : nullptr) {}
+        centres_(A::centred ? g.take_each<C>() : nullptr),
+        first_(first) {}
 
   void pass(kernel convert) const {
-    group_.accumulate<In, More...>(A{}, table_, {centres_, convert});
+    group_.accumulate<In, More...>(A{}, table_, {centres_, convert, first_});
     for (int f = 0; total::pitch == 2 && f < total::fields; f += 2) {
       for_each_lanes(group_.size, [high = table_.field(f), low = table_.field(f + 1)]<class V>(
                                       std::int64_t i, V) GUARDIV_ALWAYS {
@@ -137,7 +156,7 @@ class floating_totals : public totals {
     if (room_ == nullptr) room_ = group_.room.take<std::int16_t>(group_.size);
     const auto wants = [&](std::int64_t i) { return wanted(i, 0.0); };
     group_.for_each_part(wants, [&](std::int64_t offset, group part) {
-      floating_totals again(part);
+      floating_totals again(part, first_);
       for (std::int64_t i = 0; A::centred && i < part.size; ++i)
         again.centres_[i] = centres_[offset + i] * power_of_two<C>(Exponent);
       using input = held_t<nth<0, typename A::inputs>>;
@@ -170,6 +189,7 @@ class floating_totals : public totals {
   state_table<total> table_;
   group& group_;
   C* centres_;
+  int first_;
   std::int16_t* room_ = nullptr;
 };
 

@@ -152,6 +152,7 @@ class map_walk {
 
 /// The same for all elements, on the threads of the outputs.
 inline void map_elements(const row_map_job& job, const outputs& o) {
+  if (o.count() == 0) return;
   const std::int64_t lines = (o.count() + line_bytes - 1) / line_bytes;
   const int pieces = o.threads->pieces_for(2 * o.count() * o.size * job.operands->way.size, lines);
   if (pieces == 1) return map_walk::run(job, o, 0, o.count());

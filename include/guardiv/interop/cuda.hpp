@@ -7,6 +7,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 // All of guardiv that device code can call. It needs no xsimd.
 
@@ -20,6 +21,16 @@ struct number_format<__half> {
 template <>
 struct number_format<__nv_bfloat16> {
   using type = bfloat16;
+};
+
+template <>
+struct number_format<__nv_fp8_e4m3> {
+  using type = float8_e4m3;
+};
+
+template <>
+struct number_format<__nv_fp8_e5m2> {
+  using type = float8_e5m2;
 };
 
 namespace detail {

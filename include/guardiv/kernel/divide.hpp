@@ -179,4 +179,19 @@ struct wide_fallback_map {
   }
 };
 
+/// A division of floating lanes that is stored as `Out`.
+template <element Out, floating C, class Division>
+struct division_into {
+  using compute = C;
+  using inputs = types<C, per_row<C>>;
+  using outputs = types<Out>;
+
+  Division divide;
+
+  template <class V>
+  GUARDIV_HOST_INLINE V operator()(const V& a, const V& d) const {
+    return divide(a, d);
+  }
+};
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -103,4 +103,31 @@ struct extremum : accumulator_defaults {
   }
 };
 
+/// The greatest key of each of two rankings of one type.
+template <class First, class Second, presence P = presence::all>
+struct both_extrema : extremum<First, P> {
+  static constexpr int fields = 2;
+
+  GUARDIV_HOST_INLINE static auto identity() {
+    using key = typename First::type;
+    return state<key, 2>{{limits<key>::lowest(), limits<key>::lowest()}};
+  }
+
+  template <class S, class Block>
+  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+    const auto term = [&](int i) GUARDIV_ALWAYS {
+      const auto x = b.value(i);
+      const decltype(x) none(identity()[0]);
+      return S{{b.template if_present<P>(i, x, First::key(x), none),
+                b.template if_present<P>(i, x, Second::key(x), none)}};
+    };
+    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_ALWAYS { return merge(x, y); });
+  }
+
+  template <class S>
+  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+    return {{maximum(s[0], other[0]), maximum(s[1], other[1])}};
+  }
+};
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI

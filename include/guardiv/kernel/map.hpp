@@ -90,11 +90,12 @@ GUARDIV_HOST_INLINE void map_row(const F& f, std::int64_t i, std::int64_t n, tra
         for (; i + lanes <= n; i += lanes) {
           const auto result = to_storage<Out>(f(lanes_at<V>(inputs, i, whole{})...).parts[0]);
           if (__builtin_expect(memory != traffic::cached, 0)) {
-            (fetch_ahead(inputs, i), ...);
+            // Beside streamed stores, fetching ahead only takes the buffers that they need.
             if (streams) {
               stream(out + i * size, result);
               continue;
             }
+            (fetch_ahead(inputs, i), ...);
             prefetch(out, i * size + prefetch_bytes);
           }
           write(out + i * size, result);

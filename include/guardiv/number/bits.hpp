@@ -77,6 +77,8 @@ struct binary_format {
   static constexpr Bits min_normal = Bits{1} << Fraction;
   static constexpr Bits fraction = min_normal - 1;
   static constexpr bool has_infinity = HasInfinity;
+  /// The 8-bit formats round a finite value that is too large to their largest.
+  static constexpr bool saturates = sizeof(Bits) == 1;
   /// The bits of the exponent, which if they are all set are an infinity where there is one.
   static constexpr Bits infinity = sign - min_normal;
   static constexpr Bits largest = (HasInfinity ? infinity : magnitude) - 1;
@@ -89,14 +91,14 @@ struct binary_format {
   }
 
   /// The bits of significand * 2^exponent, rounded to nearest even. What is too large becomes
-  /// infinite, or else the largest number.
+  /// infinite, unless the format saturates.
   GUARDIV_INLINE static constexpr Bits round(bool negative, std::uint64_t significand,
                                              int exponent) {
     const Bits sign_bit = negative ? sign : Bits{0};
     const int top = greater(bit_width(significand) - 1 + exponent, 1 - bias);
     const int dropped = top - Fraction - exponent;
     if (significand == 0 || dropped > 64) return sign_bit;
-    constexpr Bits overflow = first_nan - 1;
+    constexpr Bits overflow = saturates ? largest : infinity;
     if (top > bias + 1) return sign_bit | overflow;
     std::uint64_t kept = 0;
     if (dropped <= 0) {
@@ -113,6 +115,8 @@ struct binary_format {
   }
 };
 
+using e4m3_format = binary_format<std::uint8_t, 3, false>;
+using e5m2_format = binary_format<std::uint8_t, 2>;
 using half_format = binary_format<std::uint16_t, 10>;
 using bfloat16_format = binary_format<std::uint16_t, 7>;
 using float_format = binary_format<std::uint32_t, 23>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/number/float16.hpp>
+#include <guardiv/number/narrow_float.hpp>
 
 #if defined(__STDCPP_BFLOAT16_T__) || defined(__STDCPP_FLOAT32_T__)
 #include <stdfloat>
@@ -9,13 +9,13 @@
 namespace guardiv {
 
 /// Admits another library's floating type as an element, with no copy. Specialise it with a member
-/// `type` that names the one of `half`, `bfloat16`, `float` and `double` with the same bits.
+/// `type` that names the floating type of guardiv's or of C++ with the same bits.
 template <class T>
 struct number_format {};
 
 template <class T>
-requires std::same_as<T, half> || std::same_as<T, bfloat16> || std::same_as<T, float> ||
-    std::same_as<T, double>
+requires std::same_as<T, float8_e4m3> || std::same_as<T, float8_e5m2> || std::same_as<T, half> ||
+    std::same_as<T, bfloat16> || std::same_as<T, float> || std::same_as<T, double>
 struct number_format<T> {
   using type = T;
 };
@@ -61,7 +61,7 @@ concept element = requires {
 
 namespace detail {
 
-/// The library's own type with the bits of `T`. Kernels exist for these twelve types alone.
+/// The library's own type with the bits of `T`. Kernels exist for these types alone.
 template <element T>
 using canonical_t = typename number_format<std::remove_cv_t<T>>::type;
 
@@ -103,7 +103,7 @@ GUARDIV_INLINE constexpr canonical_t<T> canonical(const T& x) {
 float_format format_of(float);
 double_format format_of(double);
 template <class Format>
-Format format_of(float16<Format>);
+Format format_of(narrow_float<Format>);
 
 template <floating T>
 using format_t = decltype(format_of(std::declval<canonical_t<T>>()));

@@ -48,13 +48,19 @@ struct limits {
     });
   }
   GUARDIV_INLINE static constexpr T negative_infinity() {
-    return special([](auto f) { return f.sign | f.infinity; });
+    return special([](auto f) {
+      static_assert(f.has_infinity, "guardiv: this format has no infinity.");
+      return f.sign | f.infinity;
+    });
   }
   GUARDIV_INLINE static constexpr T quiet_nan() {
     return special([](auto f) { return f.quiet_nan; });
   }
   GUARDIV_INLINE static constexpr T signaling_nan() {
-    return special([](auto f) { return f.infinity | (f.min_normal >> 2); });
+    return special([](auto f) {
+      static_assert(f.has_infinity, "guardiv: this format has only a quiet NaN.");
+      return f.infinity | (f.min_normal >> 2);
+    });
   }
   GUARDIV_INLINE static constexpr T denorm_min() {
     return special([](auto) { return 1; });
@@ -77,8 +83,8 @@ struct limits {
 }  // namespace guardiv
 
 template <class Format>
-class std::numeric_limits<guardiv::detail::float16<Format>> {
-  using type = guardiv::detail::float16<Format>;
+class std::numeric_limits<guardiv::detail::narrow_float<Format>> {
+  using type = guardiv::detail::narrow_float<Format>;
   using limits = guardiv::limits<type>;
 
   static constexpr int floor_log10_of_two_to(int exponent) { return exponent * 30103 / 100000; }
@@ -88,9 +94,9 @@ class std::numeric_limits<guardiv::detail::float16<Format>> {
   static constexpr bool is_signed = true;
   static constexpr bool is_integer = false;
   static constexpr bool is_exact = false;
-  static constexpr bool has_infinity = true;
+  static constexpr bool has_infinity = Format::has_infinity;
   static constexpr bool has_quiet_NaN = true;
-  static constexpr bool has_signaling_NaN = true;
+  static constexpr bool has_signaling_NaN = Format::has_infinity;
   static constexpr std::float_denorm_style has_denorm = std::denorm_present;
   static constexpr bool has_denorm_loss = false;
   static constexpr std::float_round_style round_style = std::round_to_nearest;
@@ -102,7 +108,7 @@ class std::numeric_limits<guardiv::detail::float16<Format>> {
   static constexpr int radix = 2;
   static constexpr int digits = Format::fraction_bits + 1;
   static constexpr int min_exponent = 2 - Format::bias;
-  static constexpr int max_exponent = Format::bias + 1;
+  static constexpr int max_exponent = Format::bias + (has_infinity ? 1 : 2);
   static constexpr int digits10 = floor_log10_of_two_to(digits - 1);
   static constexpr int max_digits10 = floor_log10_of_two_to(digits) + 2;
   static constexpr int min_exponent10 = -floor_log10_of_two_to(1 - min_exponent);
@@ -113,8 +119,14 @@ class std::numeric_limits<guardiv::detail::float16<Format>> {
   GUARDIV_INLINE static constexpr type lowest() noexcept { return limits::lowest(); }
   GUARDIV_INLINE static constexpr type epsilon() noexcept { return limits::epsilon(); }
   GUARDIV_INLINE static constexpr type round_error() noexcept { return type(0.5); }
-  GUARDIV_INLINE static constexpr type infinity() noexcept { return limits::infinity(); }
+  GUARDIV_INLINE static constexpr type infinity() noexcept {
+    if constexpr (has_infinity) return limits::infinity();
+    return {};
+  }
   GUARDIV_INLINE static constexpr type quiet_NaN() noexcept { return limits::quiet_nan(); }
-  GUARDIV_INLINE static constexpr type signaling_NaN() noexcept { return limits::signaling_nan(); }
+  GUARDIV_INLINE static constexpr type signaling_NaN() noexcept {
+    if constexpr (has_signaling_NaN) return limits::signaling_nan();
+    return {};
+  }
   GUARDIV_INLINE static constexpr type denorm_min() noexcept { return limits::denorm_min(); }
 };

@@ -2,6 +2,8 @@
 
 #include <guardiv/array/flat.hpp>
 #include <guardiv/engine/check.hpp>
+#include <guardiv/engine/check_formula.hpp>
+#include <guardiv/engine/fused.hpp>
 #include <guardiv/kernel/divide.hpp>
 
 namespace guardiv {
@@ -37,6 +39,29 @@ void divide_operands(const char* function, const operand<Out>& out, const operan
   run_map(division_for<C, Out, A, std::conditional_t<LoneB, Out, B>>(divide), threads, out, a, b);
 }
 
+/// The same where an operand is a formula: one map makes the operands and divides them.
+template <element C, element D, class A, class B, element Out, policy... Ps>
+void divide_formulas(const char* function, const A& a, const B& b, const operand<Out>& out,
+                     const Ps&... policies) {
+  const auto divide = bind_division<C, D, Out>(policies...);
+  const auto g = guard_for<C>(policies...);
+  const fused_input<A> top(a);
+  const fused_input<B> bottom(b);
+  check_output(function, out,
+               broadcast_shapes(function, shape_of(function, a), shape_of(function, b)));
+  if (element_count(out.shape) == 0) return;
+  const workers threads = workers_for(policies...);
+  if constexpr (std::derived_from<decltype(g), checked>)
+    check_formula<C, D>(function, source<B>(function, b), g);
+  if constexpr (integer<Out> && sizeof(Out) >= sizeof(C) && std::derived_from<decltype(g), guard>) {
+    const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
+    if (convert<Out>(divide.rule.fallback) != exact.fallback)
+      return run_fused(exact, threads, out, top, bottom);
+  }
+  run_fused(division_into<Out, C, std::remove_const_t<decltype(divide)>>{divide}, threads, out, top,
+            bottom);
+}
+
 template <class X>
 using side_of = side<number_t<X>, element<std::remove_cvref_t<X>>>;
 
@@ -58,8 +83,14 @@ template <element C, element D, class A, class B, class Out, policy... Ps>
 GUARDIV_NOINLINE void divide_planned(const char* function, const A& a, const B& b, Out& out,
                                      const Ps&... policies) {
   constexpr bool vectors = components_of<item_t<Out>> != 0;
-  divide_operands<C, D>(function, operand_of(out), operand_of(a, vectors), operand_of(b, vectors),
-                        policies...);
+  if constexpr (formula<A> || formula<B>) {
+    static_assert(!vectors,
+                  "guardiv: a formula works on numbers, so pass the gd::components of vectors.");
+    divide_formulas<C, D>(function, a, b, operand_of(out), policies...);
+  } else {
+    divide_operands<C, D>(function, operand_of(out), operand_of(a, vectors), operand_of(b, vectors),
+                          policies...);
+  }
 }
 
 /// Divides contiguous arrays of one type and shape, if that is what these are, with no planning.
@@ -118,12 +149,14 @@ auto divide_to_tensor(const char* function, const A& a, const B& b, const Ps&...
   require_numbers<const B>();
   using types = promotion<side_of<const A>, side_of<const B>>;
   using Item = item_of<typename types::result, wider_item<const A, const B>>;
-  constexpr bool vectors = components_of<Item> != 0;
-  auto result = make_result<Item>(function, broadcast_shapes(function, operand_of(a, vectors).shape,
-                                                             operand_of(b, vectors).shape));
+  tensor<Item> result(for_overwrite{function},
+                      broadcast_shapes(function, shape_of(function, a), shape_of(function, b)));
   divide_into(function, a, b, result, policies...);
   return result;
 }
+
+template <class X>
+concept division_operand = array_or_item<X> || array_or_formula<X>;
 
 struct any_argument {
   any_argument(const auto& /*value*/) {}
@@ -158,16 +191,16 @@ struct division_kernels {
 
 inline namespace GUARDIV_ABI {
 
-/// out = a / b, with the bits of the scalar `divide`. Either operand may be a scalar, and shapes
-/// broadcast by NumPy's rules to that of `out`, which may overlap them.
-template <detail::array_or_item A, detail::array_or_item B, array_like Out, policy... Ps>
+/// out = a / b, with the bits of the scalar `divide`. Either operand may be a scalar or a formula,
+/// and shapes broadcast by NumPy's rules to that of `out`, which may overlap them.
+template <detail::division_operand A, detail::division_operand B, array_like Out, policy... Ps>
 GUARDIV_HOST_INLINE void divide(const A& a, const B& b, Out&& out, const Ps&... policies) {
   detail::divide_into("divide", a, b, out, policies...);
 }
 
 /// a / b as a new tensor.
-template <detail::array_or_item A, detail::array_or_item B, policy... Ps>
-requires array_like<A> || array_like<B>
+template <detail::division_operand A, detail::division_operand B, policy... Ps>
+requires detail::array_or_formula<A> || detail::array_or_formula<B>
 [[nodiscard]] auto divide(const A& a, const B& b, const Ps&... policies) {
   return detail::divide_to_tensor("divide", a, b, policies...);
 }
@@ -182,13 +215,13 @@ void divide(detail::any_argument /*a*/, detail::any_argument /*b*/, const Rest&.
 }
 
 /// out = 1 / b.
-template <detail::array_or_item B, array_like Out, policy... Ps>
+template <detail::division_operand B, array_like Out, policy... Ps>
 void reciprocal(const B& b, Out&& out, const Ps&... policies) {
   detail::divide_into("reciprocal", std::int8_t{1}, b, out, policies...);
 }
 
 /// 1 / b as a new tensor.
-template <array_like B, policy... Ps>
+template <detail::array_or_formula B, policy... Ps>
 [[nodiscard]] auto reciprocal(const B& b, const Ps&... policies) {
   return detail::divide_to_tensor("reciprocal", 1, b, policies...);
 }

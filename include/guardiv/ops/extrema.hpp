@@ -44,12 +44,12 @@ struct extremum_reduction {
     }
   }
 
-  static bool finish_all(const table& all, const group& g, const site* at = nullptr) {
+  static bool finish_all(const table& all, const group& g) {
     if constexpr (std::same_as<T, Out> && !Position && !HasDefault) {
       using Bits = typename keys::type;
       g.store_lanes<Bits, Bits>([found = all.table.field(0)]<class V>(std::int64_t i, V)
                                     GUARDIV_ALWAYS { return keys::bits(lanes_in<V>(found, i)); },
-                                at != nullptr ? *at : g.out());
+                                g.out());
       return true;
     }
     return false;

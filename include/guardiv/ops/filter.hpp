@@ -85,7 +85,7 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
 /// that sum to 0 are left as they are.
 template <class X, policy... Ps>
 auto table_guard(const Ps&... policies) {
-  accepts<kind::guard, kind::taps, kind::missing, kind::execution>::check<Ps...>();
+  accepts<kind::guard, kind::taps, kind::border, kind::missing, kind::execution>::check<Ps...>();
   if constexpr (floating<number_t<const X>> && has<kind::missing, Ps...>) {
     return guard{0, 1};
   } else {
@@ -144,13 +144,14 @@ requires array_like<Taps>
 void filter(const X& x, const axes& list, const Taps& taps, Out&& out, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
   const auto edges = detail::pick<kind::taps>(taps::in_bounds, policies...);
+  const auto beyond = detail::pick<kind::border>(detail::border_policy{}, policies...);
   if constexpr (detail::taps_per_axis<Taps>)
     detail::require_one_per_axis("filter", "a row of taps", taps.size(), list);
   const auto table_for = [&](int k, std::int64_t extent, std::int64_t, detail::axis_weights& made) {
     if constexpr (detail::taps_per_axis<Taps>) {
-      return &(made = detail::filter_weights(extent, taps.begin()[k], g, edges));
+      return &(made = detail::filter_weights(extent, taps.begin()[k], g, edges, beyond));
     } else {
-      return &(made = detail::filter_weights(extent, taps, g, edges));
+      return &(made = detail::filter_weights(extent, taps, g, edges, beyond));
     }
   };
   detail::weigh_axes("filter", x, list, out, table_for, policies...);
@@ -161,11 +162,13 @@ template <array_like X, array_like Out, resampling_kernel K, policy... Ps>
 void resample(const X& x, const axes& list, Out&& out, const K& kernel, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
   const auto edges = detail::pick<kind::taps>(taps::in_bounds, policies...);
+  const auto beyond = detail::pick<kind::border>(detail::border_policy{}, policies...);
   const auto table_for = [&](int, std::int64_t inputs, std::int64_t outputs,
                              detail::axis_weights& made) {
     // With nothing to write, the kernel is checked but no weights are made.
     const bool wanted = outputs != detail::no_outputs;
-    made = detail::builder_for("resample", inputs, wanted ? outputs : 0, g, edges).resample(kernel);
+    made = detail::builder_for("resample", inputs, wanted ? outputs : 0, g, edges, beyond)
+               .resample(kernel);
     return wanted ? &made : nullptr;
   };
   detail::weigh_axes("resample", x, list, out, table_for, policies...);

@@ -111,17 +111,7 @@ struct integer_mean {
     exact_integer total(total_t<accumulator>::value(s));
     const auto count = static_cast<double>(s.count);
     if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
-    if constexpr (integer<Out>) {
-      const auto n = static_cast<std::uint64_t>(s.count);
-      const auto rest = static_cast<std::uint64_t>(total.magnitude % n);
-      total.magnitude /= n;
-      const int versus_half = (2 * rest > n ? 1 : 0) - (2 * rest < n ? 1 : 0);
-      if (rest != 0 && rounding.rounds_away(total.negative, total.magnitude % 2 != 0, versus_half))
-        ++total.magnitude;
-      return total.template as<Out>("mean");
-    } else {
-      return total.template over<Out>(s.count);
-    }
+    return total.template mean<Out>("mean", s.count, rounding);
   }
 };
 

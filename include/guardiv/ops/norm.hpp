@@ -30,17 +30,9 @@ struct norm_reduction {
         return exact_integer(integer_total<2>::value(s)).template over<double>(1);
       });
     } else if constexpr (Kind == total_kind::l2) {
-      using range = square_range<C>;
       sums all(g);
-      double* squares = all.run().sums;
-      if constexpr (sums::can_overflow) {
-        all.template try_again<range::up>([=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
-          return V(range::tiny) > lanes_in<V>(squares, i);
-        });
-        all.template try_again<range::down>([=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
-          return lanes_in<V>(squares, i) > V(limits<double>::max());
-        });
-      }
+      double* squares = all.run_squares().sums;
+
       for_each_lanes(g.size, [=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
         store_in(squares, i, square_root(lanes_in<V>(squares, i)));
       });

@@ -150,10 +150,6 @@ auto standardize_for(const arguments<In, Out>& /*call*/, const Args&... args) {
       {}, guard, pick<kind::freedom>(ddof{0}, args...).value()};
 }
 
-/// What the normalized elements of an array are returned as.
-template <class X, class T = given_t<X>>
-using normalized_t = std::conditional_t<floating<T>, T, compute_t<T>>;
-
 struct normalize_kernels {
   template <class C>
   using both = types<map_kernel<standardize_map<C, replace_rule<C>>>,

@@ -202,7 +202,7 @@ auto weighted_mean(const X& x, const Weights& weights, Args&&... args) {
   const source<Weights> w("weighted_mean", weights, components_of<item_t<const X>> != 0);
   auto call = reduction_call<weighted_mean_t<given_t<X>, Weight>, kind::guard, kind::accumulation,
                              kind::missing>("weighted_mean", x, args...);
-  broadcast(call.function, w, call.values.shape);
+  require_broadcast(call.function, w.shape, call.values.shape);
   run_reduction(weighted_mean_for<Weight>(call, args...), call,
                 static_cast<const operand<Weight>&>(w));
   return call.result();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <guardiv/policy/select.hpp>
 
 namespace guardiv {
@@ -11,6 +12,29 @@ template <taps_kind Which>
 struct taps_policy {
   using policy_kind = kind::taps;
   static constexpr taps_kind which = Which;
+};
+
+enum class border_kind { none, reflect, mirror, nearest, wrap };
+
+struct border_policy {
+  using policy_kind = kind::border;
+  border_kind which;
+
+  /// The distance after which an extended axis of `n` positions repeats, or 0 if it does not.
+  [[nodiscard]] GUARDIV_HOST_INLINE constexpr std::int64_t period(std::int64_t n) const {
+    if (which == border_kind::reflect) return 2 * n;
+    if (which == border_kind::mirror) return n > 1 ? 2 * n - 2 : 1;
+    return which == border_kind::wrap ? n : 0;
+  }
+
+  /// The position that stands in for position `i`, which may be outside.
+  [[nodiscard]] GUARDIV_HOST_INLINE constexpr std::int64_t inside(std::int64_t i,
+                                                                  std::int64_t n) const {
+    const std::int64_t length = period(n);
+    if (length == 0) return i < 0 ? 0 : i < n ? i : n - 1;
+    const std::int64_t turn = (i % length + length) % length;
+    return turn < n ? turn : length - turn - (which == border_kind::reflect ? 1 : 0);
+  }
 };
 
 template <class F>
@@ -61,6 +85,20 @@ inline constexpr detail::taps_policy<detail::taps_kind::whole> whole{};
 /// None: the taps are used as they are given, over zero padding. This is for derivatives.
 inline constexpr detail::taps_policy<detail::taps_kind::raw> raw{};
 }  // namespace taps
+
+/// How the input goes on past its edges, as SciPy's `ndimage` modes of these names have it.
+namespace border {
+
+/// d c b a | a b c d | d c b a
+inline constexpr detail::border_policy reflect{detail::border_kind::reflect};
+/// d c b | a b c d | c b a
+inline constexpr detail::border_policy mirror{detail::border_kind::mirror};
+/// a a a | a b c d | d d d
+inline constexpr detail::border_policy nearest{detail::border_kind::nearest};
+/// a b c d | a b c d | a b c d
+inline constexpr detail::border_policy wrap{detail::border_kind::wrap};
+
+}  // namespace border
 
 /// A weight for each distance, which is 0 further out than its `support`, a member or member
 /// function.

@@ -30,6 +30,23 @@ struct exact_integer {
     }
   }
 
+  /// The quotient, made whole by `rounding` if `Out` is an integer.
+  template <element Out, class Rounding>
+  [[nodiscard]] Out mean(const char* function, std::int64_t count, const Rounding& rounding) const {
+    if constexpr (integer<Out>) {
+      const auto n = static_cast<std::uint64_t>(count);
+      const auto rest = static_cast<std::uint64_t>(magnitude % n);
+      exact_integer whole = *this;
+      whole.magnitude /= n;
+      const int versus_half = (2 * rest > n ? 1 : 0) - (2 * rest < n ? 1 : 0);
+      if (rest != 0 && rounding.rounds_away(negative, whole.magnitude % 2 != 0, versus_half))
+        ++whole.magnitude;
+      return whole.template as<Out>(function);
+    } else {
+      return over<Out>(count);
+    }
+  }
+
   /// The quotient, rounded once.
   template <floating Out>
   [[nodiscard]] Out over(std::int64_t count) const {

@@ -125,10 +125,11 @@ class exact_sum {
   [[nodiscard]] GUARDIV_TAGGED Out over(std::int64_t divisor) const {
     static_assert(!GUARDIV_FAST_MATH || sizeof(Out) == 0,
                   "guardiv: exact sums cannot be built with -ffast-math.");
-    using special = limits<Out>;
-    if (specials_ == (above | below)) return special::quiet_nan();
+    using special = limits<float>;
+    if (specials_ == (above | below)) return detail::convert<Out>(special::quiet_nan());
     if (specials_ != 0)
-      return specials_ == above ? special::infinity() : special::negative_infinity();
+      return detail::convert<Out>(specials_ == above ? special::infinity()
+                                                     : special::negative_infinity());
     exact_sum sum = *this;
     sum.carry();
     const bool negative = sum.digits_[size - 1] < 0;

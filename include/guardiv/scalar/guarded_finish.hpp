@@ -47,6 +47,14 @@ class guarded_finish {
     return rule_.apply(total, d, true_quotient{});
   }
 
+  /// Whether a refused denominator has a result of its own, and not a quotient.
+  static constexpr bool replaces = std::derived_from<G, guard> || user_guard<G>;
+
+  template <class V>
+  [[nodiscard]] GUARDIV_HOST_INLINE auto keeps_lanes(const V& d) const {
+    return rule_.keeps(d);
+  }
+
  private:
   decltype(bind_guard<double, Denominator, Out>(std::declval<G>())) rule_;
   double epsilon_ = 0;

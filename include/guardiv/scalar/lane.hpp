@@ -44,6 +44,12 @@ GUARDIV_INLINE constexpr T minimum(T a, T b) {
   return lesser(a, b);
 }
 
+/// The greater, or `x` if that is NaN.
+template <std::floating_point T>
+GUARDIV_INLINE constexpr T at_least(T x, T floor) {
+  return floor > x ? floor : x;
+}
+
 /// The same bits as lanes of type `To`.
 template <element To, element From>
 GUARDIV_INLINE constexpr To reinterpret(From x) {

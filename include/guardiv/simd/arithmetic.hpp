@@ -89,6 +89,14 @@ GUARDIV_HOST_INLINE registers<T, Arch, I...> minimum(const registers<T, Arch, I.
 }
 
 template <class T, class Arch, int... I>
+GUARDIV_HOST_INLINE registers<T, Arch, I...> at_least(const registers<T, Arch, I...>& x,
+                                                      const registers<T, Arch, I...>& floor) {
+  // Hiding the floor keeps the compiler to its one instruction for this.
+  const auto raise = [](auto a, auto b) GUARDIV_ALWAYS { return b > a ? b : a; };
+  return {raise(x.parts[I], opaque_register(floor.parts[I]))...};
+}
+
+template <class T, class Arch, int... I>
 GUARDIV_HOST_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch, I...>& x) {
 #if GUARDIV_SIMD
   return {x.from_batch(xsimd::sqrt(x.to_batch(x.parts[I])))...};

@@ -10,7 +10,53 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The lane type that holds the bits of an element.
 template <element T>
-using storage_t = std::conditional_t<narrow_floating<T>, std::uint16_t, T>;
+using storage_t = std::conditional_t<narrow_floating<T>, uint_like<T>, T>;
+
+/// What a float's exponent has more than that of a narrow format.
+template <class Format>
+inline constexpr std::int32_t rebias = (float_format::bias - Format::bias) << 23;
+
+template <class Format, class R>
+GUARDIV_HOST_INLINE auto narrow_to_float(R x) {
+  constexpr int shift = 23 - Format::fraction_bits;
+  constexpr auto unit = power_of_two<float>(1 - Format::bias - Format::fraction_bits);
+  const auto bits = cast_lanes<std::uint32_t>(x);
+  const auto magnitude = as_lanes<std::int32_t>(bits & Format::magnitude);
+  const auto subnormal = as_lanes<std::int32_t>(cast_lanes<float>(magnitude) * unit);
+  const auto normal =
+      ((magnitude << shift) + rebias<Format>) |
+      ((magnitude > Format::largest) & static_cast<std::int32_t>(float_format::infinity));
+  const auto result = magnitude < Format::min_normal ? subnormal : normal;
+  return as_lanes<float>(as_lanes<std::uint32_t>(result) |
+                         (bits >> (8 * sizeof(typename Format::bits) - 1) << 31));
+}
+
+template <class Format, class R>
+GUARDIV_HOST_INLINE auto float_to_narrow(R x) {
+  constexpr int shift = 23 - Format::fraction_bits;
+  constexpr auto infinity = static_cast<std::int32_t>(float_format::infinity);
+  constexpr std::int32_t top =
+      ((Format::saturates ? Format::largest : Format::infinity) << shift) + rebias<Format>;
+  constexpr auto min_normal =
+      static_cast<std::int32_t>(float_format::power_of_two(1 - Format::bias));
+  // Beside this number, the last bit of a float is worth that of a subnormal result.
+  constexpr auto anchor = power_of_two<float>(1 - Format::bias + shift);
+  const auto bits = as_lanes<std::uint32_t>(x);
+  const auto magnitude = as_lanes<std::int32_t>(bits & float_format::magnitude);
+  const auto size = magnitude > top ? top : magnitude;
+  const auto subnormal =
+      as_lanes<std::int32_t>(as_lanes<float>(size) + anchor) - bit_cast<std::int32_t>(anchor);
+  const auto normal =
+      (size + ((1 << (shift - 1)) - 1 - rebias<Format>)+(size >> shift & 1)) >> shift;
+  auto result = size < min_normal ? subnormal : normal;
+  // What follows the largest number is an infinity, or else the only NaN.
+  if constexpr (Format::saturates) result -= magnitude >= infinity;
+  if constexpr (Format::has_infinity)
+    result |=
+        (magnitude > infinity) & ((magnitude >> shift & Format::fraction) | Format::quiet_nan);
+  return cast_lanes<typename Format::bits>(as_lanes<std::uint32_t>(result) |
+                                           (bits >> 31 << (8 * sizeof(typename Format::bits) - 1)));
+}
 
 #if GUARDIV_SIMD_X86 && defined(__F16C__)
 
@@ -50,34 +96,14 @@ GUARDIV_HOST_INLINE auto float_to_half(R x) {
 
 #else
 
-inline constexpr std::int32_t half_rebias = (float_format::bias - half_format::bias) << 23;
-
 template <class R>
 GUARDIV_HOST_INLINE auto half_to_float(R x) {
-  const auto bits = cast_lanes<std::uint32_t>(x);
-  const auto magnitude = as_lanes<std::int32_t>(bits & half_format::magnitude);
-  const auto subnormal = as_lanes<std::int32_t>(cast_lanes<float>(magnitude) * 0x1p-24F);
-  const auto normal =
-      (magnitude << 13) + half_rebias + ((magnitude >= half_format::infinity) & half_rebias);
-  const auto result = magnitude < half_format::min_normal ? subnormal : normal;
-  return as_lanes<float>(as_lanes<std::uint32_t>(result) | (bits >> 15 << 31));
+  return narrow_to_float<half_format>(x);
 }
 
 template <class R>
 GUARDIV_HOST_INLINE auto float_to_half(R x) {
-  constexpr auto infinity = static_cast<std::int32_t>(float_format::infinity);
-  constexpr auto overflow = static_cast<std::int32_t>(float_format::power_of_two(16));
-  constexpr auto min_normal = static_cast<std::int32_t>(float_format::power_of_two(-14));
-  const auto bits = as_lanes<std::uint32_t>(x);
-  const auto magnitude = as_lanes<std::int32_t>(bits & float_format::magnitude);
-  const auto size = magnitude > overflow ? overflow : magnitude;
-  // Beside 0.5, the last bit of a float is worth that of a subnormal half.
-  const auto subnormal =
-      as_lanes<std::int32_t>(as_lanes<float>(size) + 0.5F) - bit_cast<std::int32_t>(0.5F);
-  const auto normal = (size - half_rebias + 0xFFF + (size >> 13 & 1)) >> 13;
-  const auto nan = (magnitude > infinity) & ((magnitude >> 13 & 0x3FF) | half_format::quiet_nan);
-  const auto result = as_lanes<std::uint32_t>((size < min_normal ? subnormal : normal) | nan);
-  return cast_lanes<std::uint16_t>(result | (bits >> 31 << 15));
+  return float_to_narrow<half_format>(x);
 }
 
 #endif
@@ -117,7 +143,7 @@ GUARDIV_HOST_INLINE auto float_to_bfloat16(R x) {
 }
 
 /// Cuts doubles to 13 digits, the last one set if any was lost. That fits a float exactly, and
-/// stays on the same side of every midpoint between 16-bit values, so rounding it is rounding once.
+/// stays on the same side of every midpoint between narrow values, so rounding it is rounding once.
 template <class R>
 GUARDIV_HOST_INLINE auto round_to_odd(R x) {
   constexpr std::uint64_t lost = (std::uint64_t{1} << 40) - 1;
@@ -141,6 +167,8 @@ GUARDIV_HOST_INLINE raw<C, raw_size<R>> from_storage(R x) {
     return cast_lanes<C>(half_to_float(x));
   } else if constexpr (std::same_as<From, bfloat16>) {
     return cast_lanes<C>(bfloat16_to_float(x));
+  } else if constexpr (narrow_floating<From>) {
+    return cast_lanes<C>(narrow_to_float<format_t<From>>(x));
   } else {
     return cast_lanes<C>(x);
   }
@@ -151,11 +179,21 @@ template <element To, class R>
 GUARDIV_HOST_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
   using C = raw_lane<R>;
   if constexpr (narrow_floating<To> && sizeof(C) == 8) {
+    if constexpr (format_t<To>::saturates) {
+      // A finite double must not become an infinite float on the way.
+      constexpr auto far = static_cast<std::int64_t>(double_format::power_of_two(100));
+      const auto bits = as_lanes<std::int64_t>(x);
+      const auto size = bits & limits<std::int64_t>::max();
+      x = as_lanes<double>(bits ^ ((size ^ far) & (size > far) &
+                                   (size < static_cast<std::int64_t>(double_format::infinity))));
+    }
     return to_storage<To>(round_to_odd(x));
   } else if constexpr (std::same_as<To, half>) {
     return float_to_half(x);
   } else if constexpr (std::same_as<To, bfloat16>) {
     return float_to_bfloat16(x);
+  } else if constexpr (narrow_floating<To>) {
+    return float_to_narrow<format_t<To>>(x);
   } else if constexpr (floating<To> || integer<C>) {
     return cast_lanes<To>(x);
   } else if constexpr (sizeof(To) < sizeof(C)) {

@@ -1,0 +1,224 @@
+#pragma once
+
+#include <guardiv/engine/reduce.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
+#include <guardiv/scalar/guarded_finish.hpp>
+#include <guardiv/scalar/running_sum.hpp>
+
+// Sums and means by label. Each group adds its elements in their order, into a table that is read
+// only when all labels have passed, so an error leaves `out` as it was.
+
+namespace guardiv {
+namespace detail::inline GUARDIV_ABI {
+
+/// The total of one group in one column. Integers are exact.
+template <element In, bool Wide>
+struct alignas(16) group_cell {
+  std::conditional_t<integer<In>, std::conditional_t<Wide, int128, std::int64_t>,
+                     running_sum<double, Wide>>
+      total;
+  std::conditional_t<integer<In>, std::int64_t, double> count;
+
+  GUARDIV_HOST_INLINE void add(In x) {
+    if constexpr (integer<In>) {
+      total += x;
+    } else {
+      total = total + total.of(convert<double>(x));
+    }
+    ++count;
+  }
+};
+
+template <element In, element Label, presence P, class Cell>
+struct group_table {
+  const char* function;
+  std::int64_t groups;
+  /// The cells from one group to the next.
+  std::int64_t pitch;
+
+  /// The outputs are the columns, and the elements of the second input their labels.
+  static void run(const void* self, group& g) {
+    const group_table table = *static_cast<const group_table*>(self);
+    if (g.size > 1) return table.add_rows(g);
+    auto* const cells = reinterpret_cast<Cell*>(g.out().data);
+    elements{g, 0}.for_each_piece<In, Label>([=](std::int64_t /*first*/, std::int64_t n,
+                                                 const std::uint8_t* mask, const In* x,
+                                                 const Label* labels) {
+      for (std::int64_t i = 0; i < n; ++i) {
+        if (table.admits(labels[i]) && is_present(x, mask, i))
+          cells[static_cast<std::int64_t>(labels[i]) * table.pitch].add(x[i]);
+      }
+    });
+  }
+
+  GUARDIV_HOST_INLINE static bool is_present(const In* x, const std::uint8_t* mask,
+                                             std::int64_t i) {
+    if constexpr (drops_nan(P)) {
+      if (is_nan(x[i])) return false;
+    }
+    return !has_mask(P) || mask[i] != 0;
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE bool admits(Label label) const {
+    if (__builtin_expect(static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(groups), 1))
+      return true;
+    if (!is_negative(label)) refuse(function, unsigned_abs(label), groups);
+    return false;
+  }
+
+  [[noreturn]] GUARDIV_NOINLINE static void refuse(const char* name, std::uint64_t label,
+                                                   std::int64_t count) {
+    const bool huge = !holds<std::int64_t>(label);
+    fail<std::out_of_range>(name, huge ? "a label above " : "label ",
+                            huge ? limits<std::int64_t>::max() : static_cast<std::int64_t>(label),
+                            " is too large for ", count, " groups");
+  }
+
+  void add_rows(const group& g) const {
+    const site& mask = g.other(reduction_loops::mask);
+    const plane cells{g.out().data, g.out().row, g.out().output};
+    const std::int64_t most = greater<std::int64_t>(
+        stage_bytes / (g.size * (outputs::staging_bytes(input_as<In, In>(*g.sites->array)) + 1)),
+        1);
+    for (std::int64_t first = 0, n = 0; first < g.count(); first += n) {
+      scratch room = g.room;
+      n = lesser(lesser<std::int64_t>(most, 256), g.count() - first);
+      const auto* labels = reinterpret_cast<const Label*>(
+          g.part(0, 1)
+              .fetch(input_as<Label, Label>(*g.sites[1].array), g.sites[1], first, n, false, room)
+              .data);
+      plane x = g.sites->array->made == nullptr ? g.in_place(*g.sites, {first, n, true}) : plane{};
+      if (x.data == nullptr)
+        x = g.fetch(input_as<In, In>(*g.sites->array), *g.sites, first, n, true, room);
+      const plane present = has_mask(P) ? g.fetch(input_as<std::uint8_t, std::uint8_t>(*mask.array),
+                                                  mask, first, n, true, room)
+                                        : plane{};
+      for (std::int64_t i = 0; i < n; ++i) {
+        if (!admits(labels[i])) continue;
+        const auto* row = reinterpret_cast<const In*>(x.at(i));
+        for (std::int64_t r = 0, k = 0; k < g.size; ++r) {
+          for (std::int64_t c = 0; c < g.width; ++c, ++k) {
+            if (is_present(row, reinterpret_cast<const std::uint8_t*>(present.at(i)), k))
+              reinterpret_cast<Cell*>(cells.at(r, c))[static_cast<std::int64_t>(labels[i]) * pitch]
+                  .add(row[k]);
+          }
+        }
+      }
+    }
+  }
+};
+
+template <bool Mean, element Out, element In, bool Wide, class Finish, class Rounding>
+Out group_result(const char* function, const group_cell<In, Wide>& cell, const Finish& divide,
+                 const Rounding& rounding) {
+  const auto count = static_cast<double>(cell.count);
+  if constexpr (integer<In>) {
+    const exact_integer total(cell.total);
+    if constexpr (!Mean) return total.template as<Out>(function);
+    if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
+    return total.template mean<Out>(function, cell.count, rounding);
+  } else {
+    if constexpr (!Mean) return convert<Out>(cell.total.value());
+    return divide.keeps(count) ? convert<Out>(cell.total.over(count))
+                               : divide.guarded(cell.total.value(), count);
+  }
+}
+
+template <bool Mean, bool Wide, element In, presence P, element Label, element Out, class Finish,
+          class Rounding>
+void reduce_by_label(const call_arrays& call, const operand<Label>& labels, const operand<Out>& out,
+                     const Finish& divide, const Rounding& rounding) {
+  using Cell = group_cell<In, Wide>;
+  const std::int64_t groups = out.shape[0];
+  const dims one_group = reduced_shape(call.values.shape, call.axes, true);
+  const std::int64_t columns = element_count(one_group);
+  if (columns == 0) return;
+  const std::int64_t size = groups * columns;
+  const heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
+  __builtin_memset(table.data, 0, static_cast<std::size_t>(size) * sizeof(Cell));
+  const strided first{row_major(call.function, one_group, sizeof(Cell)), table.data, sizeof(Cell)};
+  using job = group_table<In, Label, P, Cell>;
+  const job self{call.function, groups, columns};
+  const strided* const inputs[] = {&call.values, &labels};
+  run_groups({call.function, inputs, 2, call.mask, &first, nullptr, call.axes, call.threads, 48,
+              false, &self, &job::run});
+
+  const auto* const cells = reinterpret_cast<const Cell*>(table.data);
+  for (std::int64_t i = 0; Mean && Finish::checks && i < size; ++i) {
+    if (divide.refuses(static_cast<double>(cells[i].count)))
+      refuse_division(call.function, i, false);
+  }
+  // A result is no larger than a cell, so the results take the place of the cells.
+  for (std::int64_t i = 0; i < size; ++i)
+    write(table.data + i * std::int64_t{sizeof(Out)},
+          group_result<Mean, Out>(call.function, cells[i], divide, rounding));
+  if (size > 0)
+    copy_array(copier<Out>(), out,
+               {row_major(call.function, out.shape, sizeof(Out)), table.data, sizeof(Out)});
+}
+
+template <bool Mean, class X, class Labels, class Out, policy... Ps>
+void reduce_groups(const char* function, const X& x, const Labels& labels, Out& out,
+                   const Ps&... policies) {
+  require_like_items<const X, Out>();
+  static_assert(integer<item_t<const Labels>>, "guardiv: labels must be integers.");
+  using In = element_t<const X>;
+  using Result = element_t<Out>;
+  constexpr bool integers = integer<In> && integer<Result>;
+  static_assert(integers || !has<kind::rounding, Ps...>,
+                "guardiv: a mean takes a rounding only from integers into an integer out.");
+  auto names = operand_of(labels);
+  const dims shape = shape_of(function, x);
+  dims leading;
+  for (int i = 0; i < names.shape.size(); ++i) {
+    if (i == shape.size() || names.shape[i] != shape[i])
+      fail<shape_error>(function, "labels of shape ", names.shape,
+                        " are not the leading axes of shape ", shape);
+    leading.push_back(i);
+  }
+  const given_arrays<X, Ps...> given(function, x, axes(leading), policies...);
+  const auto to = operand_of(out);
+  dims expected{to.shape.empty() ? 1 : to.shape[0]};
+  for (int i = leading.size(); i < given.values.shape.size(); ++i) {
+    expected.push_back(given.values.shape[i]);
+    static_cast<layout&>(names) = with_axis(names, i, 1, 0);
+  }
+  check_output(function, to, expected);
+
+  auto g = guard_for<std::conditional_t<Mean && integers, Result, double>>(policies...);
+  if constexpr (Mean && integers) static_cast<void>(bind_guard<Result, std::int64_t, Result>(g));
+  const finish_by_count<Result, decltype(g)> divide(g);
+  const auto rounding = pick<kind::rounding>(rounding::nearest, policies...);
+  constexpr presence p = presence_for<In, Ps...>;
+  // Up to this many narrow elements, 64 bits have the digits to spare.
+  constexpr std::int64_t most_narrow = 1 << 28;
+  if constexpr (sizeof(In) < 8 && (integer<In> || sizeof(Result) < 8 || integer<Result>)) {
+    if (given.count() <= most_narrow)
+      return reduce_by_label<Mean, false, In, p>(given, names, to, divide, rounding);
+  }
+  reduce_by_label<Mean, true, In, p>(given, names, to, divide, rounding);
+}
+
+}  // namespace detail::inline GUARDIV_ABI
+
+inline namespace GUARDIV_ABI {
+
+/// out[g] is the sum of the elements with label g. `labels` has the leading axes of `x`, and `out`
+/// the groups and then the other axes. A negative label is absent, and one that is too large throws
+/// `std::out_of_range`.
+template <detail::array_or_formula X, array_like Labels, array_like Out, policy... Ps>
+void group_sum(const X& x, const Labels& labels, Out&& out, const Ps&... policies) {
+  detail::accepts<kind::missing, kind::mask, kind::execution>::check<Ps...>();
+  detail::reduce_groups<false>("group_sum", x, labels, out, policies...);
+}
+
+/// Likewise their mean. That of an empty group is 0 / 0 under the guard.
+template <detail::array_or_formula X, array_like Labels, array_like Out, policy... Ps>
+void group_mean(const X& x, const Labels& labels, Out&& out, const Ps&... policies) {
+  detail::accepts<kind::guard, kind::rounding, kind::missing, kind::mask,
+                  kind::execution>::check<Ps...>();
+  detail::reduce_groups<true>("group_mean", x, labels, out, policies...);
+}
+
+}  // namespace GUARDIV_ABI
+}  // namespace guardiv

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <guardiv/core/error.hpp>
+#include <guardiv/number/convert.hpp>
+#include <guardiv/policy/select.hpp>
+
+namespace guardiv {
+
+/// What `layer_norm` and `rms_norm` add before their square root. It is 1e-5 unless given.
+class epsilon {
+ public:
+  using policy_kind = kind::epsilon;
+
+  GUARDIV_INLINE constexpr explicit epsilon(element auto e) : value_(detail::convert<double>(e)) {
+    if (!detail::is_finite(value_) || value_ < 0)
+      detail::raise<std::invalid_argument>("guardiv: epsilon must be finite and not negative");
+  }
+
+  [[nodiscard]] GUARDIV_INLINE constexpr double value() const { return value_; }
+
+ private:
+  double value_;
+};
+
+}  // namespace guardiv

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <guardiv/scalar/lane.hpp>
+
+// An exponential and a logarithm with the same bits everywhere. The C library's differ between
+// systems, and xsimd's fuse their products on some instruction sets only.
+
+namespace guardiv::detail {
+
+/// c0 + x·(c1 + x·(...)), with every step rounded.
+template <class V, class T, class... Rest>
+GUARDIV_HOST_INLINE V polynomial(const V& x, T first, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) return V(first);
+  if constexpr (sizeof...(Rest) != 0) return opaque(opaque(polynomial(x, rest...) * x) + V(first));
+}
+
+/// e^x for x up to 0, within 4·u of itself or the least normal number. NaN gives NaN, and 0
+/// gives 1.
+template <class V>
+GUARDIV_HOST_INLINE V exponential(const V& given) {
+  using T = lane_t<V>;
+  using format = format_t<T>;
+  constexpr bool single = sizeof(T) == 4;
+  // x is k·ln 2 + r. Adding this number rounds to k, and leaves the exponent of 2^k in the last
+  // bits. At the floor, that exponent is 0.
+  constexpr T rounder = T(1.5) * power_of_two<T>(format::fraction_bits) + format::bias;
+  const V x = at_least(given, V(T(single ? -88 : -709)));
+  const V rounded = opaque(opaque(x * V(T(1.4426950408889634))) + V(rounder));
+  const V k = opaque(rounded - V(rounder));
+  // The first part of ln 2 is short enough that its product is exact.
+  const V near = opaque(x - opaque(k * V(T(single ? 0x1.62ep-1 : 0x1.62e42feep-1))));
+  const V r = near - opaque(k * V(T(single ? 3.1946184945309415e-5 : 1.9082149292705877e-10)));
+  const V power = reinterpret<T>(reinterpret<uint_like<T>>(rounded) << format::fraction_bits);
+  if constexpr (single) {
+    // The coefficients minimise the greatest relative error.
+    return opaque(
+        polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F, 0.041898098F, 0.008290283F) *
+        power);
+  } else {
+    return opaque(polynomial(r, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720,
+                             1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
+                             1.0 / 479001600, 1.0 / 6227020800) *
+                  power);
+  }
+}
+
+/// ln x for a finite x of at least 1, within 4·2^-53 of itself. NaN gives NaN.
+template <class V>
+GUARDIV_HOST_INLINE V logarithm(const V& x) {
+  using U = uint_lanes<V>;
+  // x is m·2^e with m from √½ to √2, and ln m is 2·atanh((m - 1) / (m + 1)).
+  const U bits = reinterpret<std::uint64_t>(x);
+  const U exponent = (bits - U(bit_cast<std::uint64_t>(0.7071067811865476))) >> 52;
+  const V m = reinterpret<double>(bits - (exponent << 52));
+  const V e =
+      opaque(reinterpret<double>(exponent ^ U(double_format::power_of_two(52))) - V(0x1p52));
+  const V s = quotient(m - V(1), m + V(1));
+  const V square = opaque(s * s);
+  const V tail = polynomial(square, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
+                            2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
+  const V small = opaque(opaque(s * square) * tail) + opaque(e * V(1.9082149292705877e-10));
+  return select(nan_lanes(x), x, opaque(e * V(0x1.62e42feep-1)) + ((s + s) + small));
+}
+
+}  // namespace guardiv::detail

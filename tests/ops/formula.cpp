@@ -1,0 +1,185 @@
+#include <guardiv/guardiv.hpp>
+
+#include "support/masked.hpp"
+#include "support/thread_executor.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Three arrays of different types, of which the last two broadcast to the first.
+struct operands : reduction_case {
+  explicit operands(generator& random)
+      : reduction_case(random),
+        a(shape, random,
+          [&] { return random.one_in(500) ? random.any<float>() : random.normal(); }),
+        b(random.broadcastable(shape), random, [&] { return random.between(0, 9); }),
+        c(random.broadcastable(shape), random, [&] { return random.normal(); }) {}
+
+  [[nodiscard]] auto formula() const { return gd::lazy(a.view) * b.view - c.view; }
+
+  /// Its value by a plain loop, in row-major order.
+  [[nodiscard]] gd::tensor<float> stored() const {
+    gd::tensor<float> result(shape);
+    for_each_index(shape, [&](const gd::dims& i) {
+      at(result.view(), i) = static_cast<float>(nearest<float>(
+          nearest<float>(value(at(a.view, i)) * at(b.view, i)) - value(at(c.view, i))));
+    });
+    return result;
+  }
+
+  scattered<float> a;
+  scattered<std::uint16_t> b;
+  scattered<gd::half> c;
+};
+
+template <class T>
+void require_same(const gd::tensor<T>& actual, const gd::tensor<T>& expected) {
+  REQUIRE(actual.shape() == expected.shape());
+  require_close(
+      {actual.size()}, [&](const gd::dims& i) { return value(actual.data()[i[0]]); },
+      [&](const gd::dims& i) { return value(expected.data()[i[0]]); });
+}
+
+}  // namespace
+
+#define REQUIRE_AS_STORED(...)                                      \
+  require_same([&](const auto& x) { return __VA_ARGS__; }(formula), \
+               [&](const auto& x) { return __VA_ARGS__; }(stored))
+
+TEST_CASE("each function of a formula is that function of its stored value") {
+  generator random(1);
+  thread_executor executor;
+  for (int trial = 0; trial < 300; ++trial) {
+    const operands o(random);
+    if (o.shape.empty()) continue;
+    const auto formula = o.formula();
+    const auto stored = o.stored();
+    // Over several axes, the order of additions follows the strides.
+    const bool row_major = o.a.view.strides() == stored.view().strides();
+    const gd::axes along =
+        row_major ? gd::axes{o.axes} : gd::axes{random.between(0, o.shape.size() - 1)};
+    CAPTURE(trial, o.shape, o.a.view.strides(), o.b.view.shape(), o.c.view.shape(), along.list());
+    require_same(gd::evaluate(formula), stored);
+    REQUIRE_AS_STORED(gd::divide(o.a.view, x, gd::guard{0.5, 3}));
+    REQUIRE_AS_STORED(gd::reciprocal(x));
+    REQUIRE_AS_STORED(gd::sum(x, along, gd::parallel_on(executor, 3)));
+    REQUIRE_AS_STORED(gd::mean(x, along, gd::skip_nan));
+    REQUIRE_AS_STORED(gd::variance(x, along));
+    REQUIRE_AS_STORED(gd::weighted_mean(x, x, along));
+    REQUIRE_AS_STORED(gd::argmax(x, along, gd::if_empty{-1}));
+    REQUIRE_AS_STORED(gd::normalize(x, along));
+    REQUIRE_AS_STORED(gd::softmax(x, along));
+  }
+}
+
+TEST_CASE("threads give a long formula the bits of its stored value") {
+  generator random(2);
+  thread_executor executor;
+  gd::tensor<float> a({600, 701});
+  for (float& e : a) e = static_cast<float>(random.normal());
+  const auto formula = gd::lazy(a) * a.view().slice(0, 0, 1);
+  const auto stored = gd::evaluate(formula, gd::parallel_on(executor, 3));
+  for (const gd::axes& along : {gd::axes{0}, gd::axes{1}, gd::axes{0, 1}})
+    require_same(gd::sum(formula, along, gd::parallel_on(executor, 3)), gd::sum(stored, along));
+  CHECK(executor.calls > 1);
+}
+
+TEST_CASE("every operation of a formula rounds once") {
+  generator random(3);
+  const gd::dims shape{1001};
+  const auto any = [&] { return random.any<float>(); };
+  const scattered<float> x(shape, random, any);
+  const scattered<float> y(shape, random, any);
+  const scattered<float> out(shape, random);
+  const auto a = gd::lazy(x.view);
+  const auto b = gd::lazy(y.view);
+  const auto require = [&](const auto& formula, const std::function<real(real, real)>& expected) {
+    gd::evaluate(formula, out.view);
+    require_elements(out, [&](const gd::dims& i) {
+      return nearest<float>(expected(at(x.view, i), at(y.view, i)));
+    });
+  };
+  require(gd::sqrt(gd::abs(-a)) / b + 0.1, [](real p, real q) {
+    return nearest<float>(nearest<float>(std::sqrt(std::fabs(p))) / q) + 0.1F;
+  });
+  require(gd::max(gd::min(a, b), -1), [](real p, real q) {
+    if (std::isnan(p) || std::isnan(q)) return real{NAN};
+    return std::max<real>(p < q || (p == q && std::signbit(p)) ? p : q, -1);
+  });
+  require(gd::select((a <= b && !(a == 0)) || (a > 2 && a != b) || (b >= 30 && b < 35), a, 7),
+          [](real p, real q) {
+            return (p <= q && p != 0) || (p > 2 && p != q) || (q >= 30 && q < 35) ? p : 7;
+          });
+  require(gd::quotient(a, y.view, gd::guard{0.25, 3}),
+          [](real p, real q) { return std::fabs(q) > 0.25 ? p / q : 3; });
+}
+
+TEST_CASE("integers enter a formula as floats, and leave as divide stores them") {
+  const std::uint16_t nir[] = {1, 0, 65535};
+  const std::uint16_t red[] = {3, 0, 65535};
+  CHECK(values(gd::divide(gd::lazy(nir) - red, gd::lazy(nir) + red, gd::guard{0, -2})) ==
+        list{-0.5, -2, 0});
+  std::uint8_t bytes[3];
+  gd::evaluate(gd::lazy(red) / 2 - nir + 2, bytes);
+  CHECK(values(bytes) == list{2, 2, 0});
+  const std::int32_t large[] = {(1 << 24) + 1};
+  CHECK(gd::evaluate(gd::lazy(large) + 2)(0) == 0x1p24 + 3);
+}
+
+TEST_CASE("an out may overlap the arrays of a formula") {
+  generator random(4);
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::int64_t n = random.between(1, 90);
+    gd::tensor<float> memory({5 * n});
+    for (float& e : memory) e = static_cast<float>(random.normal());
+    const auto part = [&] {
+      const std::int64_t step = random.one_in(3) ? -1 : 1;
+      return gd::view(memory.data() + random.between(2 * n, 3 * n), {n, 2}, {2 * step, step});
+    };
+    const auto out = part();
+    const auto formula = gd::lazy(trial % 4 == 0 ? out : part()) - part();
+    gd::tensor<float> expected = gd::evaluate(formula);
+    gd::view<float> written = out;
+    if (trial % 3 == 0) {
+      gd::evaluate(formula, out);
+    } else if (trial % 3 == 1) {
+      expected = gd::sum(expected, gd::axes{1}, gd::keep_dims);
+      gd::sum(formula, gd::axes{1}, written = out.slice(1, 0, 1));
+    } else {
+      expected = gd::normalize(expected, gd::axes{0});
+      gd::normalize(formula, gd::axes{0}, out);
+    }
+    require_close(
+        written.shape(), [&](const gd::dims& i) { return at(written, i); },
+        [&](const gd::dims& i) { return at(expected.view(), i); });
+  }
+}
+
+TEST_CASE("a bad formula is refused before anything is written") {
+  const float a[] = {1, 2, 3};
+  const float b[] = {5, 5, 3};
+  const float pair[] = {1, 2};
+  float out[] = {7, 7, 7};
+  CHECK(refused_index([&] { gd::divide(a, gd::lazy(a) - b, out, gd::checked{}); }) == 2);
+  const auto names_both = ContainsSubstring("(3) and (2)");
+  CHECK_THROWS_WITH(gd::evaluate(gd::lazy(a) - pair, out), names_both);
+  CHECK_THROWS_WITH(gd::normalize(gd::lazy(a) - pair, gd::axes{0}, out), names_both);
+  CHECK_THROWS_AS(gd::divide(a, gd::lazy(a) - pair, out, gd::checked{}), gd::shape_error);
+  CHECK(values(out) == list{7, 7, 7});
+}
+
+TEST_CASE("no formula allocates with an out") {
+  gd::tensor<float> a({300, 301});
+  gd::tensor<float> out(a.shape());
+  gd::tensor<float> row({301});
+  gd::fill(a, 2);
+  const auto formula = gd::lazy(a) * a.view().slice(0, 0, 1);
+  CHECK(allocations([&] {
+          gd::evaluate(formula, out);
+          gd::divide(formula, formula, out, gd::checked{});
+          gd::normalize(formula, gd::axes{0}, out);
+          gd::mean(formula, gd::axes{0}, row, gd::where(formula > 1));
+        }) == 0);
+  CHECK(row(300) == 4);
+}

@@ -1,0 +1,105 @@
+#include <guardiv/ops/group_mean.hpp>
+
+#include "support/masked.hpp"
+#include "support/thread_executor.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Holds `call(x, labels, out, where)` to `reference` of the present elements of each group.
+template <class In, class Out, class Call>
+void require_groups(const std::function<In(generator&)>& make, bool masked,
+                    const reference_function& reference, const Call& call) {
+  generator random(1);
+  for (int trial = 0; trial < 150; ++trial) {
+    const masked_case<In> c(random, make, masked);
+    const std::int64_t rank = random.between(0, c.shape.size());
+    const std::int64_t groups = random.between(1, 9);
+    gd::dims leading;
+    gd::dims out_shape{groups};
+    for (int i = 0; i < c.shape.size(); ++i) (i < rank ? leading : out_shape).push_back(c.shape[i]);
+    std::int64_t label = 0;
+    const scattered<std::int16_t> labels(leading, random, [&] {
+      return label = trial % 2 == 0 || random.one_in(40) ? random.between(-1, groups - 1) : label;
+    });
+    const scattered<Out> out(out_shape, random);
+    CAPTURE(trial, c.shape, c.x.view.strides(), leading);
+    call(c.x.view, labels.view, out.view, gd::where(c.mask.view));
+    require_expected(out, [&](const gd::dims& o) {
+      std::vector<real> members;
+      for_each_index(leading, [&](const gd::dims& first) {
+        gd::dims i = first;
+        for (int axis = 1; axis < o.size(); ++axis) i.push_back(o[axis]);
+        if (at(labels.view, first) == o[0] && at(c.mask.view, i))
+          members.push_back(value(at(c.x.view, i)));
+      });
+      return reference(members);
+    });
+  }
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("group means match a wider loop", "", float, double) {
+  using T = TestType;
+  const auto mean = [](const std::vector<real>& all) {
+    const auto x = without_nan(all);
+    return x.empty() ? expectation{-1}
+                     : expectation{sum_of(x) / count_of(x),
+                                   2 * roundoff<T> * magnitudes_of(x) / count_of(x)};
+  };
+  require_groups<T, T>(
+      at_any_scale<T>(), false, mean,
+      [](const auto& x, const auto& labels, const auto& out, const auto& /*where*/) {
+        gd::group_mean(x, labels, out, gd::guard{0, -1});
+      });
+  require_groups<T, T>(with_nan<T>, true, mean, [](const auto&... all) {
+    gd::group_mean(all..., gd::skip_nan, gd::guard{0, -1});
+  });
+}
+
+TEST_CASE("group sums of integers are exact") {
+  require_groups<std::int64_t, std::int64_t>(
+      [](generator& r) { return r.any<std::int64_t>() / 65536; }, true,
+      [](const auto& x) { return expectation{sum_of(x)}; },
+      [](const auto&... all) { gd::group_sum(all...); });
+  const std::uint8_t x[] = {255, 254, 1};
+  const int labels[] = {0, 0, 1};
+  std::uint8_t out[] = {7, 7};
+  CHECK_THROWS_AS(gd::group_sum(x, labels, out), std::overflow_error);
+  CHECK(values(out) == list{7, 7});
+  gd::group_mean(x, labels, out);
+  CHECK(values(out) == list{254, 1});
+}
+
+TEST_CASE("bad labels are refused before anything is written") {
+  const float x[] = {1, 2, 3};
+  const std::int16_t labels[] = {0, -5, 2};
+  float out[] = {7, 7, 7};
+  CHECK_THROWS_WITH(gd::group_mean(x, labels, gd::view(out, {2})),
+                    ContainsSubstring("label 2 is too large for 2 groups"));
+  CHECK_THROWS_AS(gd::group_mean(x, labels, gd::view(out, {2})), std::out_of_range);
+  CHECK_THROWS_AS(gd::group_mean(gd::view(x, {2}), labels, out), gd::shape_error);
+  CHECK_THROWS_AS(gd::group_mean(x, labels, gd::view(out, {3, 1})), gd::shape_error);
+  CHECK(refused_index([&] { gd::group_mean(x, labels, out, gd::checked{}); }) == 1);
+  CHECK(values(out) == list{7, 7, 7});
+}
+
+TEST_CASE("group means have the same bits on threads, and scratch only for the groups") {
+  generator random(2);
+  thread_executor executor;
+  for (const std::int64_t columns : {1, 40}) {
+    gd::tensor<float> x({800'000 / columns, columns});
+    gd::tensor<std::int16_t> labels({x.shape()[0]});
+    for (float& e : x) e = static_cast<float>(random.normal());
+    for (auto& e : labels) e = static_cast<std::int16_t>(random.between(0, 9));
+    gd::tensor<float> alone({10, columns}), shared({10, columns});
+    CHECK(allocated_bytes([&] { gd::group_mean(x, labels, alone); }) <= 128 * alone.size());
+    gd::group_mean(gd::lazy(x) * 1, labels, shared, gd::parallel_on(executor, 3));
+    CHECK(values(alone) == values(shared));
+    labels(1234) = 10;
+    CHECK_THROWS_AS(gd::group_mean(gd::lazy(x) * 1, labels, shared, gd::parallel_on(executor, 3)),
+                    std::out_of_range);
+  }
+}

@@ -1,0 +1,86 @@
+#include <guardiv/ops/minmax.hpp>
+#include <guardiv/ops/moments.hpp>
+
+#include "support/masked.hpp"
+
+using namespace test;
+
+namespace {
+
+template <class T>
+void require_as(const scattered<T>& out, const scattered<T>& expected) {
+  require_elements(out, [&](const gd::dims& i) { return value(at(expected.view, i)); });
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("a standard deviation is finite wherever it fits", "", float, double) {
+  using T = TestType;
+  require_reduction<T, T>(
+      200, at_any_scale<T>(),
+      [](const std::vector<real>& x) {
+        const real deviation = std::sqrt(variance_of(x));
+        return expectation{deviation, 18 * roundoff<T> * deviation};
+      },
+      [](const auto& x, const gd::axes& along, const auto& out) { gd::stddev(x, along, out); },
+      true);
+  const T far[] = {gd::limits<T>::max() / 2, gd::limits<T>::lowest() / 2};
+  CHECK(std::fabs(gd::stddev(far) / far[0] - 1) < 1e-6);
+  CHECK(gd::stddev(far, gd::ddof{2}, gd::guard{0, -4}) == -4);
+}
+
+TEMPLATE_TEST_CASE("moments has the bits of mean and variance", "", float, std::uint8_t) {
+  using T = TestType;
+  generator random(1);
+  std::function<T(generator&)> make = [](generator& r) { return r.any<T>(); };
+  if constexpr (std::is_same_v<T, float>) make = at_any_scale<T>();
+  for (int trial = 0; trial < 150; ++trial) {
+    const masked_case<T> c(random, make, true);
+    const gd::axes along{c.axes};
+    const scattered<float> mean(c.out_shape, random), variance(c.out_shape, random),
+        alone(c.out_shape, random);
+    CAPTURE(trial, c.shape, c.x.view.strides(), c.axes);
+    const auto require_with = [&](const auto&... policies) {
+      gd::moments(c.x.view, along, mean.view, variance.view, gd::ddof{1}, policies...);
+      gd::mean(c.x.view, along, alone.view, policies...);
+      require_as(mean, alone);
+      gd::variance(c.x.view, along, alone.view, gd::ddof{1}, policies...);
+      require_as(variance, alone);
+    };
+    require_with();
+    if constexpr (std::is_same_v<T, float>) require_with(gd::where(c.mask.view), gd::guard{0, -1});
+  }
+}
+
+TEMPLATE_TEST_CASE("minmax finds both extrema of what is present", "", float, std::uint16_t) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 150; ++trial) {
+    const masked_case<T> c(
+        random, [](generator& r) { return r.any<T>(); }, true);
+    const scattered<T> least(c.out_shape, random), greatest(c.out_shape, random);
+    gd::minmax(c.x.view, gd::axes{c.axes}, least.view, greatest.view, gd::where(c.mask.view),
+               gd::skip_nan, gd::if_empty{3});
+    const auto extremum = [&](const gd::dims& i, bool top) {
+      auto x = without_nan(c.present(i));
+      std::sort(x.begin(), x.end(), [](real a, real b) {
+        return a < b || (a == b && std::signbit(a) && !std::signbit(b));
+      });
+      return x.empty() ? 3 : top ? x.back() : x.front();
+    };
+    require_elements(least, [&](const gd::dims& i) { return extremum(i, false); });
+    require_elements(greatest, [&](const gd::dims& i) { return extremum(i, true); });
+  }
+}
+
+TEST_CASE("two outputs may overlap the input, but not each other") {
+  float x[] = {1, 7, 3, 9};
+  const gd::view rows(x, {2, 2});
+  const gd::view first(x, {2}), second(x + 2, {2});
+  CHECK_THROWS_WITH(gd::moments(rows, gd::axes{0}, first, first),
+                    ContainsSubstring("overlap each other"));
+  CHECK_THROWS_AS(gd::moments(rows, gd::axes{0}, x, first), gd::shape_error);
+  CHECK(values(x) == list{1, 7, 3, 9});
+  gd::moments(rows, gd::axes{1}, second, first);
+  CHECK(values(x) == list{9, 9, 4, 6});
+}
