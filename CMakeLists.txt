@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 
 file(STRINGS include/guardiv/core/version.hpp guardiv_version REGEX "^#define GUARDIV_VERSION_")
 list(TRANSFORM guardiv_version REPLACE "^.* " "")

@@ -10,3 +10,4 @@ dependencies:
   - libpng=1.6
   - zlib
   - mdspan=0.6
+  - dlpack=1

@@ -10,7 +10,7 @@ target_link_libraries(native_work PUBLIC guardiv::guardiv)
 target_compile_definitions(native_work PRIVATE WORK=native_work)
 target_compile_options(native_work PRIVATE -march=native)
 
-find_package(OpenMP REQUIRED GLOBAL COMPONENTS CXX)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_executable(benchmarks main.cpp machine.cpp divide.cpp sum.cpp types.cpp statistics.cpp vectors.cpp
                           filter.cpp builds.cpp)
 target_link_libraries(benchmarks PRIVATE guardiv_development guardiv::eigen benchmark::benchmark

@@ -21,7 +21,15 @@ foreach(header IN LISTS headers)
   add_test(NAME "compiles alone: ${header}" COMMAND_EXPAND_LISTS
            COMMAND ${check_syntax} ${guardiv_warnings} -Werror "${dependency}" -include ${header}
                    -x c++ /dev/null)
+  set_tests_properties("compiles alone: ${header}" PROPERTIES LABELS alone)
 endforeach()
+
+function(guardiv_refusal_test name sentence most)
+  add_test(NAME "does not compile: ${name}"
+           COMMAND "${CMAKE_COMMAND}" -D "COMPILE=${ARGN}" -D "SENTENCE=${sentence}" -D "MOST=${most}"
+                   -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/misuse.cmake")
+  set_tests_properties("does not compile: ${name}" PROPERTIES LABELS misuse)
+endfunction()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS misuse.cpp)
 file(STRINGS misuse.cpp cases REGEX "if defined\\([a-z_]+\\) +//")
@@ -33,22 +41,50 @@ foreach(case IN LISTS cases)
   if(name MATCHES "^array_")
     list(APPEND compile -DARRAYS "${with_eigen}")
   endif()
-  add_test(NAME "does not compile: ${name}"
-           COMMAND "${CMAKE_COMMAND}" -D "COMPILE=${compile}" -D "SENTENCE=${sentence}"
-                   -P "${CMAKE_CURRENT_LIST_DIR}/misuse.cmake")
+  set(most "")
+  if(name MATCHES "^array_(of_|nested|without_interop)")
+    set(most 1)
+  endif()
+  guardiv_refusal_test(${name} "${sentence}" "${most}" ${compile})
 endforeach()
+
+# The second error is the one that stops the compiler.
+set(whole ${check_syntax} "${with_xsimd}" -x c++ "${PROJECT_SOURCE_DIR}/include/guardiv/guardiv.hpp")
+guardiv_refusal_test(before_cxx20 "needs C[+][+]20" 2 ${whole} -std=c++17)
+guardiv_refusal_test(under_msvc "does not support MSVC" 2 ${whole} -D_MSC_VER=1940 -U__clang__)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  guardiv_refusal_test(for_i686 "needs 128-bit integers" 2 ${whole} -m32)
+endif()
 
 FetchContent_GetProperties(xsimd SOURCE_DIR xsimd_home)
 if(NOT xsimd_home)
   set(xsimd_home "${xsimd_DIR}")
 endif()
-foreach(route installed fetched)
-  add_test(NAME "a consumer builds from the ${route} package"
-           COMMAND "${CMAKE_COMMAND}" -D ROUTE=${route} -D "SOURCE=${PROJECT_SOURCE_DIR}"
-                   -D "WORK=${CMAKE_CURRENT_BINARY_DIR}/${route}" -D "XSIMD=${xsimd_home}"
-                   -D "COMPILER=${CMAKE_CXX_COMPILER}" -P "${CMAKE_CURRENT_LIST_DIR}/package.cmake")
-  set_tests_properties("a consumer builds from the ${route} package" PROPERTIES LABELS package)
+function(guardiv_route_test route cmake compiler)
+  cmake_path(GET compiler FILENAME name)
+  add_test(NAME "a consumer builds with ${name} by the route: ${route}"
+           COMMAND "${cmake}" -D ROUTE=${route} -D "SOURCE=${PROJECT_SOURCE_DIR}"
+                   -D "WORK=${CMAKE_CURRENT_BINARY_DIR}/${route}_${name}" -D "XSIMD=${xsimd_home}"
+                   -D "HEADERS=$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>" -D "EIGEN=${eigen_home}"
+                   -D "COMPILER=${compiler}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/package.cmake")
+  set_tests_properties("a consumer builds with ${name} by the route: ${route}" PROPERTIES LABELS package)
+endfunction()
+
+FetchContent_GetProperties(Eigen3 BINARY_DIR eigen_home)
+if(NOT eigen_home)
+  set(eigen_home "${Eigen3_DIR}")
+endif()
+set(GUARDIV_CONSUMER_CMAKE "${CMAKE_COMMAND}" CACHE FILEPATH "The CMake of the consumers in the tests")
+set(GUARDIV_CONSUMER_COMPILER "${CMAKE_CXX_COMPILER}" CACHE FILEPATH "Their compiler")
+guardiv_route_test(installed "${CMAKE_COMMAND}" "${CMAKE_CXX_COMPILER}")
+foreach(route exported fetched subdirectory no_language)
+  guardiv_route_test(${route} "${GUARDIV_CONSUMER_CMAKE}" "${GUARDIV_CONSUMER_COMPILER}")
 endforeach()
+find_program(GUARDIV_ARM_COMPILER aarch64-linux-gnu-g++)
+find_program(GUARDIV_ARM_EMULATOR qemu-aarch64)
+if(GUARDIV_ARM_COMPILER AND GUARDIV_ARM_EMULATOR)
+  guardiv_route_test(cross "${CMAKE_COMMAND}" "${GUARDIV_ARM_COMPILER}")
+endif()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 add_custom_command(OUTPUT snippets.cpp DEPENDS ${pages} snippets.cmake

@@ -7,6 +7,10 @@
 #include <guardiv/guardiv.hpp>
 
 #include <Eigen/Core>
+#elif defined(array_of_complex)
+#include <guardiv/guardiv.hpp>
+
+#include <complex>
 #elif defined(ARRAYS)
 #include <guardiv/guardiv.hpp>
 #else
@@ -17,6 +21,8 @@
 void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]) {
 #if defined(integer_infinity)  // an integer has no epsilon, infinity, NaN or subnormal value.
   gd::limits<int>::infinity();
+#elif defined(infinity_of_narrowest)      // this format has no infinity.
+  gd::limits<gd::float8_e4m3>::infinity();
 #elif defined(limits_of_bool)             // limits<T> needs a floating or integer element type.
   gd::limits<bool> limits;
 #elif defined(two_guards)                 // pass at most one policy of each kind.
@@ -46,6 +52,11 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::divide(floats, floats, 1e-7);
 #elif defined(array_nested)           // elements must be floating or integer numbers
   gd::mean(std::vector<std::vector<float>>{});
+#elif defined(array_of_bool)          // elements must be floating or integer numbers
+  bool flags[4] = {};
+  gd::sum(flags);
+#elif defined(array_of_complex)       // elements must be floating or integer numbers
+  (void)gd::divide(std::vector<std::complex<float>>{}, 2);
 #elif defined(array_without_interop)  // include <guardiv/interop/eigen.hpp>
   gd::sum(Eigen::Matrix2f{});
 #elif defined(array_vector_gradient)  // the gradients of numbers cannot be vectors.
@@ -61,12 +72,20 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
 #elif defined(array_dangling_components)  // this view dangles
 #pragma GCC diagnostic error "-Wdeprecated-declarations"
   (void)gd::components(gd::divide(std::vector<gd::float3>(3), 2));
-#elif defined(array_without_finish)   // no matching function.*has_finish
+#elif defined(array_without_finish)       // no matching function.*has_finish
   struct sum {
     using accumulator = gd::detail::integer_sum<int>;
   };
   gd::detail::run_reduction(sum{}, gd::detail::reduction_call<int>("sum", ints));
-#elif defined(array_checked_functor)  // a functor cannot check all denominators first
+#elif defined(array_dangling_formula)     // a formula would outlive this temporary
+  (void)(gd::lazy(floats) + std::vector<float>(4));
+#elif defined(array_checked_formula)      // a formula cannot check all denominators first
+  (void)gd::quotient(floats, floats, gd::checked{});
+#elif defined(array_condition_as_number)  // a condition is not a number
+  gd::sum(gd::lazy(floats) > 0);
+#elif defined(array_floating_mask)        // a mask is a condition, or an array of bool or integers
+  (void)gd::where(floats);
+#elif defined(array_checked_functor)      // a functor cannot check all denominators first
   (void)gd::divides<int>();
 #endif
 }

@@ -3,6 +3,7 @@ function(guardiv_interop_test name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}*.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON)
   catch_discover_tests(${name}_tests)
 endfunction()
 
@@ -11,6 +12,11 @@ guardiv_interop_test(eigen guardiv::eigen)
 find_package(mdspan QUIET HINTS "${GUARDIV_CONDA_PREFIX}")
 if(mdspan_FOUND)
   guardiv_interop_test(mdspan std::mdspan)
+endif()
+
+find_package(dlpack QUIET HINTS "${GUARDIV_CONDA_PREFIX}")
+if(dlpack_FOUND)
+  guardiv_interop_test(dlpack dlpack::dlpack)
 endif()
 
 # conda's xtensor would pin xsimd to 13.2, and Clang 14 cannot read it, so it is tested where installed.

@@ -6,8 +6,6 @@ using namespace test;
 
 namespace {
 
-const real u = roundoff<float>;
-
 /// The position of each element, from 1, added up.
 struct position_sum {
   using policy_kind = gd::kind::reduction;
@@ -25,13 +23,14 @@ TEST_CASE("sums and means under a mask are those of the present elements") {
   require_masked<float, float>(
       at_any_scale<float>(),
       [](const auto& x) {
-        return expectation{sum_of(x), 8 * u * magnitudes_of(x)};
+        return expectation{sum_of(x), 8 * roundoff<float> * magnitudes_of(x)};
       },
       UNDER_MASK(gd::sum));
   const auto mean = [](const std::vector<real>& all) {
     const auto x = without_nan(all);
     return x.empty() ? expectation{-1}
-                     : expectation{sum_of(x) / count_of(x), 8 * u * magnitudes_of(x) / count_of(x)};
+                     : expectation{sum_of(x) / count_of(x),
+                                   8 * roundoff<float> * magnitudes_of(x) / count_of(x)};
   };
   require_masked<float, float>(with_nan<float>, mean,
                                UNDER_MASK(gd::mean, gd::skip_nan, gd::guard{0, -1}));
@@ -61,21 +60,21 @@ TEST_CASE("statistics under a mask are those of the present elements") {
   require_masked<float, float>(
       near_one<float>,
       [](const auto& x) {
-        return expectation{variance_of(x), 33 * u * variance_of(x)};
+        return expectation{variance_of(x), 33 * roundoff<float> * variance_of(x)};
       },
       UNDER_MASK(gd::variance));
   require_masked<float, float>(
       at_any_scale<float>(),
       [](const auto& x) {
         const real norm = std::sqrt(total(x, [](real e) { return e * e; }));
-        return expectation{norm, 8 * u * norm};
+        return expectation{norm, 8 * roundoff<float> * norm};
       },
       UNDER_MASK(gd::norm));
   require_masked<float, float>([](generator& r) { return static_cast<float>(1 + r.normal() / 16); },
                                [](const auto& x) {
                                  real product = 1;
                                  for (const real e : x) product *= e;
-                                 return expectation{product, u * product / 1024};
+                                 return expectation{product, roundoff<float> * product / 1024};
                                },
                                UNDER_MASK(gd::prod));
   require_masked<float, float>(
@@ -92,7 +91,7 @@ TEST_CASE("a row operation writes 0 for what is absent") {
       [](const std::vector<real>& x) {
         return [norm = std::sqrt(total(x, [](real e) { return e * e; }))](real e) {
           return expectation{norm == 0 ? 0 : e / norm,
-                             norm == 0 ? 0 : 10 * u * std::fabs(e / norm)};
+                             norm == 0 ? 0 : 10 * roundoff<float> * std::fabs(e / norm)};
         };
       },
       true, UNDER_MASK(gd::normalize));

@@ -2,25 +2,29 @@
 
 Usage: check.py XSIMD_PREFIX WORK_FOLDER
 
-It needs GCC, Clang, aarch64-linux-gnu-g++ and qemu-user, on x86-64 Linux.
+It runs on x86-64 Linux, with the compilers and emulators that .ci/run installs.
 """
 
 import os
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 XSIMD, WORK = (Path(argument).resolve() for argument in sys.argv[1:])
-COMMON = f"-std=c++20 -pthread -Wall -Wextra -Wconversion -Werror -I{ROOT}/include".split()
+COMMON = f"-std=c++20 -Wall -Wextra -Wconversion -Werror -I{ROOT}/include".split()
 FEATURES = Path("/proc/cpuinfo").read_text().split()
 NATIVE = "avx512" if "avx512vl" in FEATURES else "avx2" if "avx2" in FEATURES else "sse2"
 NEHALEM = "qemu-x86_64 -cpu Nehalem"
 HASWELL = "qemu-x86_64 -cpu Haswell"
 ARM = "aarch64-linux-gnu-g++ -static -Wno-psabi"
+WASM = "clang++ --target=wasm32-wasi -fno-exceptions -Wl,-z,stack-size=131072"
+NODE = f"node --experimental-wasi-unstable-preview1 {HERE}/wasi.mjs"
+os.environ.update(WINEPREFIX=str(WORK / "wine"), WINEDEBUG="-all")
 # The destructors of exceptions, which are virtual, and the standard library's accessors of braced
 # lists and of a caught exception. They only pass pointers on. At -O0 there are also xsimd's
 # constructors of registers, between files that use the same of its architectures.
@@ -57,25 +61,41 @@ def header_only(name, compiler, isa, runner=""):
     return hashes(name, isa, runner, 3 if isa == "avx2" else 1)
 
 
-def dispatch():
+def build_consumer(name, *options):
+    """Builds the hash program on an installed guardiv, with dispatch."""
     xsimd = f"-Dxsimd_DIR={XSIMD}/share/cmake/xsimd"
-    run("cmake", "-S", ROOT, "-B", "library", "-DBUILD_TESTING=OFF", xsimd)
-    run("cmake", "--install", "library", "--prefix", "installed")
-    run("cmake", "-S", HERE, "-B", "consumer", f"-DCMAKE_PREFIX_PATH={WORK}/installed", xsimd)
-    run("cmake", "--build", "consumer")
-    # A weak symbol outside the kernels' own namespace could stand in for baseline code.
+    run("cmake", "-S", ROOT, "-B", f"{name}_library", "-DBUILD_TESTING=OFF", xsimd)
+    run("cmake", "--install", f"{name}_library", "--prefix", f"{name}_installed")
+    package = f"-Dguardiv_DIR={WORK}/{name}_installed/share/cmake/guardiv"
+    run("cmake", "-S", HERE, "-B", name, package, xsimd, *options)
+    run("cmake", "--build", name, "--parallel", "1")
+
+
+def windows():
+    build_consumer(
+        "windows",
+        "-DCMAKE_SYSTEM_NAME=Windows",
+        "-DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix",
+        "-DCMAKE_CXX_FLAGS=-O1",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+    )
+    return hashes("windows/dispatch.exe", NATIVE, "wine", 3)
+
+
+def dispatch():
+    build_consumer("consumer", "-DCMAKE_CXX_FLAGS=-O2")
+# A weak symbol outside the kernels' own namespace could stand in for baseline code.
     for library in WORK.glob("consumer/libguardiv_kernels_*.a"):
         for symbol in run("nm", "--defined-only", library).splitlines():
             own = "_kernels" in symbol or "dispatched" in symbol
             assert " W " not in symbol or own, f"{library.name} leaks {symbol}"
-    found = {}
-    for program in ("consumer/dispatch_O0", "consumer/dispatch_O2"):
-        found |= hashes(program, NATIVE) | hashes(program, "sse2", NEHALEM)
-        found |= hashes(program, "avx2", HASWELL)
+    program = "consumer/dispatch"
+    found = hashes(program, NATIVE) | hashes(program, "sse2", NEHALEM)
+    found |= hashes(program, "avx2", HASWELL)
     for lacking in ("f16c", "movbe", "abm"):
-        found |= hashes("consumer/dispatch_O2", "sse2", f"{HASWELL},-{lacking}")
+        found |= hashes(program, "sse2", f"{HASWELL},-{lacking}")
     for threads in (2, 3, 7):
-        found |= hashes("consumer/dispatch_O2", NATIVE, threads=threads)
+        found |= hashes(program, NATIVE, threads=threads)
     return found
 
 
@@ -119,16 +139,12 @@ def races():
 
 JOBS = [
     (dispatch,),
-    (
-        header_only,
-        "gcc_neon",
-        f"{ARM} -O2",
-        "neon",
-        "qemu-aarch64",
-    ),
-    (header_only, "gcc_avx2", "g++ -O3 -march=x86-64-v3 -ffp-contract=fast", "avx2"),
+    (windows,),
+    (header_only, "gcc_neon", f"{ARM} -O2", "neon", "qemu-aarch64"),
+    (header_only, "gcc11_avx2", "g++-11 -O3 -march=x86-64-v3 -ffp-contract=fast", "avx2"),
     (header_only, "clang_avx512", "clang++ -O3 -march=x86-64-v4 -ffp-contract=fast", "avx512"),
-    (header_only, "clang_scalar", "clang++ -O0 -fno-exceptions -DGUARDIV_NO_SIMD", "scalar"),
+    (header_only, "clang_unoptimized", "clang++ -O0", "sse2"),
+    (header_only, "wasm", f"{WASM} -O1", "scalar", NODE),
     (odd_flags, "gcc_fast", "g++"),
     (odd_flags, "clang_fast", "clang++ -march=x86-64-v3"),
     (mixed_flags, "x86_mixed", "g++", "-march=x86-64-v3", "", NEHALEM),
@@ -144,9 +160,17 @@ JOBS = [
     (races,),
 ]
 
+
+def timed(job, *arguments):
+    start = time.monotonic()
+    found = job(*arguments)
+    print(job.__name__, *arguments[:1], f"took {time.monotonic() - start:.0f} s", flush=True)
+    return found
+
+
 WORK.mkdir(parents=True, exist_ok=True)
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    started = [pool.submit(*job) for job in JOBS]
+    started = [pool.submit(timed, *job) for job in JOBS]
 failures = [str(job.exception()) for job in started if job.exception()]
 results = {
     name: lines for job in started if not job.exception() for name, lines in job.result().items()

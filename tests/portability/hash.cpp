@@ -3,7 +3,11 @@
 
 #include <guardiv/guardiv.hpp>
 
+#if !defined(__wasm__)
 #include <pthread.h>
+
+#include "../support/thread_executor.hpp"
+#endif
 
 #include <algorithm>
 #include <array>
@@ -13,8 +17,6 @@
 #include <cstdlib>
 #include <map>
 #include <string>
-
-#include "../support/thread_executor.hpp"
 
 namespace {
 
@@ -117,6 +119,49 @@ void run_floats(const gd::view<float>& x, const Threads& threads) {
   }
 }
 
+/// Formulas, masks, the layers of a model, and averages by group and by window.
+template <class Threads>
+void run_layers(const gd::view<float>& x, const Threads& threads) {
+  const auto row = x.slice(0, 1, 2);
+  const auto a = gd::lazy(x);
+  gd::tensor<float> out(x.shape());
+  gd::divide(a * row - x, gd::sqrt(gd::abs(a)) + row, out, gd::guard{0.25}, threads);
+  record("formula", out);
+  gd::filter(x, gd::axes{1}, {1, 3, 7, 2}, out, gd::border::reflect, threads);
+  record("border", out);
+  for (const int axis : {0, 1}) {
+    const gd::axes along{axis};
+    record("formula", gd::sum(gd::select(a > 1, a * row + 1, gd::min(a, row)), along, threads));
+    record("where", gd::mean(x, along, gd::where(a < 2), threads));
+    record("layer_norm", gd::layer_norm(x, along, gd::affine(row, row), threads));
+    record("rms_norm", gd::rms_norm(x, along, gd::affine(row), threads));
+    record("softmax", gd::softmax(x, along, threads));
+    record("log_softmax", gd::log_softmax(x, along, threads));
+    record("logsumexp", gd::logsumexp(x, along, threads));
+    record("stddev", gd::stddev(x, along, threads));
+    gd::moving_mean(x, axis, 7, out, threads);
+    record("moving_mean", out);
+    gd::tensor<float> first({x.shape()[1 - axis]}), second(first.shape());
+    const auto record_both = [&](const char* name) { record(name, first), record(name, second); };
+    gd::moments(x, along, first, second, threads);
+    record_both("moments");
+    gd::minmax(x, along, first, second, threads);
+    record_both("minmax");
+    gd::tensor<std::int8_t> bytes(x.shape());
+    gd::tensor<gd::float8_e4m3> eighths(x.shape());
+    gd::quantize(x, along, bytes, first, threads);
+    gd::quantize(x, along, eighths, second, threads);
+    record("quantize", bytes), record("quantize", eighths), record_both("quantize");
+  }
+  gd::tensor<float> best({x.shape()[0], 2});
+  gd::tensor<std::int32_t> positions(best.shape());
+  gd::top_k(x, 1, best, positions, threads);
+  record("top_k", best), record("top_k", positions);
+  gd::tensor<float> groups({256, x.shape()[1]});
+  gd::group_mean(x, noise<std::uint8_t>(x.shape()[0], false), groups, threads);
+  record("group_mean", groups);
+}
+
 /// Small vectors and single numbers. It leaves out the functions that are the C library's.
 template <class T>
 void run_small(const gd::tensor<T>& data) {
@@ -172,7 +217,9 @@ void run(const Threads& threads) {
       const gd::view x(data.data() + a.origin, a.shape, a.strides);
       run_common(x, threads);
       if constexpr (std::is_floating_point_v<T>) run_floating(x, threads);
-      if constexpr (std::is_same_v<T, float>) run_floats(x, threads);
+      if constexpr (std::is_same_v<T, float>) run_floats(x, threads), run_layers(x, threads);
+      if constexpr (std::is_same_v<T, double>)
+        record("logsumexp", gd::logsumexp(x, gd::axes{1}, threads));
       if constexpr (std::is_same_v<T, std::uint64_t>) {
         record("variance", gd::variance(x, gd::axes{0}, threads));
         record("standardize", gd::standardize(x, gd::axes{1}, threads));
@@ -201,6 +248,11 @@ void* run_all_types(void* argument) {
   const int count = *static_cast<int*>(argument);
 #if defined(_OPENMP)
   const gd::parallel threads{count};
+#elif defined(__wasm__)
+  const auto executor = [](int pieces, gd::task work) {
+    while (pieces > 0) work(--pieces);
+  };
+  const auto threads = gd::parallel_on(executor, count);
 #else
   test::thread_executor executor;
   const auto threads = gd::parallel_on(executor, count);
@@ -216,17 +268,14 @@ void* run_all_types(void* argument) {
   return nullptr;
 }
 
-/// The stack that the docs say is enough for any call.
+#if defined(__linux__)
+/// Runs on the stack that the docs say is enough for any call.
+void run_on_small_stack(int count) {
 #if defined(__OPTIMIZE__)
-constexpr long stack_bytes = 64 << 10;
+  constexpr long stack_bytes = 64 << 10;
 #else
-constexpr long stack_bytes = 256 << 10;
+  constexpr long stack_bytes = 256 << 10;
 #endif
-
-}  // namespace
-
-int main(int argc, char** argv) {
-  int count = argc > 1 ? std::atoi(argv[1]) : 1;
   pthread_attr_t small_stack;
   pthread_attr_init(&small_stack);
   // The guard is wider than any frame, so that none can step over it.
@@ -234,8 +283,20 @@ int main(int argc, char** argv) {
   pthread_attr_setstacksize(
       &small_stack, static_cast<std::size_t>(std::max<long>(stack_bytes, PTHREAD_STACK_MIN)));
   pthread_t thread;
-  if (pthread_create(&thread, &small_stack, run_all_types, &count) != 0) return 1;
+  if (pthread_create(&thread, &small_stack, run_all_types, &count) != 0) std::exit(1);
   pthread_join(thread, nullptr);
+}
+#endif
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  int count = argc > 1 ? std::atoi(argv[1]) : 1;
+#if defined(__linux__)
+  run_on_small_stack(count);
+#else
+  run_all_types(&count);
+#endif
 
   const gd::float3 v(0.1F * static_cast<float>(count), 0.7F, 0.3F);
   if (cross(v, v) != gd::float3(0)) return 1;

@@ -51,8 +51,8 @@ void require_components(const char* name, const Whole& whole, const Each& each) 
     }
     const auto result = whole(a, b);
     for (int i = 0; i < V::size(); ++i) {
-      const real got = value(result[i]);
-      const real want = value(T(each(W(a[i]), W(b[i]), W(b.x))));
+      const test::real got = value(result[i]);
+      const test::real want = value(T(each(W(a[i]), W(b[i]), W(b.x))));
       if (got != want && !same(got, want)) FAIL(name << " of " << a << " and " << b);
     }
   }
@@ -132,14 +132,15 @@ TEMPLATE_TEST_CASE("geometry matches wider arithmetic at any scale", "", float2,
   for (int trial = 0; trial < 2000; ++trial) {
     const auto exponent = static_cast<int>(random.between(-max_exponent<T> - 15, max_exponent<T>));
     TestType v{};
-    real squares = 0;
-    real total = 0;
+    test::real squares = 0;
+    test::real total = 0;
     for (int i = 0; i < v.size(); ++i) {
-      v[i] = static_cast<T>(ldexp(static_cast<real>(random.between(1, 1999)) / 1000, exponent));
+      v[i] =
+          static_cast<T>(ldexp(static_cast<test::real>(random.between(1, 1999)) / 1000, exponent));
       squares += value(v[i]) * v[i];
       total += v[i];
     }
-    const auto close = [](T got, real want) {
+    const auto close = [](T got, test::real want) {
       return got == nearest<T>(want) || fabs(got - want) <= 2 * ulp<T>(want);
     };
     REQUIRE(close(gd::length(v), sqrt(squares)));

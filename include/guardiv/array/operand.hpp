@@ -23,8 +23,9 @@ struct item_type<X> {
 template <class X>
 using item_t = typename item_type<X>::type;
 
+/// What is no number passes for a float, so that `require_numbers` gives the only error.
 template <class X>
-using number_t = scalar_t<item_t<X>>;
+using number_t = std::conditional_t<item<item_t<X>>, scalar_t<item_t<X>>, float>;
 
 // The deduced return types make these checks come before any other error.
 template <class X>

@@ -48,6 +48,14 @@ struct array_adapter<tensor<T>> {
   GUARDIV_HOST_INLINE static auto view(auto& t) { return t.view(); }
 };
 
+/// The `std::span` of libc++ 14 does not take it.
+template <class T>
+struct array_adapter<std::initializer_list<T>> {
+  GUARDIV_HOST_INLINE static auto view(std::initializer_list<T> list) {
+    return detail::view_access::make(list.begin(), {{list.size()}, {1}});
+  }
+};
+
 template <detail::strided_mdspan X>
 struct array_adapter<X> {
   GUARDIV_HOST_INLINE static auto view(const X& x) {
@@ -99,12 +107,13 @@ template <array_like X>
 GUARDIV_HOST_INLINE decltype(auto) borrow_view(X& x) {
   if constexpr (adapted_array<X>) {
     return array_adapter<std::remove_cv_t<X>>::view(x);
-  } else if constexpr (!plain_range<X> && !eigen_object<X> &&
-                       (indexed_matrix<X> || indexed_cube<X>)) {
-    return indexed_view(x);
-  } else {
+  } else if constexpr (eigen_object<X>) {
     static_assert(!eigen_object<X>,
                   "guardiv: include <guardiv/interop/eigen.hpp> to pass Eigen's types.");
+    return view<float>(nullptr, {0});
+  } else if constexpr (!plain_range<X> && (indexed_matrix<X> || indexed_cube<X>)) {
+    return indexed_view(x);
+  } else {
     if constexpr (requires { dims(x.shape()); }) {
       if (const dims shape(x.shape()); shape.size() != 1) {
         fail<shape_error>(
@@ -113,7 +122,7 @@ GUARDIV_HOST_INLINE decltype(auto) borrow_view(X& x) {
       }
     } else {
       static_assert(
-          plain_range<X> || eigen_object<X>,
+          plain_range<X>,
           "guardiv: this container has a shape in an unknown order, so pass a gd::view or "
           "specialise gd::array_adapter.");
     }

@@ -1,7 +1,17 @@
 #pragma once
 
-#if __cplusplus < 202002L
+#if defined(_MSC_VER) && !defined(__clang__)
+#error "guardiv does not support MSVC's own compiler: use MinGW's GCC or Clang."
+#elif __cplusplus < 202002L
 #error "guardiv needs C++20: compile with -std=c++20 or later."
+#elif !defined(__SIZEOF_INT128__)
+#error "guardiv needs 128-bit integers, which this target lacks: build for 64 bits or for wasm32."
+#else
+#define GUARDIV_SUPPORTED
+#endif
+#if !defined(GUARDIV_SUPPORTED)
+// A compiler goes on after an error, for thousands of lines, but not after a missing file.
+#include <guardiv stops here>
 #endif
 
 #if defined(__CUDACC__)
@@ -30,6 +40,8 @@
 #define GUARDIV_FLOAT_PLACE "x"
 #elif defined(__aarch64__)
 #define GUARDIV_FLOAT_PLACE "w"
+#elif defined(__wasm__)
+#define GUARDIV_FLOAT_PLACE "r"
 #else
 #define GUARDIV_FLOAT_PLACE "m"
 #endif

@@ -79,7 +79,7 @@ class gradient_sum {
       const double x = part.exponents != nullptr ? part[i].sum / part[i].scale : part[i].sum;
       if constexpr (sizeof(C) == 8) {
         t.plain = t.plain + x;
-        t.scaled += opaque(part[i].sum * (0x1p-64 / part[i].scale));
+        t.scaled = t.scaled + opaque(part[i].sum * (0x1p-64 / part[i].scale));
       } else {
         t.plain.sum += x;
       }

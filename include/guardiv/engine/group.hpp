@@ -58,6 +58,16 @@ GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   if (pieces > 1) work.absorb(0, o.size, parts, chunks, bytes, work.kernels.merge);
 }
 
+/// What a pass may be given besides its accumulator.
+struct pass_options {
+  /// For one that is `centred`.
+  const void* centres = nullptr;
+  /// Takes the place of the first input's conversion.
+  kernel convert = nullptr;
+  /// The site of the first input.
+  int first = 0;
+};
+
 struct group : outputs {
   [[nodiscard]] group part(std::int64_t offset, std::int64_t length) const {
     return {outputs::part(offset, length)};
@@ -86,20 +96,11 @@ struct group : outputs {
     return {state_size{sizeof(typename A::field), A::fields}.take(room, size)};
   }
 
-  /// What a pass may be given besides its accumulator.
-  struct options {
-    /// For one that is `centred`.
-    const void* centres = nullptr;
-    /// Takes the place of the first input's conversion.
-    kernel convert = nullptr;
-    /// The site of the first input.
-    int first = 0;
-  };
-
   /// One pass, over inputs whose elements are `Ins`, and the mask if the accumulator has one. The
   /// table is of totals, or where `is_one_block` may be of the accumulator's own states.
   template <element... Ins, accumulator A, class Table>
-  void accumulate(const A& a, const state_table<Table>& table, const options& given = {}) const {
+  void accumulate(const A& a, const state_table<Table>& table,
+                  const pass_options& given = {}) const {
     using Total = total_t<A>;
     if (count() == 0) {
       const state_of<Table> nothing = identity_of<Table>(a);
@@ -138,7 +139,7 @@ struct group : outputs {
   }
 
   template <element... Ins, accumulator A>
-  state_table<total_t<A>> accumulate(const A& a, const options& given = {}) {
+  state_table<total_t<A>> accumulate(const A& a, const pass_options& given = {}) {
     const auto table = take_table<total_t<A>>();
     accumulate<Ins...>(a, table, given);
     return table;

@@ -165,7 +165,8 @@ inline void lower_shared(std::int64_t& least, std::int64_t number) {
 
 /// Lowers it to the number of output `i` of a group.
 inline void note_refusal(const group& g, std::int64_t i, std::int64_t& least) {
-  lower_shared(least, bit_cast<std::intptr_t>(g.part(i, 1).other(reduction_loops::numbers).data));
+  lower_shared(least,
+               reinterpret_cast<std::intptr_t>(g.part(i, 1).other(reduction_loops::numbers).data));
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -92,7 +92,8 @@ struct outputs {
 
   /// The sites of positions and numbers have no memory, so their addresses are only counts.
   static std::byte* advanced(std::byte* data, std::int64_t bytes) {
-    return bit_cast<std::byte*>(bit_cast<std::intptr_t>(data) + static_cast<std::intptr_t>(bytes));
+    return detail::bit_cast<std::byte*>(reinterpret_cast<std::intptr_t>(data) +
+                                        static_cast<std::intptr_t>(bytes));
   }
 
   /// The bytes that `fetch` takes for each element, and needs besides while it runs.

@@ -42,7 +42,7 @@ struct extremum_position : accumulator_defaults {
 
   template <class S>
   GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
-    const auto better = (other[0] > s[0]) | ((other[0] == s[0]) & (s[1] > other[1]));
+    const auto better = either(other[0] > s[0], both(other[0] == s[0], s[1] > other[1]));
     return {{select(better, other[0], s[0]), select(better, other[1], s[1])}};
   }
 };

@@ -104,7 +104,8 @@ struct moving_mean_job {
     if constexpr (Counted) count = w.count;
     if constexpr (element<V>) {
       if (least != nullptr && divide.refuses(count)) {
-        const std::int64_t row = bit_cast<std::intptr_t>(g.other(reduction_loops::numbers).data);
+        const std::int64_t row =
+            reinterpret_cast<std::intptr_t>(g.other(reduction_loops::numbers).data);
         lower_shared(*least, (row / inner * g.count() + position) * inner + row % inner);
       }
       write(to, divide.keeps(count) ? convert<Out>(w.total.over(count))

@@ -34,7 +34,7 @@ struct user_reduction : accumulator_defaults {
 
   template <class Block>
   [[nodiscard]] GUARDIV_HOST_INLINE S step(const S& given, const Block& b) const {
-    auto s = bit_cast<own_state>(given[0]);
+    auto s = detail::bit_cast<own_state>(given[0]);
     for (int i = 0; i < b.count; ++i) {
       if constexpr (has_mask(P)) {
         if (b.template input<1>(i) == 0) continue;
@@ -47,7 +47,8 @@ struct user_reduction : accumulator_defaults {
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE S merge(const S& s, const S& other) const {
-    return wrap(user->merge(bit_cast<own_state>(s[0]), bit_cast<own_state>(other[0])));
+    return wrap(
+        user->merge(detail::bit_cast<own_state>(s[0]), detail::bit_cast<own_state>(other[0])));
   }
 
   static constexpr std::int64_t bytes_per_output = sizeof(S) + (has_mask(P) ? 8 : 0);
@@ -55,7 +56,7 @@ struct user_reduction : accumulator_defaults {
   [[nodiscard]] auto summarize(group& g) const { return accumulate_counted<P, In>(g, *this); }
 
   [[nodiscard]] auto finish(const auto& s, const elements& /*all*/) const {
-    const auto result = user->finish(bit_cast<own_state>(s[0]), s.count);
+    const auto result = user->finish(detail::bit_cast<own_state>(s[0]), s.count);
     if constexpr (integer<Out> && integer<decltype(result)>) {
       if (!holds<Out>(result))
         fail<std::overflow_error>("reduce", "the result does not fit its integer type");
@@ -63,7 +64,7 @@ struct user_reduction : accumulator_defaults {
     return result;
   }
 
-  GUARDIV_HOST_INLINE static S wrap(const own_state& s) { return {{bit_cast<field>(s)}}; }
+  GUARDIV_HOST_INLINE static S wrap(const own_state& s) { return {{detail::bit_cast<field>(s)}}; }
 };
 
 template <class... Args>

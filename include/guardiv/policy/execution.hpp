@@ -76,7 +76,7 @@ class parallel {
 #endif
 
  private:
-  [[maybe_unused]] int threads_ = 0;
+  __attribute__((unused)) int threads_ = 0;
 };
 
 /// Runs on the caller's own threads: `executor(count, task)` is to do what an execution policy's

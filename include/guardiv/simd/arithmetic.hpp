@@ -17,11 +17,11 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class R>
 GUARDIV_HOST_INLINE R opaque_register(R x) {
-  if constexpr (!GUARDIV_SIMD) {
-    x[0] = opaque(x[0]);
-  } else if constexpr (floating<raw_lane<R>>) {
-    __asm__("" : "+" GUARDIV_VECTOR_REGISTER(x));
-  }
+#if GUARDIV_SIMD
+  if constexpr (floating<raw_lane<R>>) __asm__("" : "+" GUARDIV_VECTOR_REGISTER(x));
+#else
+  x[0] = opaque(x[0]);
+#endif
   return x;
 }
 
@@ -101,7 +101,7 @@ GUARDIV_HOST_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch
 #if GUARDIV_SIMD
   return {x.from_batch(xsimd::sqrt(x.to_batch(x.parts[I])))...};
 #else
-  return {x.from_batch(__builtin_sqrt(x.parts[I][0]))...};
+  return {x.from_batch(square_root(x.parts[I][0]))...};
 #endif
 }
 

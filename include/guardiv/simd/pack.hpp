@@ -73,7 +73,8 @@ struct registers {
   part parts[sizeof...(I)];
 
   registers() = default;
-  GUARDIV_HOST_INLINE explicit registers(T value) : parts{(void(I), from_batch(batch(value)))...} {}
+  GUARDIV_HOST_INLINE explicit registers(T value)
+      : parts{(void(I), repeated<part>(value, std::make_integer_sequence<int, width>{}))...} {}
   GUARDIV_HOST_INLINE registers(decltype(void(I), part{})... given) : parts{given...} {}
 
   GUARDIV_HOST_INLINE static batch to_batch(part x) {

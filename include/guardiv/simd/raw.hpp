@@ -33,7 +33,7 @@ GUARDIV_HOST_INLINE auto as_lanes(R x) {
 
 template <class Index, class R, int... I>
 GUARDIV_HOST_INLINE auto shuffle_lanes(R a, R b, std::integer_sequence<int, I...> /*lanes*/) {
-#if GUARDIV_SIMD
+#if GUARDIV_SIMD && __has_builtin(__builtin_shufflevector)
   return __builtin_shufflevector(a, b, std::integral_constant<int, Index{}(I)>::value...);
 #else
   return raw<raw_lane<R>, sizeof...(I)>{
@@ -68,6 +68,11 @@ GUARDIV_HOST_INLINE auto padded(R x) {
     words[0] = bit_cast<word>(x);
     return as_lanes<raw_lane<R>>(words);
   }
+}
+
+template <class R, class T, int... I>
+GUARDIV_HOST_INLINE R repeated(T value, std::integer_sequence<int, I...> /*lanes*/) {
+  return R{(void(I), value)...};
 }
 
 /// Lane i is `Value{}(i)`.

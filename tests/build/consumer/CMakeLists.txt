@@ -1,4 +1,6 @@
-cmake_minimum_required(VERSION 3.25)
+# A project that takes guardiv from REPOSITORY, from the folder SOURCE, or else from its installed package.
+
+cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
 
 if(REPOSITORY)
@@ -6,12 +8,21 @@ if(REPOSITORY)
   FetchContent_Declare(guardiv GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
   FetchContent_MakeAvailable(guardiv)
   get_directory_property(folders DIRECTORY "${guardiv_SOURCE_DIR}" SUBDIRECTORIES)
+  list(FILTER folders EXCLUDE REGEX "xsimd")
   if(folders)
     message(FATAL_ERROR "guardiv builds ${folders} inside another project")
   endif()
+elseif(SOURCE)
+  add_subdirectory("${SOURCE}" guardiv)
 else()
   find_package(guardiv 0.1 REQUIRED)
 endif()
 
+set(TARGETS guardiv::guardiv CACHE STRING "What the program links")
+if(guardiv::eigen IN_LIST TARGETS)
+  find_package(Eigen3 REQUIRED)
+endif()
+
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE guardiv::guardiv)
+target_link_libraries(consumer PRIVATE ${TARGETS})
+install(TARGETS consumer)

@@ -1,0 +1,12 @@
+# A library that links all of guardiv's targets, and is installed as a package of its own.
+
+cmake_minimum_required(VERSION 3.22)
+project(rates CXX)
+
+find_package(guardiv 0.2 REQUIRED)
+add_library(rates STATIC rates.cpp)
+target_link_libraries(rates PUBLIC guardiv::dispatch PRIVATE guardiv::eigen guardiv::openmp)
+
+install(TARGETS rates EXPORT rates)
+install(EXPORT rates NAMESPACE rates:: FILE ratesTargets.cmake DESTINATION share/cmake/rates)
+install(FILES ratesConfig.cmake DESTINATION share/cmake/rates)
