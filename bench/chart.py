@@ -11,7 +11,9 @@ def read_ratios(table: Path) -> list[tuple[float, str]]:
         [cell.strip() for cell in line.split("|")[1:]] for line in table.read_text().splitlines()
     ]
     ranked = [
-        row for row in rows if len(row) > 8 and " × " in row[1] and "*" not in row[0] and row[4]
+        row
+        for row in rows
+        if len(row) > 8 and " × " in row[1] and row[0][0] not in "\\+" and row[4]
     ]
     return sorted((float(row[4].strip("*")), f"{row[0]} ({row[1]})") for row in ranked)
 

@@ -121,7 +121,7 @@ void race(benchmark::State& state, const entry& e) {
   enter("guardiv", e.ours);
   for (const peer& p : e.peers) enter(p.name, p.run);
   // Below this size, Python's overhead for a call would count.
-  if (!e.python.empty() && state.counters["elements"] >= 1 << 18) {
+  if (!e.python.empty() && state.counters["elements"] >= 100'000) {
     std::istringstream names(ask_python("prepare " + e.python));
     for (std::string name; names >> name;) {
       all.push_back({name, [=] { return std::stod(ask_python("time " + name)); },

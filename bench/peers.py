@@ -15,6 +15,7 @@ from typing import Any
 # The C++ side has no huge pages either.
 os.environ.update(OMP_NUM_THREADS="1", NUMPY_MADVISE_HUGEPAGE="0")
 
+import bottleneck
 import cv2
 import numpy as np
 import torch
@@ -116,6 +117,52 @@ def blur(kind: str, shape: Shape, peer: str) -> Contest:
     return Contest({peer: calls[peer]})
 
 
+def layer(kind: str, shape: tuple[int, int], name: str) -> Contest:
+    x = (random(kind, shape) - 50) / 12
+    gain, bias = random(kind, shape[1]), random(kind, shape[1])
+    functions = torch.nn.functional
+    calls: Calls = {
+        "layer_norm": lambda: functions.layer_norm(x, shape[1:], gain, bias),
+        "rms_norm": lambda: functions.rms_norm(x, shape[1:], gain, 1e-5),
+        "softmax": lambda: functions.softmax(x, 1),
+    }
+    return Contest({"PyTorch": calls[name]})
+
+
+def quantize_e4m3(kind: str, shape: Shape) -> Contest:
+    x = random(kind, shape) - 50
+    wide, out = torch.empty_like(x), torch.empty_like(x, dtype=torch.float8_e4m3fn)
+
+    def call() -> torch.Tensor:
+        scales = torch.abs(x, out=wide).amax(1, keepdim=True) / 448
+        return out.copy_(torch.div(x, scales, out=wide))
+
+    return Contest({"PyTorch": call})
+
+
+def opencv(kind: str, shape: Shape, name: str) -> Contest:
+    x = random(kind, shape).numpy()
+    return Contest({"OpenCV": lambda: getattr(cv2, name)(x)})
+
+
+def top_k(kind: str, count: int, k: int) -> Contest:
+    x = random(kind, count)
+    return Contest({"PyTorch": lambda: torch.topk(x, k)})
+
+
+def group_mean(kind: str, count: int, groups: int, in_runs: int) -> Contest:
+    x = random(kind, count).numpy()
+    labels = np.random.default_rng(1).integers(groups, size=count)
+    if in_runs:
+        labels.sort()
+    return Contest({"NumPy": lambda: np.bincount(labels, x) / np.bincount(labels)})
+
+
+def moving_mean(kind: str, shape: Shape, window: int, axis: int) -> Contest:
+    x = random(kind, shape).numpy()
+    return Contest({"bottleneck": lambda: bottleneck.move_mean(x, window, 1, axis)})
+
+
 def largest_error(result: Any, exact: Any) -> float:
     got = torch.as_tensor(result)
     wanted = torch.as_tensor(exact).double()
@@ -128,15 +175,12 @@ def largest_error(result: Any, exact: Any) -> float:
 def main() -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    makers: dict[str, Callable[..., Contest]] = {
-        f.__name__: f for f in (divide, normalize, standardize, resize, blur)
-    }
     contest = Contest({})
     for line in sys.stdin:
         command, argument = line.strip().split(" ", 1)
         if command == "prepare":
             name, *arguments = ast.literal_eval(argument)
-            contest = makers.get(name, reduction(name))(*arguments)
+            contest = globals().get(name, reduction(name))(*arguments)
             for call in contest.calls.values():
                 call()
             print(*contest.calls, flush=True)
@@ -145,9 +189,9 @@ def main() -> None:
             contest.calls[argument]()
             print(time.perf_counter() - start, flush=True)
         else:
-            exact = contest.exact
             # Doubles have no wider reference here.
             result = contest.calls[argument]()
+            exact = contest.exact
             known = exact and torch.as_tensor(result).dtype != torch.float64
             print(largest_error(result, exact()) if exact and known else "nan", flush=True)
 

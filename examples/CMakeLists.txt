@@ -10,6 +10,8 @@ endfunction()
 
 guardiv_example(white_balance PNG::PNG)
 guardiv_example(thumbnail PNG::PNG)
+guardiv_example(ndvi)
+guardiv_example(encoder_block guardiv::eigen)
 guardiv_example(velocity)
 guardiv_example(fit_ratio)
 guardiv_example(embeddings guardiv::eigen)

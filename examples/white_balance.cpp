@@ -5,7 +5,6 @@
 
 #include <guardiv/guardiv.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 
@@ -17,8 +16,6 @@ int main(int argc, char** argv) try {
   const gd::dims& shape = pixels.shape();
   picture balanced(shape);
   picture coloured(shape);
-  gd::tensor<float> brightness({shape[0], shape[1], 1});
-  gd::tensor<float> shares(shape);
 
   const auto start = std::chrono::steady_clock::now();
   // The world is grey on average, so each channel's mean over the overall mean is its cast.
@@ -27,17 +24,19 @@ int main(int argc, char** argv) try {
   gd::divide(means, gd::mean(means), cast, gd::guard{});
   gd::divide(pixels, cast, balanced, gd::guard{});
 
-  // A black pixel is 0 / 0 here, and the guard makes that 0.
-  gd::sum(pixels, gd::axes{-1}, brightness);
-  gd::divide(pixels, brightness, shares, gd::guard{});
+  // Formulas store nothing. A black pixel is 0 / 0 here, and the guard makes that 0.
+  const auto channel = [&](int c) { return gd::lazy(pixels.view().slice(2, c, c + 1)); };
+  const auto brightness = channel(0) + channel(1) + channel(2);
+  const auto shares = gd::quotient(pixels, brightness, gd::guard{});
   const auto mean_shares = gd::mean(shares, gd::axes{0, 1});
-  gd::divide(shares, 1 / 255.0, coloured);
+  gd::evaluate(shares * 255, coloured);
+  const float black = gd::sum(gd::select(brightness == 0, 1, 0));
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
   write_png("balanced.png", balanced);
   write_png("shares.png", coloured);
   std::printf("channel means  %.5f %.5f %.5f\n", means(0), means(1), means(2));
-  std::printf("black pixels   %td\n", std::count(brightness.begin(), brightness.end(), 0.0F));
+  std::printf("black pixels   %.0f\n", black);
   std::printf("mean shares    %.7f %.7f %.7f\n", mean_shares(0), mean_shares(1), mean_shares(2));
   std::printf("%.2f ms on %s; wrote balanced.png and shares.png\n", time.count(), gd::active_isa());
 } catch (const std::exception& error) {

@@ -84,7 +84,7 @@ def windows():
 
 def dispatch():
     build_consumer("consumer", "-DCMAKE_CXX_FLAGS=-O2")
-# A weak symbol outside the kernels' own namespace could stand in for baseline code.
+    # A weak symbol outside the kernels' own namespace could stand in for baseline code.
     for library in WORK.glob("consumer/libguardiv_kernels_*.a"):
         for symbol in run("nm", "--defined-only", library).splitlines():
             own = "_kernels" in symbol or "dispatched" in symbol
