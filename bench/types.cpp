@@ -47,7 +47,9 @@ void quotients(benchmark::State& state, size n) {
 template <class T>
 void integers_by_scalar(benchmark::State& state, size n) {
   auto a = random<T>({n.count()});
-  const auto d = static_cast<T>(2 + *random<T>({1}).data());
+  // Hidden from the compiler, and no power of two, by which every library only shifts.
+  T d = 37;
+  benchmark::DoNotOptimize(d);
   gd::tensor<T> out(a.shape());
   std::vector<peer> peers{{"Eigen", [&] { flat(out) = flat(a) / d; }}};
 #if defined(LIBDIVIDE_VERSION)

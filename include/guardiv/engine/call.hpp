@@ -11,6 +11,8 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+struct fused_kernels;
+
 struct call_arrays {
   const char* function;
   const strided& values;
@@ -20,6 +22,7 @@ struct call_arrays {
   /// Of bytes that are 0 or 1, or null.
   const strided* mask;
   workers threads;
+  const fused_kernels* fused = nullptr;
 
   [[nodiscard]] bool has_outputs() const { return element_count(result_array.shape) > 0; }
 

@@ -58,6 +58,28 @@ GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   if (pieces > 1) work.absorb(0, o.size, parts, chunks, bytes, work.kernels.merge);
 }
 
+/// The same with the fused kernels of the call.
+GUARDIV_NOINLINE inline void run_fused_pass(const pass& plain, const outputs& o) {
+  feed feeds[most_fused_arrays];
+  int sites[most_fused_arrays];
+  int count = 0;
+  for (int k = 0; k < plain.inputs; ++k) {
+    const site& at = plain.site_of(o, k);
+    const derivation* const made = at.array->made;
+    for (int i = 0; i < (made != nullptr ? made->count : 1); ++i, ++count) {
+      feeds[count] = made != nullptr
+                         ? made->leaves[i]
+                         : feed{at.array, plain.feeds[k].copy, nullptr, at.array->element_size};
+      sites[count] = plain.sites[k] + (made != nullptr ? at.leaves + i : 0);
+    }
+  }
+  pass_kernels kernels = plain.kernels;
+  kernels.along = o.loops->fused->along;
+  kernels.across = o.loops->fused->across;
+  pass work{kernels, o.loops->fused->parameters, feeds, sites, count, nullptr, plain.totals};
+  run_pass(work, o);
+}
+
 /// What a pass may be given besides its accumulator.
 struct pass_options {
   /// For one that is `centred`.
@@ -135,7 +157,8 @@ struct group : outputs {
     (std::make_integer_sequence<int, inputs>{});
     if (given.convert != nullptr) feeds->convert = given.convert;
     pass work{kernels, &a, feeds, numbers, inputs, as_bytes(given.centres), table.states};
-    run_pass(work, *this);
+    loops->fused != nullptr&& given.convert == nullptr ? run_fused_pass(work, *this)
+                                                       : run_pass(work, *this);
   }
 
   template <element... Ins, accumulator A>

@@ -31,8 +31,7 @@ struct group_job {
   /// it refuses, and `refuse` then throws for the least of all.
   void (*on_trial)(const void* self, group& g, std::int64_t& least) = nullptr;
   void (*refuse)(const char* function, std::int64_t output) = nullptr;
-  /// The elements of a group of rows.
-  std::int64_t group_elements = cached_elements;
+  const fused_kernels* fused = nullptr;
 };
 
 /// Chooses how the outputs are walked, which changes no bit.
@@ -63,9 +62,11 @@ void for_each_group(const group_job& job, const reduction_loops& loops, const si
   if (all > 8) {
     most = lesser(group_bytes / job.bytes_per_output & -16,
                   count > least_chunk ? most_retried * 2 : all);
-    // Long rows still share the cost of setting a group up.
-    if (loops.along && stride_order(sites->element) < stride_order(sites->output))
-      most = lesser(most, greater<std::int64_t>(job.group_elements / count & -8, 4));
+    // Long rows still share the cost of setting a group up. Rows that no cache holds go together,
+    // so that their runs are read in the order of memory.
+    if (loops.along && stride_order(sites->element) < stride_order(sites->output) &&
+        (count <= cached_elements || loops.reduced.depth() == 1))
+      most = lesser(most, greater<std::int64_t>(cached_elements / count & -8, 4));
   }
   const bool in_rows = !loops.along && width < few_outputs && 2 * width <= most;
   // Threads share the outputs if each gets a few rows or a few lines of columns, and else the
@@ -132,6 +133,7 @@ GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
   reduction_loops loops{{shape, arrays, count, ~job.axes}, {shape, arrays, count, job.axes, false}};
   loops.inputs = job.input_count;
   loops.sites = count;
+  loops.fused = job.fused;
   choose_walk(loops, *arrays[0], job.uses_positions);
   site* const sites = room.take<site>(count);
   for (int k = 0; k < count; ++k) {

@@ -22,6 +22,13 @@ struct site {
   int leaves;
 };
 
+/// Kernels that take the arrays of a call's formulas in place of their values.
+struct fused_kernels {
+  kernel along;
+  kernel across;
+  const void* parameters;
+};
+
 /// The loops of a reduction. The elements of an output are numbered by the steps of `reduced`, and
 /// a run is one turn of its innermost loop.
 struct reduction_loops {
@@ -33,7 +40,8 @@ struct reduction_loops {
   /// The sites are those of the inputs, then the following, and then the arrays of formulas.
   int inputs = 0;
   int sites = 0;
-
+  /// If not null, they run every pass but a second try.
+  const fused_kernels* fused = nullptr;
   enum { mask, out, second_out, positions, numbers, others };
 };
 

@@ -73,6 +73,7 @@ group_job job_for(const D& description, const call_arrays& call, const strided* 
                   int input_count, void (*finish)(const void*, group&)) {
   group_job job{call.function, inputs,       input_count, call.mask, &call.result_array, nullptr,
                 call.axes,     call.threads, 0,           false,     &description,       finish};
+  job.fused = call.fused;
   if constexpr (requires { R::bytes_per_output; }) {
     job.bytes_per_output = R::bytes_per_output;
   } else {

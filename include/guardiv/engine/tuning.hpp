@@ -44,6 +44,8 @@ inline traffic traffic_for(std::int64_t touched, std::int64_t written) {
 /// The arrays of one formula in a reduction.
 inline constexpr int most_formula_arrays = 16;
 
+/// Those that the kernel of a sum reads itself.
+inline constexpr int most_fused_arrays = 6;
 /// Those of one reduction: its own, and those of formulas for its values, its weights and its mask.
 inline constexpr int most_arrays = 8 + 3 * most_formula_arrays;
 

@@ -21,7 +21,8 @@ class across_walk {
       const std::int64_t each = outputs::staging_bytes(work.feeds[k]);
       if (how == way::staged) bytes += each * (o.count() < short_count ? o.count() : most_leaves);
       if (how != way::shared) continue;
-      const std::int64_t row = each * lesser<std::int64_t>(o.count(), longest_block);
+      const std::int64_t row =
+          each * lesser<std::int64_t>(o.count(), longest_block) + most_leaves * line_bytes;
       most_rows = lesser(most_rows, greater<std::int64_t>(stage_bytes / 2 / row, 1));
       room -= greater(row, stage_bytes / 2);
     }
@@ -79,6 +80,7 @@ class across_walk {
           kernels_.block_state.take(o_.room, narrow_ ? o_.size + pass_.register_lanes() : o_.size);
     ways_ = o_.room.take<way>(pass_.inputs);
     inputs_ = o_.room.take<plane>(pass_.inputs + 1);
+    shared_ = o_.room.take<plane>(pass_.inputs);
     offsets_ = o_.room.take<std::int64_t>(pass_.inputs * most_leaves);
     inputs_[pass_.inputs] = pass_.centres_from(first_, o_.width);
     for (int k = 0; k < pass_.inputs; ++k) ways_[k] = way_of(k);
@@ -102,7 +104,7 @@ class across_walk {
     for (int k = 0; k < pass_.inputs; ++k) {
       const site& at = pass_.site_of(o_, k);
       if (ways_[k] == way::direct) inputs_[k] = {at.data, at.row, at.output};
-      if (ways_[k] == way::shared) inputs_[k] = fetch_shared(k, begin, count, room);
+      if (ways_[k] == way::shared) shared_[k] = fetch_shared(k, begin, count, room);
       if (ways_[k] == way::staged && at_once)
         inputs_[k] = dense(o_.fetch(pass_.feeds[k], at, begin, count, true, room).data, o_.width,
                            pass_.feeds[k].size);
@@ -142,14 +144,15 @@ class across_walk {
       const site& at = pass_.site_of(o_, k);
       std::int64_t* const offsets = offsets_ + k * most_leaves;
       offsets[0] = offsets[1] = 0;
-      if (ways_[k] == way::staged && o_.count() >= short_count) {
+      if (ways_[k] == way::shared) {
+        repeat_leaves(k, elements, leaves, room);
+      } else if (ways_[k] == way::staged && o_.count() >= short_count) {
         stage_leaves(k, begin, elements, leaves, room);
       } else if (ways_[k] == way::direct && o_.loops->reduced.depth() > 1) {
         for (int i = 0; i < leaves; ++i) offsets[i] = o_.offset(at, begin + elements[i]);
       } else {
         const std::int64_t step =
-            ways_[k] == way::direct ? at.element
-                                    : pass_.feeds[k].size * (ways_[k] == way::shared ? 1 : o_.size);
+            ways_[k] == way::direct ? at.element : pass_.feeds[k].size * o_.size;
         const std::int64_t first = ways_[k] == way::direct ? begin : 0;
         for (int i = 0; i < leaves; ++i) offsets[i] = (first + elements[i]) * step;
       }
@@ -166,6 +169,24 @@ class across_walk {
     if (merges == 0 || finishes) return;
     stack_[height] = stack_[height - merges];
     stack_[height - merges] = states[0];
+  }
+
+  /// Fills a line with each leaf of a shared input, in each row.
+  GUARDIV_NOINLINE void repeat_leaves(int k, const int* elements, int leaves, scratch& room) {
+    const std::int64_t size = pass_.feeds[k].size;
+    inputs_[k] = {room.take(rows_ * most_leaves * line_bytes), most_leaves * line_bytes, 0};
+    for (int i = 0; i < leaves; ++i) {
+      offsets_[k * most_leaves + i] = i * line_bytes;
+      for (std::int64_t r = 0; r < rows_; ++r) {
+        const std::byte* const from = shared_[k].at(r) + elements[i] * size;
+        const std::uint64_t word = size == 1   ? read<std::uint8_t>(from) * 0x0101010101010101U
+                                   : size == 2 ? read<std::uint16_t>(from) * 0x0001000100010001U
+                                   : size == 4 ? read<std::uint32_t>(from) * 0x0000000100000001U
+                                               : read<std::uint64_t>(from);
+        for (int at = 0; at < line_bytes; at += 8)
+          write(inputs_[k].at(r) + i * line_bytes + at, word);
+      }
+    }
   }
 
   GUARDIV_NOINLINE void stage_leaves(int k, std::int64_t begin, const int* elements, int leaves,
@@ -192,6 +213,8 @@ class across_walk {
   plane stack_[deepest_stack + 1];
   way* ways_ = nullptr;
   plane* inputs_ = nullptr;
+  /// The block of each input that is shared.
+  plane* shared_ = nullptr;
   std::int64_t* offsets_ = nullptr;
 };
 

@@ -108,7 +108,11 @@ class along_walk {
                                 : kernels_.ordered  ? 0
                                                     : n - n % kernels_.lanes;
     if (length == 0 || most <= 0 || kernels_.absorb == nullptr) return 0;
-    const std::int64_t blocks = lesser(n / length, most);
+    // The kernel skips through its blocks, so from far memory it takes only as many as are fetched
+    // ahead anyway.
+    const std::int64_t near =
+        o_.memory == traffic::cached ? most : prefetch_bytes / (length * o_.sites->element) + 1;
+    const std::int64_t blocks = lesser(n / length, lesser(most, near));
     const plane states = kernels_.block_state.take(room, blocks * columns);
     auto* const inputs = room.take<plane>(pass_.inputs + 1);
     auto* const offsets = room.take<std::int64_t>(pass_.inputs * most_leaves);

@@ -38,12 +38,19 @@ class map_walk {
     const bool by_rows = !turned && o.count() >= long_row;
     const std::int64_t run = o.run_from(0);
     bool direct = turned ? o.width >= 16 : by_rows && run >= long_row;
+    // Long rows need no copy of a value, nor of an array that lies in place. Operands share their
+    // spare room.
+    const bool within_runs = by_rows && (run >= 4 * long_row || run == o.count());
     std::int64_t bytes = 0;
+    std::int64_t spare = 1;
     for (int k = 0; k < job.count; ++k) {
       const row_operand& x = job.operands[k];
-      direct = direct && (x.at == nullptr || lies_in_place(x, *x.at, turned));
-      bytes += x.at == nullptr ? x.way.size : outputs::staging_bytes(x.way);
+      const bool in_place = x.at == nullptr || lies_in_place(x, *x.at, turned);
+      direct = direct && in_place;
+      if (!in_place || !within_runs) bytes += x.way.size;
+      if (x.at != nullptr) spare = greater(spare, outputs::staging_bytes(x.way) - x.way.size);
     }
+    bytes += spare;
     const std::int64_t capacity =
         direct ? limits<std::int64_t>::max()
                : greater<std::int64_t>(

@@ -50,16 +50,11 @@ struct block {
   V centre;
   /// Element i is at `first + i * row`.
   numbering positions;
-  /// Bit k says that input k has one element for all lanes.
-  unsigned shared = 0;
 
   template <int K, class As = V>
   [[nodiscard]] GUARDIV_HOST_INLINE As input(int i) const {
-    using T = loaded_t<nth<K, Inputs>>;
-    if (K > 0 && (shared >> K & 1) != 0) return As(convert<lane_t<As>>(read<T>(address(K, i))));
-    return load<As, T>(address(K, i));
+    return load<As, loaded_t<nth<K, Inputs>>>(address(K, i));
   }
-
   [[nodiscard]] GUARDIV_HOST_INLINE V value(int i) const { return input<0>(i); }
 
   /// `term`, but `otherwise` in the lanes where element i, which is `x`, is absent.
@@ -71,6 +66,15 @@ struct block {
       using I = int_lanes<V>;
       term = select(input<Inputs::count - 1, I>(i) == I(0), otherwise, term);
     }
+    return term;
+  }
+
+  /// The same where `otherwise` is 0.
+  template <presence P>
+  [[nodiscard]] GUARDIV_HOST_INLINE V if_present(int i, const V& x, V term) const {
+    if constexpr (drops_nan(P)) term = only_where(!nan_lanes(x), term);
+    if constexpr (has_mask(P))
+      term = only_where(input<Inputs::count - 1, int_lanes<V>>(i) > int_lanes<V>(0), term);
     return term;
   }
 

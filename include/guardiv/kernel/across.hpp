@@ -8,7 +8,8 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Runs a branch for the rows and columns of outputs. There is at least a register of columns; the
 /// last one steps back, so unless it need not, the output is none of the states that are merged. An
-/// input after the first may have a column stride of 0, and after the inputs come the centres.
+/// input after the first may have a column stride of 0, if its element is repeated for a whole
+/// register. After the inputs come the centres.
 template <class A>
 struct across_kernel {
   template <class Arch>
@@ -41,12 +42,11 @@ struct across_kernel {
     const std::int64_t last = t.columns - lanes;
     plane inputs[count + 1];
     std::int64_t offsets[count][greater(Count, 2)];
-    unsigned shared = 0;
+
     for_each_index<count + A::centred>([&](int k) GUARDIV_ALWAYS { inputs[k] = t.inputs[k]; });
     for_each_index<count>([&](int k) GUARDIV_ALWAYS {
       for_each_index<(Count == 0 ? 2 : Count)>(
           [&](int i) GUARDIV_ALWAYS { offsets[k][i] = work.offsets[k * most_leaves + i]; });
-      shared |= (k > 0 && inputs[k].column == 0 ? 1U : 0U) << k;
     });
     inputs[0].column = held_sizes(typename A::inputs{})[0];
 
@@ -62,7 +62,7 @@ struct across_kernel {
           V centre(typename A::compute{});
           if constexpr (A::centred) centre = load<V>(inputs[count].at(r, c));
           s = a.step(s, block<V, typename A::inputs, Count, decltype(address)>{
-                            address, Count == 0 ? work.leaves : Count, centre, positions, shared});
+                            address, Count == 0 ? work.leaves : Count, centre, positions});
         }
         GUARDIV_NO_UNROLL
         for (int m = 2; m <= work.merges; ++m) s = a.merge(L::load_from(states[m], place), s);

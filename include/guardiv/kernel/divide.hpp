@@ -179,6 +179,24 @@ struct wide_fallback_map {
   }
 };
 
+/// a / d as the nearest value of a narrow integer type, for quotients that are not NaN.
+template <element Out, floating C>
+struct rounded_division {
+  using compute = C;
+  using inputs = types<C, per_row<C>>;
+  using outputs = types<Out>;
+
+  template <class V>
+  GUARDIV_HOST_INLINE auto operator()(const V& a, const V& d) const {
+    // Adding this leaves the integer in the last bits, and those order as integers do.
+    constexpr C shift = C(1.5) * power_of_two<C>(format_t<C>::fraction_bits);
+    using I = int_like<C>;
+    const auto bits =
+        reinterpret<I>(opaque(at_least(quotient(a, d), V(C(limits<Out>::lowest())))) + V(shift));
+    return minimum(bits, int_lanes<V>(bit_cast<I>(shift + limits<Out>::max())));
+  }
+};
+
 /// A division of floating lanes that is stored as `Out`.
 template <element Out, floating C, class Division>
 struct division_into {

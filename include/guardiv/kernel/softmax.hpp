@@ -42,7 +42,7 @@ struct exponential_terms : plain_terms<P> {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_HOST_INLINE static state<V, 1> of(const Block& b, int i) {
     const V x = b.value(i);
-    return {{b.template if_present<P>(i, x, exponential(x - b.centre), V(0))}};
+    return {{b.template if_present<P>(i, x, exponential(x - b.centre))}};
   }
 };
 

@@ -132,7 +132,7 @@ struct integer_sum : accumulator_defaults {
     using V = typename Block::lanes;
     const auto value = [&](int i) GUARDIV_ALWAYS {
       const V x = b.value(i);
-      return b.template if_present<P>(i, x, x, V(0));
+      return b.template if_present<P>(i, x, x);
     };
     if constexpr (sizeof(In) < 8) {
       return {{s[0] + widened<field>(b.fold(V(0), value, plus{}))}};

@@ -31,8 +31,7 @@ struct value_terms : plain_terms<P> {
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
     if constexpr (drops_some(P)) {
-      return {
-          {b.template if_present<P>(i, x, x, V(0)), b.template if_present<P>(i, x, V(1), V(0))}};
+      return {{b.template if_present<P>(i, x, x), b.template if_present<P>(i, x, V(1))}};
     } else {
       return {{x}};
     }
@@ -45,7 +44,7 @@ struct power_terms : plain_terms<P> {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_HOST_INLINE static state<V, 1> of(const Block& b, int i) {
     const V x = b.value(i);
-    return {{b.template if_present<P>(i, x, Power == 1 ? absolute(x) : opaque(x * x), V(0))}};
+    return {{b.template if_present<P>(i, x, Power == 1 ? absolute(x) : opaque(x * x))}};
   }
 };
 
@@ -60,7 +59,7 @@ struct deviation_terms {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
-    const V d = b.template if_present<P>(i, x, deviation<Bits>(x, b.centre), V(0));
+    const V d = b.template if_present<P>(i, x, deviation<Bits>(x, b.centre));
     return {{opaque(d * d), d}};
   }
 };
@@ -76,7 +75,7 @@ struct weighted_terms {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = centred ? deviation<Bits>(b.value(i), b.centre) : b.value(i);
-    const V w = b.template if_present<P>(i, x, b.template input<1>(i), V(0));
+    const V w = b.template if_present<P>(i, x, b.template input<1>(i));
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};
   }
 };

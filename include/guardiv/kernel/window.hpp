@@ -72,7 +72,7 @@ struct window_scan {
                 1, decltype(address)>
         b{address, 1, V(0), {}};
     const V given = b.value(0);
-    const V x = b.template if_present<P>(0, given, given, V(0));
+    const V x = b.template if_present<P>(0, given, given);
     sum term{};
     if constexpr (long_integer<In>) {
       // Each half of the integer is exact.
@@ -83,7 +83,7 @@ struct window_scan {
     } else {
       term.total = term.total.of(x);
     }
-    if constexpr (drops_some(P)) term.count = b.template if_present<P>(0, given, V(1), V(0));
+    if constexpr (drops_some(P)) term.count = b.template if_present<P>(0, given, V(1));
     return term;
   }
 };

@@ -17,7 +17,7 @@ struct alignas(16) group_cell {
   std::conditional_t<integer<In>, std::conditional_t<Wide, int128, std::int64_t>,
                      running_sum<double, Wide>>
       total;
-  std::conditional_t<integer<In>, std::int64_t, double> count;
+  std::int64_t count;
 
   GUARDIV_HOST_INLINE void add(In x) {
     if constexpr (integer<In>) {
@@ -44,9 +44,25 @@ struct group_table {
     elements{g, 0}.for_each_piece<In, Label>([=](std::int64_t /*first*/, std::int64_t n,
                                                  const std::uint8_t* mask, const In* x,
                                                  const Label* labels) {
-      for (std::int64_t i = 0; i < n; ++i) {
-        if (table.admits(labels[i]) && is_present(x, mask, i))
-          cells[static_cast<std::int64_t>(labels[i]) * table.pitch].add(x[i]);
+      constexpr std::int64_t run = 32;
+      for (std::int64_t i = 0; i < n;) {
+        const std::int64_t end = lesser(n, i + run);
+        // A run of one label is added in a register, for the same bits without the wait for each
+        // store.
+        if (end == i + run && labels[i] == labels[end - 1] &&
+            __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
+            table.admits(labels[i])) {
+          Cell& stored = cells[static_cast<std::int64_t>(labels[i]) * table.pitch];
+          Cell cell = stored;
+          for (; i < end; ++i) {
+            if (is_present(x, mask, i)) cell.add(x[i]);
+          }
+          stored = cell;
+        }
+        for (; i < end; ++i) {
+          if (table.admits(labels[i]) && is_present(x, mask, i))
+            cells[static_cast<std::int64_t>(labels[i]) * table.pitch].add(x[i]);
+        }
       }
     });
   }

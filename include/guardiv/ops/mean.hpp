@@ -143,7 +143,7 @@ template <class X, class... Args>
 GUARDIV_NOINLINE auto planned_mean(const X& x, Args&... args) {
   auto call = reduction_call<statistic_t<given_t<X>>, kind::guard, kind::rounding,
                              kind::accumulation, kind::missing>("mean", x, args...);
-  run_reduction(mean_reduction(call, args...), call);
+  run_sum(mean_reduction(call, args...), call, x, args...);
   return call.result();
 }
 

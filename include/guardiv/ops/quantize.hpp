@@ -20,8 +20,13 @@ struct quantize_rows : greatest_magnitudes<In, C, P> {
   using reduction = greatest_magnitudes<In, C, P>;
   using keys = typename reduction::keys;
 
-  division_into<Q, C, division<replace_rule<C>, true_quotient>> map{
-      {bind_guard<C, C, C>(guard{}), {}}};
+  using guarded = division_into<Q, C, division<replace_rule<C>, true_quotient>>;
+  /// Whether rows go without the guard, which is left to those whose scale is not finite.
+  static constexpr bool rounds = integer<Q> && sizeof(Q) <= 2 && !has_mask(P);
+  std::conditional_t<rounds, rounded_division<Q, C>, guarded> map = [] {
+    if constexpr (rounds) return rounded_division<Q, C>{};
+    if constexpr (!rounds) return guarded{{bind_guard<C, C, C>(guard{}), {}}};
+  }();
 
   /// A row with nothing present has the least key, and counts as zeros.
   template <class Keys>
@@ -30,8 +35,24 @@ struct quantize_rows : greatest_magnitudes<In, C, P> {
     return quotient(size, decltype(size)(convert<C>(limits<Q>::max())));
   }
 
+  static C stored_scale(const state_of<typename reduction::accumulator>& s) {
+    return convert<C>(convert<Scale>(scale(s[0])));
+  }
+
+  /// Without the guard, a scale of 0 becomes infinite, which gives zeros too.
+  template <class V>
+  GUARDIV_HOST_INLINE static V divisor(const V& scale) {
+    if constexpr (rounds) return select(scale == V(0), V(limits<C>::infinity()), scale);
+    return scale;
+  }
+
   static row_values<C, 1> prepare(const state_of<typename reduction::accumulator>& s) {
-    return {{{convert<C>(convert<Scale>(scale(s[0])))}}};
+    return {{{divisor(stored_scale(s))}}, !rounds || is_finite(stored_scale(s))};
+  }
+
+  /// Every quotient of such a row is 0, or NaN, which is stored as 0.
+  static double careful(const state_of<typename reduction::accumulator>& /*s*/, In /*x*/) {
+    return 0;
   }
 
   static void note(const state_table<typename reduction::accumulator>& all, const group& g) {
@@ -44,10 +65,12 @@ struct quantize_rows : greatest_magnitudes<In, C, P> {
   static bool prepare_all(const state_table<typename reduction::accumulator>& all,
                           std::int64_t size, const state<C*, 1> values) {
     if constexpr (sizeof(Scale) < sizeof(C)) return false;
-    for_each_lanes<typename keys::type>(
-        size, [=, found = all.field(0)]<class V>(std::int64_t i, V)
-                  GUARDIV_ALWAYS { store_in(values[0], i, scale(lanes_in<V>(found, i))); });
-    return true;
+    return !any_of_lanes<typename keys::type>(
+        size, [=, found = all.field(0)]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+          const auto each = scale(lanes_in<V>(found, i));
+          store_in(values[0], i, divisor(each));
+          return unbounded_lanes(each);
+        });
   }
 };
 
@@ -55,7 +78,8 @@ struct quantize_kernels {
   template <class Q>
   using into =
       row_map_kernels<division_into<Q, float, division<replace_rule<float>, true_quotient>>>;
-  using list = for_types<into, std::int8_t, float8_e4m3, float8_e5m2>;
+  using list = joined<for_types<into, float8_e4m3, float8_e5m2>,
+                      row_map_kernels<rounded_division<std::int8_t, float>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI

@@ -2,6 +2,7 @@
 
 #include <guardiv/array/flat.hpp>
 #include <guardiv/engine/exact_total.hpp>
+#include <guardiv/engine/fused_sum.hpp>
 #include <guardiv/engine/totals.hpp>
 #include <guardiv/kernel/tuple_sum.hpp>
 #include <guardiv/scalar/exact_integer.hpp>
@@ -48,7 +49,8 @@ struct exact_sum_reduction {
 /// Adds in `C`. Where some may be absent, the second sum is the count.
 template <element In, element Out, std::floating_point C, presence P>
 struct floating_sum_reduction {
-  using sums = totals_of<In, C, value_terms<P>>;
+  using blocks = sum_of<In, C, value_terms<P>>;
+  using sums = floating_totals<blocks, In>;
   static constexpr std::int64_t bytes_per_output = sums::bytes_per_output;
 
   static totals summarize(group& g) { return sums(g).run_without_overflow(); }
@@ -63,7 +65,7 @@ struct floating_sum_reduction {
   /// The sum of one block needs no wider total, so it is made in `out`, and divided there.
   static bool finish_short(const group& g, std::int64_t divisor = 1) {
     if constexpr (std::same_as<Out, C> && !drops_some(P)) {
-      using A = sum_of<In, C, value_terms<P>>;
+      using A = blocks;
       C* const out = g.contiguous<C>(g.out());
       if (g.size < 8 || g.count() == 0 || !g.is_one_block<A>() || out == nullptr) return false;
       const std::int64_t done = add_tuples(g, out);
@@ -152,7 +154,7 @@ template <class X, class... Args>
 GUARDIV_NOINLINE auto planned_sum(const X& x, Args&... args) {
   auto call =
       reduction_call<sum_t<given_t<X>>, kind::accumulation, kind::missing>("sum", x, args...);
-  run_reduction(sum_reduction(call, args...), call);
+  run_sum(sum_reduction(call, args...), call, x, args...);
   return call.result();
 }
 

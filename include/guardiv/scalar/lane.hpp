@@ -32,6 +32,12 @@ GUARDIV_INLINE constexpr T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
 
+/// `x`, or else 0.
+template <class T>
+GUARDIV_INLINE constexpr T only_where(bool condition, T x) {
+  return condition ? x : T{};
+}
+
 GUARDIV_INLINE constexpr bool any_lane(bool condition) { return condition; }
 
 template <class Word = void, integer T>

@@ -134,6 +134,11 @@ template <class T, class Arch, int... I>
 GUARDIV_HOST_INLINE registers<uint_like<T>, Arch, I...> integer_magnitude(
     const registers<T, Arch, I...>& x) {
 #if GUARDIV_SIMD
+  if constexpr (std::same_as<T, std::int64_t> && GUARDIV_SIMD_AVX2 && !GUARDIV_SIMD_AVX512) {
+    // xsimd takes these half a register at a time.
+    const registers<std::uint64_t, Arch, I...> signs{as_lanes<std::uint64_t>(x.parts[I] < 0)...};
+    return (reinterpret<std::uint64_t>(x) ^ signs) - signs;
+  }
   return {as_lanes<uint_like<T>>(x.from_batch(xsimd::abs(x.to_batch(x.parts[I]))))...};
 #else
   return {raw<uint_like<T>, 1>{unsigned_abs(x.parts[I][0])}...};

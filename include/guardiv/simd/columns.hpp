@@ -37,9 +37,12 @@ GUARDIV_HOST_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
 template <element T = double, class Test>
 GUARDIV_HOST_INLINE bool any_of_lanes(std::int64_t n, const Test& test) {
   bool found = false;
-  for_each_lanes<T>(
-      n, [&](std::int64_t i, auto lanes) GUARDIV_ALWAYS { found |= any_lane(test(i, lanes)); });
-  return found;
+  typename single<T, native_arch>::mask found_lanes{};
+  for_each_lanes<T>(n, [&]<class V>(std::int64_t i, V lanes) GUARDIV_ALWAYS {
+    if constexpr (element<V>) found |= test(i, lanes);
+    if constexpr (!element<V>) found_lanes = found_lanes | test(i, lanes);
+  });
+  return found || any_lane(found_lanes);
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -128,6 +128,14 @@ struct registers {
   GUARDIV_HOST_INLINE friend mask operator==(const registers& a, const registers& b) {
     return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) == to_batch(b.parts[I]))...}};
   }
+  GUARDIV_HOST_INLINE friend registers only_where(const mask& condition, const registers& x) {
+    if constexpr (GUARDIV_SIMD && sizeof(condition.parts[0]) == sizeof(part)) {
+      using bits = raw<int_like<T>, width>;
+      return {as_lanes<T>(bit_cast<bits>(condition.parts[I].data) & bit_cast<bits>(x.parts[I]))...};
+    } else {
+      return select(condition, x, registers(T{}));
+    }
+  }
   GUARDIV_HOST_INLINE friend registers select(const mask& condition, const registers& a,
                                               const registers& b) {
     if constexpr (integer<T> && sizeof(T) >= 4 && GUARDIV_SIMD_AVX2) {
