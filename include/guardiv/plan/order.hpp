@@ -11,9 +11,8 @@
 // - The elements are cut into chunks, and those into blocks of 16 lines. A line is 64 bytes of
 //   lanes, so a block has 256 floats or 128 doubles.
 // - In a block, each lane adds its lines as a tree of neighbours. Elements after the last whole
-// line
-//   take the last lanes of one more. Then the upper half of the lanes is added to the lower until
-//   one is left. No element is rounded more than 8 times.
+//   line take the last lanes of one more. Then the upper half of the lanes is added to the lower
+//   until one is left. No element is rounded more than 8 times.
 // - The blocks of a chunk go into its total one after the other, and so do the chunks.
 // - An output with fewer than 16 elements is one tree of neighbours.
 
