@@ -35,7 +35,9 @@ struct view_list {
   using with = expression<IsCondition, Node, Views...>;
 
   template <class... More>
-  view_list<Views..., More...> operator+(view_list<More...>) const;
+  view_list<Views..., More...> operator+(view_list<More...>) const {
+    return {};
+  }
 };
 
 template <element T>
@@ -43,6 +45,11 @@ view_list<> views_of(const scalar_node<T>&);
 
 template <bool IsCondition, class Node, class... Views>
 view_list<Views...> views_of(const expression<IsCondition, Node, Views...>&);
+
+template <class... Lists>
+auto join_lists(Lists... lists) {
+  return (lists + ...);
+}
 
 template <class X>
 GUARDIV_HOST_INLINE auto node_of(const X& x) {
@@ -53,8 +60,8 @@ GUARDIV_HOST_INLINE auto node_of(const X& x) {
 template <bool IsCondition, class Operation, class... Parts>
 GUARDIV_HOST_INLINE auto combine(const Operation& operation, const Parts&... parts) {
   using Node = operation_node<Operation, sizeof...(Parts), decltype(node_of(parts))...>;
-  typename decltype((views_of(parts) + ...))::template with<IsCondition, Node> result{
-      {operation, node_of(parts)...}, {}};
+  using Views = decltype(join_lists(views_of(parts)...));
+  typename Views::template with<IsCondition, Node> result{{operation, node_of(parts)...}, {}};
   strided* next = result.arrays;
   const auto append = [&]<class Part>(const Part& part) GUARDIV_ALWAYS {
     if constexpr (expression_kind<Part> != 0) {

@@ -146,10 +146,10 @@ struct group : outputs {
     constexpr int inputs = A::inputs::count;
     feed feeds[inputs];
     int numbers[inputs];
+    for (int k = 0; k < inputs; ++k)
+      numbers[k] =
+          k < int{sizeof...(Ins)} ? given.first + k : loops->inputs + reduction_loops::mask;
     [&]<int... K>(std::integer_sequence<int, K...>) {
-      ((numbers[K] =
-            K < int{sizeof...(Ins)} ? given.first + K : loops->inputs + reduction_loops::mask),
-       ...);
       ((feeds[K] = input_as<nth<K, typename A::inputs>, nth<K, types<Ins..., std::uint8_t>>>(
             *sites[numbers[K]].array)),
        ...);
@@ -157,8 +157,8 @@ struct group : outputs {
     (std::make_integer_sequence<int, inputs>{});
     if (given.convert != nullptr) feeds->convert = given.convert;
     pass work{kernels, &a, feeds, numbers, inputs, as_bytes(given.centres), table.states};
-    loops->fused != nullptr&& given.convert == nullptr ? run_fused_pass(work, *this)
-                                                       : run_pass(work, *this);
+    const bool fused = loops->fused != nullptr && given.convert == nullptr;
+    fused ? run_fused_pass(work, *this) : run_pass(work, *this);
   }
 
   template <element... Ins, accumulator A>

@@ -62,7 +62,7 @@ concept has_finish = requires(const R& r, group& g, const elements& all) {
 /// - If an output can be an error, `refuses(state, elements)` finds it in a trial. That throws
 ///   `division_error`, or whatever a static `refuse(function, output)` does.
 /// - For speed, `finish_all(summaries, group)` may store a whole group from vectors, and
-/// `finish_short(group)` may do so with no totals at all. Each says whether it did.
+///   `finish_short(group)` may do so with no totals at all. Each says whether it did.
 template <class R>
 concept reduction_description = summarizes<R> && has_finish<R>;
 

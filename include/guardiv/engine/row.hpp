@@ -29,14 +29,14 @@ concept has_map = map_description<decltype(D::map)>;
 /// of the call. Besides:
 ///
 /// - If a row can be other than ordinary, `careful(summary, x, further...)` gives each of its
-/// results.
+///   results.
 /// - For speed, `prepare_all(summaries, size, values)` may fill the arrays of a whole group from
-/// vectors, and says whether all its rows were ordinary.
+///   vectors, and says whether all its rows were ordinary.
 /// - One whose reduction leaves a step of the result in the output says `maps_output`, and its map
-/// reads that in place of the elements.
+///   reads that in place of the elements.
 /// - `note(summaries, group)` may store a second output.
 /// - It may have `refuses`, as a reduction may; and `absent`, which is what a masked element
-/// becomes in place of 0.
+///   becomes in place of 0.
 template <class D>
 concept row_description = summarizes<typename D::reduction> && has_prepare<D> && has_map<D>;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/kernel/along.hpp>
 #include <guardiv/kernel/extrema.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {

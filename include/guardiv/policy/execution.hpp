@@ -76,7 +76,10 @@ class parallel {
 #endif
 
  private:
-  __attribute__((unused)) int threads_ = 0;
+#if defined(__clang__)
+  [[maybe_unused]]  // Without OpenMP it is, and only Clang minds.
+#endif
+  int threads_ = 0;
 };
 
 /// Runs on the caller's own threads: `executor(count, task)` is to do what an execution policy's
