@@ -183,3 +183,26 @@ TEST_CASE("no formula allocates with an out") {
         }) == 0);
   CHECK(row(300) == 4);
 }
+
+TEST_CASE("the longest formulas that a reduction takes fit its scratch memory") {
+  generator random(5);
+  const auto sixteen = [](const gd::view<double>& x) {
+    const auto two = gd::lazy(x) + x;
+    const auto four = two + two;
+    const auto eight = four + four;
+    return eight + eight;
+  };
+  const gd::dims shapes[] = {
+      {2, 3, 40'000}, {40'000, 3, 2}, {3, 900, 30}, {300, 2, 300}, {9, 9, 9}};
+  for (const gd::dims& shape : shapes) {
+    for (const gd::axes& along : {gd::axes{0}, gd::axes{1}, gd::axes{2}, gd::axes{0, 2}}) {
+      // Sums of these are exact, in any order.
+      const scattered<double> x(shape, random, [&] { return random.between(0, 9); });
+      const auto formula = sixteen(x.view);
+      const auto stored = gd::evaluate(formula);
+      CAPTURE(shape, x.view.strides());
+      require_same(gd::weighted_mean(formula, formula, along, gd::where(formula > 20)),
+                   gd::weighted_mean(stored, stored, along, gd::where(gd::lazy(stored) > 20)));
+    }
+  }
+}

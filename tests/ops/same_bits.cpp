@@ -111,3 +111,28 @@ TEST_CASE("over several axes, an output has the same bits in any batch") {
     CHECK(gd::sum(x, gd::axes{0, 2})(1) == gd::sum(second));
   }
 }
+
+TEST_CASE("rows that take turns at main memory keep their bits") {
+  generator random(3);
+  gd::tensor<float> x({21, 131'101});
+  for (float& e : x) e = static_cast<float>(random.normal(1));
+  const gd::axes along{1};
+  const auto sums = gd::sum(x, along, gd::keep_dims);
+  const auto variances = gd::variance(x, along, gd::keep_dims);
+  const auto positions = gd::argmax(x, along, gd::keep_dims);
+  for (std::int64_t r = 0; r < 21; ++r) {
+    const auto row = x.view().slice(0, r, r + 1);
+    CHECK(sums(r, 0) == gd::sum(row, along, gd::keep_dims)(0, 0));
+    CHECK(variances(r, 0) == gd::variance(row, along, gd::keep_dims)(0, 0));
+    CHECK(positions(r, 0) == gd::argmax(row, along, gd::keep_dims)(0, 0));
+  }
+  // The chunks of one long row take turns too, unless threads share them.
+  const auto executor = [](int pieces, gd::task work) {
+    while (pieces > 0) work(--pieces);
+  };
+  const auto threads = gd::parallel_on(executor, 2);
+  CHECK(gd::sum(x) == gd::sum(x, threads));
+  CHECK(gd::variance(x) == gd::variance(x, threads));
+  const gd::view backward(x.data() + x.size() - 1, {x.size()}, {-1});
+  CHECK(gd::sum(backward) == gd::sum(backward, threads));
+}

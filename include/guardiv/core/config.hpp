@@ -27,6 +27,15 @@
 #define GUARDIV_HOST_INLINE GUARDIV_ALWAYS inline
 #define GUARDIV_NOINLINE __attribute__((noinline))
 
+// The parts of a loop are in the namespace GUARDIV_ABI, and are force-inlined for speed alone. With
+// no optimizer to share their stack slots, that would make frames of hundreds of kilobytes.
+#if defined(__OPTIMIZE__)
+#define GUARDIV_LOOP GUARDIV_ALWAYS
+#else
+#define GUARDIV_LOOP
+#endif
+#define GUARDIV_LOOP_INLINE GUARDIV_LOOP inline
+
 #if defined(__CUDACC__)
 #define GUARDIV_UNROLL
 #define GUARDIV_NO_UNROLL

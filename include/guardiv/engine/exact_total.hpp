@@ -15,8 +15,8 @@ template <floating In, presence P>
 class exact_total {
  public:
   using accumulator = certified_sum<compute_t<In>, P>;
-  /// This leaves the scratch memory that adding again needs.
-  static constexpr std::int64_t bytes_per_output = 96;
+  /// This leaves the 32 KB of scratch memory that adding doubles again needs.
+  static constexpr std::int64_t bytes_per_output = 160;
 
   exact_total(const state_of<accumulator>& s, const elements& all) : s_(s), all_(all) {
     static_assert(!GUARDIV_FAST_MATH || sizeof(In) == 0,

@@ -26,6 +26,38 @@ struct state_table {
   }
 };
 
+/// Takes in the first chunks of one long output from main memory, several at a time as if each were
+/// an output, and says how many that was.
+GUARDIV_NOINLINE inline std::int64_t take_chunks_in_turn(pass& work, const outputs& o,
+                                                         std::int64_t length) {
+  constexpr std::int64_t places = interleaved_places;
+  if (!interleaves(o.memory) || !o.loops->along || o.size > 1 || o.loops->reduced.depth() > 1 ||
+      work.kernels.lanes == 1 || work.kernels.uses_positions)
+    return 0;
+  outputs several = o;
+  several.size = several.width = places;
+  site* const sites = several.room.take<site>(o.loops->sites);
+  for (int k = 0; k < o.loops->sites; ++k) {
+    sites[k] = o.sites[k];
+    sites[k].output = length * sites[k].element;
+  }
+  several.sites = sites;
+  pass chunks = work;
+  chunks.totals = work.kernels.total.take(several.room, places);
+  if (work.centres != nullptr) {
+    chunks.centres = several.room.take(places * work.kernels.lane);
+    __builtin_memcpy(chunks.centres, work.centres, static_cast<std::size_t>(work.kernels.lane));
+    repeat_bytes(chunks.centres, work.kernels.lane, places * work.kernels.lane);
+  }
+  std::int64_t done = 0;
+  for (; (done + places) * length <= o.count(); done += places, work.fresh = false) {
+    chunks.fresh = true;
+    along_walk(chunks, several).run(done * length, (done + 1) * length);
+    work.absorb(0, 1, chunks.totals, places, chunks.totals.column, work.kernels.merge);
+  }
+  return done;
+}
+
 /// Leaves in `work.totals` those after all elements, of which there is at least one.
 GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   const auto walk = [](pass& p, const outputs& some, std::int64_t begin, std::int64_t end) {
@@ -36,6 +68,7 @@ GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   const std::int64_t length = chunk_length(o.count());
   const std::int64_t chunks = (o.count() - 1) / length + 1;
   const int pieces = o.threads->pieces_for(o.count() * o.size * work.feeds->size, chunks);
+  const std::int64_t taken = pieces == 1 ? take_chunks_in_turn(work, o, length) : 0;
   // One thread merges each chunk at once. Several keep them all, to be merged in the same order.
   scratch room = o.room;
   const plane first = work.kernels.total.take(room, o.size);
@@ -45,7 +78,7 @@ GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   o.threads->share(pieces, chunks, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
     outputs mine = o;
     mine.room = own;
-    for (std::int64_t i = begin; i < end; ++i) {
+    for (std::int64_t i = begin + taken; i < end; ++i) {
       pass chunk = work;
       chunk.totals = {parts.data + i * bytes, parts.row, parts.column};
       chunk.fresh = true;

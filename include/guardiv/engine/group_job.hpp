@@ -60,7 +60,8 @@ void for_each_group(const group_job& job, const reduction_loops& loops, const si
   const std::int64_t bytes = all * count * sites->array->element_size;
   std::int64_t most = all;
   if (all > 8) {
-    most = lesser(group_bytes / job.bytes_per_output & -16,
+    const std::int64_t fitting = group_bytes(room.left(), loops.sites) / job.bytes_per_output;
+    most = lesser(greater<std::int64_t>(fitting & -16, 16),
                   count > least_chunk ? most_retried * 2 : all);
     // Long rows still share the cost of setting a group up. Rows that no cache holds go together,
     // so that their runs are read in the order of memory.

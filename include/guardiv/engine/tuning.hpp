@@ -8,13 +8,16 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// A call's working memory. With the frames around it, it fits a thread that has 64 KB of stack.
-inline constexpr std::int64_t scratch_bytes = 40 << 10;
+inline constexpr std::int64_t scratch_bytes = 36 << 10;
 
 /// What a map stages of one operand at a time. Four such blocks fit the first cache.
 inline constexpr std::int64_t stage_bytes = 8 << 10;
 
 /// The states of one group of outputs. Its passes have the rest.
-inline constexpr std::int64_t group_bytes = 12 << 10;
+inline std::int64_t group_bytes(std::int64_t scratch_left, int arrays) {
+  constexpr std::int64_t for_each_array = 384;  // Its places in the lists that a pass makes.
+  return (scratch_left - arrays * for_each_array) / 3;
+}
 
 /// The states of the blocks that one call of a kernel along rows leaves.
 inline constexpr std::int64_t block_state_bytes = 2 << 10;
@@ -40,6 +43,13 @@ inline traffic traffic_for(std::int64_t touched, std::int64_t written) {
   if (written >= last_cache && streaming_pays()) return traffic::stream;
   return touched >= near_caches ? traffic::prefetch : traffic::cached;
 }
+
+/// Whether a reduction goes through memory at several places in turn, and at how many.
+inline bool interleaves(traffic memory) { return memory != traffic::cached && interleaving_pays(); }
+inline constexpr std::int64_t interleaved_places = 8;
+
+/// The processor fetches ahead within a page, so nearer places would be one to it.
+inline constexpr std::int64_t page_bytes = 4 << 10;
 
 /// The arrays of one formula in a reduction.
 inline constexpr int most_formula_arrays = 16;

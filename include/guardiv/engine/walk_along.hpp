@@ -57,7 +57,13 @@ class along_walk {
     auto* const inputs = room.take<plane>(pass_.inputs + 1);
     n = lesser(n, most_states * kernels_.block);
     std::int64_t height = o_.size;
-    if (!direct) {
+    const bool in_turn = direct && interleaves(o_.memory) && o_.size > 1 &&
+                         !kernels_.uses_positions && most_states >= interleaved_places &&
+                         n * pass_.feeds->size >= page_bytes;
+    if (in_turn) {
+      height = lesser(height, interleaved_places);
+      n = lesser(n, most_states / interleaved_places * kernels_.block);
+    } else if (!direct) {
       const std::int64_t capacity =
           lesser(2 * stage_bytes, o_.usable(room)) / pass_.staging_bytes();
       // A transposition needs several outputs at a time, to use whole cache lines.
@@ -86,11 +92,11 @@ class along_walk {
       }
       inputs[pass_.inputs] = pass_.centres_from(top, 1);
       const plane to = absorbs ? states : pass_.totals.from(0, top);
-      kernels_.along({rows, n, &to, inputs, pass_.parameters, o_.memory, true, false,
-                      pass_.positions_from(o_, begin)});
+      kernels_.along({rows, n, &to, inputs, pass_.parameters, in_turn ? o_.memory : traffic::cached,
+                      true, false, pass_.positions_from(o_, begin)});
       if (absorbs)
-        pass_.absorb(top, rows, {states.data, states.row, blocks * states.column}, blocks,
-                     states.column, kernels_.absorb);
+        pass_.absorb(top, rows, {states.data, states.row, (in_turn ? 1 : blocks) * states.column},
+                     blocks, (in_turn ? rows : 1) * states.column, kernels_.absorb);
     }
     return n;
   }

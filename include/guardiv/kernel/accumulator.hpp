@@ -52,14 +52,14 @@ struct block {
   numbering positions;
 
   template <int K, class As = V>
-  [[nodiscard]] GUARDIV_HOST_INLINE As input(int i) const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE As input(int i) const {
     return load<As, loaded_t<nth<K, Inputs>>>(address(K, i));
   }
-  [[nodiscard]] GUARDIV_HOST_INLINE V value(int i) const { return input<0>(i); }
+  [[nodiscard]] GUARDIV_LOOP_INLINE V value(int i) const { return input<0>(i); }
 
   /// `term`, but `otherwise` in the lanes where element i, which is `x`, is absent.
   template <presence P, class T>
-  [[nodiscard]] GUARDIV_HOST_INLINE T if_present(int i, const V& x, T term,
+  [[nodiscard]] GUARDIV_LOOP_INLINE T if_present(int i, const V& x, T term,
                                                  const T& otherwise) const {
     if constexpr (drops_nan(P)) term = select(nan_lanes(x), otherwise, term);
     if constexpr (has_mask(P)) {
@@ -71,7 +71,7 @@ struct block {
 
   /// The same where `otherwise` is 0.
   template <presence P>
-  [[nodiscard]] GUARDIV_HOST_INLINE V if_present(int i, const V& x, V term) const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE V if_present(int i, const V& x, V term) const {
     if constexpr (drops_nan(P)) term = only_where(!nan_lanes(x), term);
     if constexpr (has_mask(P))
       term = only_where(input<Inputs::count - 1, int_lanes<V>>(i) > int_lanes<V>(0), term);
@@ -79,14 +79,14 @@ struct block {
   }
 
   template <class Visit>
-  GUARDIV_HOST_INLINE void for_each(const Visit& visit, int first = 0) const {
+  GUARDIV_LOOP_INLINE void for_each(const Visit& visit, int first = 0) const {
     GUARDIV_NO_UNROLL
     for (int i = first; i < count; ++i) visit(i);
   }
 
   /// Combines `total` and each `term(i)`.
   template <class Total, class Term, class Combine>
-  [[nodiscard]] GUARDIV_HOST_INLINE Total fold(Total total, const Term& term,
+  [[nodiscard]] GUARDIV_LOOP_INLINE Total fold(Total total, const Term& term,
                                                const Combine& combine) const {
     if constexpr (Count > 0) {
       return combine(total, tree<Count>(0, term, combine));
@@ -102,7 +102,7 @@ struct block {
 
   /// Combines `Size` terms from `first` on, as a tree of neighbours.
   template <int Size = Count, class Term, class Combine>
-  GUARDIV_HOST_INLINE static auto tree(int first, const Term& term, const Combine& combine) {
+  GUARDIV_LOOP_INLINE static auto tree(int first, const Term& term, const Combine& combine) {
     if constexpr (Size <= 1) {
       return term(first);
     } else {
@@ -115,14 +115,14 @@ struct block {
 
 struct plus {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& b) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& a, const V& b) const {
     return static_cast<V>(a + b);
   }
 
   template <class V, int Fields>
-  GUARDIV_HOST_INLINE state<V, Fields> operator()(state<V, Fields> a,
+  GUARDIV_LOOP_INLINE state<V, Fields> operator()(state<V, Fields> a,
                                                   const state<V, Fields>& b) const {
-    for_each_index<Fields>([&](int f) GUARDIV_ALWAYS { a[f] = a[f] + b[f]; });
+    for_each_index<Fields>([&](int f) GUARDIV_LOOP { a[f] = a[f] + b[f]; });
     return a;
   }
 };
@@ -192,23 +192,23 @@ struct states_in {
   using S = state<W, A::fields>;
   static constexpr bool scalar = std::same_as<W, field>;
 
-  GUARDIV_HOST_INLINE static S repeated(const state_of<A>& one) {
+  GUARDIV_LOOP_INLINE static S repeated(const state_of<A>& one) {
     S s;
-    for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS { s[f] = W(one[f]); });
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f] = W(one[f]); });
     return s;
   }
 
-  GUARDIV_HOST_INLINE static S load_from(const plane& from, std::int64_t offset) {
+  GUARDIV_LOOP_INLINE static S load_from(const plane& from, std::int64_t offset) {
     S s;
-    for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS {
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
       if constexpr (scalar) s[f] = read<W>(from.at(f) + offset);
       if constexpr (!scalar) s[f] = load<W>(from.at(f) + offset);
     });
     return s;
   }
 
-  GUARDIV_HOST_INLINE static void store_to(const plane& to, std::int64_t offset, const S& s) {
-    for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS {
+  GUARDIV_LOOP_INLINE static void store_to(const plane& to, std::int64_t offset, const S& s) {
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
       if constexpr (scalar) write(to.at(f) + offset, s[f]);
       if constexpr (!scalar) store<field>(to.at(f) + offset, s[f]);
     });

@@ -28,7 +28,7 @@ struct across_kernel {
   static constexpr int count = A::inputs::count;
 
   template <class Arch, int Count>
-  GUARDIV_HOST_INLINE static void run_with(const tile& t) {
+  GUARDIV_LOOP_INLINE static void run_with(const tile& t) {
     using V = lanes_for<A, typename A::compute, Arch>;
     using L = states_in<A, V>;
     constexpr std::int64_t lanes = lane_traits<V>::size;
@@ -43,10 +43,10 @@ struct across_kernel {
     plane inputs[count + 1];
     std::int64_t offsets[count][greater(Count, 2)];
 
-    for_each_index<count + A::centred>([&](int k) GUARDIV_ALWAYS { inputs[k] = t.inputs[k]; });
-    for_each_index<count>([&](int k) GUARDIV_ALWAYS {
+    for_each_index<count + A::centred>([&](int k) GUARDIV_LOOP { inputs[k] = t.inputs[k]; });
+    for_each_index<count>([&](int k) GUARDIV_LOOP {
       for_each_index<(Count == 0 ? 2 : Count)>(
-          [&](int i) GUARDIV_ALWAYS { offsets[k][i] = work.offsets[k * most_leaves + i]; });
+          [&](int i) GUARDIV_LOOP { offsets[k][i] = work.offsets[k * most_leaves + i]; });
     });
     inputs[0].column = held_sizes(typename A::inputs{})[0];
 
@@ -55,7 +55,7 @@ struct across_kernel {
         const std::int64_t place = r * work.pitch + c * std::int64_t{sizeof(typename A::field)};
         auto s = work.merges > 0 ? L::load_from(top, place) : L::repeated(a.identity());
         if constexpr (Count > 0 || !A::ordered) {
-          const auto address = [&](int k, int i) GUARDIV_ALWAYS {
+          const auto address = [&](int k, int i) GUARDIV_LOOP {
             const std::int64_t* at = offsets[k];
             return inputs[k].at(r, c) + (Count == 0 ? at[0] + i * (at[1] - at[0]) : at[i]);
           };
@@ -88,7 +88,7 @@ struct merge_kernel {
 
  private:
   template <class V>
-  GUARDIV_HOST_INLINE static std::int64_t merge(const tile& given, std::int64_t c) {
+  GUARDIV_LOOP_INLINE static std::int64_t merge(const tile& given, std::int64_t c) {
     using L = states_in<Total, V>;
     const tile t = given;
     const Total total = parameters_of<Total>(t);
@@ -96,7 +96,7 @@ struct merge_kernel {
     const plane from = t.input();
     const std::int64_t pitch = t.inputs[1].row;
     for (; c + lane_traits<V>::size <= t.columns; c += lane_traits<V>::size) {
-      const auto part = [&](std::int64_t r) GUARDIV_ALWAYS {
+      const auto part = [&](std::int64_t r) GUARDIV_LOOP {
         const auto s = states_in<Part, V>::load_from(from, c * from.column + r * pitch);
         if constexpr (std::same_as<Total, Part>) return s;
         if constexpr (!std::same_as<Total, Part>) return Total::of(s);

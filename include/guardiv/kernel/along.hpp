@@ -6,9 +6,9 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Gives a state for each block of each row, in that order. The last line of a row steps back over
-/// elements that are counted, so a row shorter than a line needs memory before it. After the inputs
-/// comes a centre for each row.
+/// Gives a state for each block of each row, in that order; or where the memory is not cached, for
+/// each row of each block. The last line of a row steps back over elements that are counted, so a
+/// row shorter than a line needs memory before it. After the inputs comes a centre for each row.
 template <class A>
 struct along_kernel {
   template <class Arch>
@@ -18,9 +18,10 @@ struct along_kernel {
     constexpr std::int64_t size = sizeof(typename A::field);
     const A a = parameters_of<A>(given);
     const std::int64_t columns = given.columns;
+    const bool rows_take_turns = given.memory != traffic::cached;
     const plane states = given.output();
     plane inputs[count + 1];
-    for_each_index<count + A::centred>([&](int k) GUARDIV_ALWAYS { inputs[k] = given.inputs[k]; });
+    for_each_index<count + A::centred>([&](int k) GUARDIV_LOOP { inputs[k] = given.inputs[k]; });
 
     // A register's worth of blocks share the shuffles that fold their lanes.
     std::int64_t left = given.rows * ((columns - 1) / block_length<A> + 1);
@@ -32,8 +33,14 @@ struct along_kernel {
         const auto length =
             static_cast<unsigned>(lesser<std::int64_t>(columns - c, block_length<A>));
         waiting[i] = take_block<Arch>(a, inputs, given.positions, r, c, length);
+        if (rows_take_turns) start_fetching(inputs, r, c + 2 * block_length<A>);
+        if (rows_take_turns && ++r < given.rows) continue;
         c += block_length<A>;
-        if (c >= columns) c = 0, ++r;
+        if (rows_take_turns) {
+          r = 0;
+        } else if (c >= columns) {
+          c = 0, ++r;
+        }
       }
       if (n == width) {
         L::store_to(states, done, fold<width / 2, 0, 1>(a, waiting));
@@ -41,7 +48,7 @@ struct along_kernel {
         fold_some<width / 2>(a, waiting, n);
         GUARDIV_NO_UNROLL
         for (int i = 0; i < n; ++i) {
-          for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS {
+          for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
             write(states.at(f) + done + i * size, waiting[0][f].parts[0][i]);
             __asm__("");  // Keeps this a loop, not a call to memcpy.
           });
@@ -54,9 +61,20 @@ struct along_kernel {
   static constexpr int count = A::inputs::count;
   static constexpr unsigned lanes = line_lanes<A>;
 
+  /// Asks for the first lines of a later block, which keeps the processor fetching ahead in a row
+  /// while the others have their turns.
+  GUARDIV_LOOP_INLINE static void start_fetching(const plane* inputs, std::int64_t r,
+                                                 std::int64_t c) {
+    for_each_index<count>([&](int k) GUARDIV_LOOP {
+      GUARDIV_NO_UNROLL
+      for (int i = 0; i < 4 * line_bytes; i += line_bytes)
+        prefetch(inputs[k].at(r), c * held_sizes(typename A::inputs{})[k] + i);
+    });
+  }
+
   /// The state of the block at a row and column, in the lanes of one register.
   template <class Arch>
-  GUARDIV_HOST_INLINE static auto take_block(const A& a, const plane* inputs,
+  GUARDIV_LOOP_INLINE static auto take_block(const A& a, const plane* inputs,
                                              const numbering& positions, std::int64_t r,
                                              std::int64_t c, unsigned length) {
     using C = typename A::compute;
@@ -68,8 +86,8 @@ struct along_kernel {
     const typename L::S identity = L::repeated(a.identity());
     typename L::S s = identity;
     const auto step = [&]<int Count>(std::integral_constant<int, Count>, std::int64_t first,
-                                     unsigned lines) GUARDIV_ALWAYS {
-      const auto address = [&](int k, int i) GUARDIV_ALWAYS {
+                                     unsigned lines) GUARDIV_LOOP {
+      const auto address = [&](int k, int i) GUARDIV_LOOP {
         return inputs[k].at(r) +
                (c + first + i * std::int64_t{lanes}) * held_sizes(typename A::inputs{})[k];
       };
@@ -85,8 +103,8 @@ struct along_kernel {
         step(std::integral_constant<int, 1>{}, std::int64_t{length} - lanes, 1);
         const auto counted =
             covered_lanes<typename L::W>({static_cast<int>(lanes - length % lanes)});
-        for_each_index<A::fields>(
-            [&](int f) GUARDIV_ALWAYS { s[f] = select(counted, identity[f], s[f]); });
+        for_each_index<A::fields>([&](int f)
+                                      GUARDIV_LOOP { s[f] = select(counted, identity[f], s[f]); });
       }
     }
     if constexpr (A::ordered) {
@@ -111,11 +129,11 @@ struct along_kernel {
 
   /// Merges the registers `First`, `First + Step`, ... of a line, in the order of halving.
   template <class Arch, int First, int Step, class S>
-  GUARDIV_HOST_INLINE static auto halve(const A& a, const S& s) {
+  GUARDIV_LOOP_INLINE static auto halve(const A& a, const S& s) {
     using One = single<typename A::field, Arch>;
     if constexpr (Step * One::width == lanes) {
       state<One, A::fields> part;
-      for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS { part[f] = {s[f].parts[First]}; });
+      for_each_index<A::fields>([&](int f) GUARDIV_LOOP { part[f] = {s[f].parts[First]}; });
       return part;
     } else {
       return a.merge(halve<Arch, First, 2 * Step>(a, s), halve<Arch, First + Step, 2 * Step>(a, s));
@@ -124,10 +142,10 @@ struct along_kernel {
 
   /// Halves the lanes of two states into one.
   template <int Distance, class S>
-  GUARDIV_HOST_INLINE static S join(const A& a, const S& x, const S& y) {
+  GUARDIV_LOOP_INLINE static S join(const A& a, const S& x, const S& y) {
     S lower;
     S upper;
-    for_each_index<A::fields>([&](int f) GUARDIV_ALWAYS {
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
       lower[f] = paired_lanes<Distance, false>(x[f], y[f]);
       upper[f] = paired_lanes<Distance, true>(x[f], y[f]);
     });
@@ -136,7 +154,7 @@ struct along_kernel {
 
   /// Lane i of the result is all the lanes of state i, of twice `Half`.
   template <int Half, int First, int Step, class S>
-  GUARDIV_HOST_INLINE static S fold(const A& a, S* states) {
+  GUARDIV_LOOP_INLINE static S fold(const A& a, S* states) {
     if constexpr (Step > Half) {
       return states[First];
     } else if constexpr (Half > 4 || A::fields > 2) {
@@ -150,7 +168,7 @@ struct along_kernel {
 
   /// The same for the first `n` states, into the first.
   template <int Distance, class S>
-  GUARDIV_HOST_INLINE static void fold_some(const A& a, S* states, int n) {
+  GUARDIV_LOOP_INLINE static void fold_some(const A& a, S* states, int n) {
     const int pairs = lesser(n, Distance);
     GUARDIV_NO_UNROLL
     for (int i = 0; i < pairs; ++i)

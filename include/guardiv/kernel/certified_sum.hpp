@@ -21,12 +21,12 @@ struct certified_sum : accumulator_defaults {
   static constexpr int fields = drops_some(P) ? 5 : 4;
   static constexpr int depth = 32;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() {
     return {{0, 0, 0, limits<double>::max()}};
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;
     using D = typename S::lanes;
     using U = uint_lanes<V>;
@@ -35,7 +35,7 @@ struct certified_sum : accumulator_defaults {
     U most(0);
     U least(limits<uint_like<In>>::max());
     V count(0);
-    const auto take = [&](int i) GUARDIV_ALWAYS {
+    const auto take = [&](int i) GUARDIV_LOOP {
       const V given = b.value(i);
       const V x = b.template if_present<P>(i, given, given, V(0));
       if constexpr (drops_some(P)) count = count + b.template if_present<P>(i, given, V(1), V(0));
@@ -44,15 +44,14 @@ struct certified_sum : accumulator_defaults {
       least = minimum<std::uint32_t>(least, twice - U(1));
       return x;
     };
-    const auto magnitude = [](const U& twice)
-                               GUARDIV_ALWAYS { return reinterpret<In>(twice >> 1); };
+    const auto magnitude = [](const U& twice) GUARDIV_LOOP { return reinterpret<In>(twice >> 1); };
     constexpr auto low_word = static_cast<uint_like<In>>(sizeof(In) == 8 ? 0xFFFFFFFF : 0);
 
     S block;
     if constexpr (sizeof(In) == 4) {
       // One after the other: a tree of doubles would not fit the registers.
       D sum(0);
-      b.for_each([&](int i) GUARDIV_ALWAYS {
+      b.for_each([&](int i) GUARDIV_LOOP {
         const V x = take(i);
         sum = sum + (drops_some(P) ? widened<double>(x) : b.template input<0, D>(i));
       });
@@ -86,7 +85,7 @@ struct certified_sum : accumulator_defaults {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     S both;
     using total = compensated<typename S::lanes>;
     const total sum = total{s[high], s[low]} + total{other[high], other[low]};

@@ -47,7 +47,7 @@ struct copy_kernel {
  private:
   static constexpr int size = sizeof(T);
 
-  GUARDIV_HOST_INLINE static void copy_each(plane to, plane from, std::int64_t rows,
+  GUARDIV_LOOP_INLINE static void copy_each(plane to, plane from, std::int64_t rows,
                                             std::int64_t columns) {
     if (columns < 8 && rows > columns) {
       to = {to.data, to.column, to.row};
@@ -63,7 +63,7 @@ struct copy_kernel {
 
   /// A row of 2 to 64 bytes is two moves that may overlap.
   template <int Width = 32>
-  GUARDIV_HOST_INLINE static void copy_short_rows(plane to, plane from, std::int64_t rows,
+  GUARDIV_LOOP_INLINE static void copy_short_rows(plane to, plane from, std::int64_t rows,
                                                   std::int64_t bytes) {
     if constexpr (Width > 2 * size) {
       if (bytes < Width) return copy_short_rows<Width / 2>(to, from, rows, bytes);
@@ -76,7 +76,7 @@ struct copy_kernel {
 
   /// Copies all columns of the first rows, or all rows of the first columns, and says how many.
   template <class R>
-  GUARDIV_HOST_INLINE static void shuffle_bulk(plane to, plane from, std::int64_t rows,
+  GUARDIV_LOOP_INLINE static void shuffle_bulk(plane to, plane from, std::int64_t rows,
                                                std::int64_t columns, std::int64_t& rows_done,
                                                std::int64_t& columns_done) {
     constexpr int w = raw_size<R>;
@@ -122,11 +122,11 @@ struct copy_kernel {
 
   /// a b c becomes a a a b b b c c c.
   template <class R, int K>
-  GUARDIV_HOST_INLINE static void repeat(std::byte* to, const std::byte* from, std::int64_t n) {
+  GUARDIV_LOOP_INLINE static void repeat(std::byte* to, const std::byte* from, std::int64_t n) {
     constexpr int w = raw_size<R>;
     for (std::int64_t i = 0; i < n; i += w) {
       const R x = read<R>(from + i * size);
-      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_ALWAYS {
+      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
         (write(to + (i * K + J * w) * size, spread<K, J>(x)), ...);
       }
       (std::make_integer_sequence<int, K>{});
@@ -134,17 +134,17 @@ struct copy_kernel {
   }
 
   template <int K, int J, class R>
-  GUARDIV_HOST_INLINE static R spread(R x) {
+  GUARDIV_LOOP_INLINE static R spread(R x) {
     return shuffle<raw_size<R>>(x, x, [](int i) { return (J * raw_size<R> + i) / K; });
   }
 
   /// r g b r g b becomes the rows r r, g g and b b.
   template <class R, int K>
-  GUARDIV_HOST_INLINE static void deinterleave(plane to, const std::byte* from, std::int64_t n) {
+  GUARDIV_LOOP_INLINE static void deinterleave(plane to, const std::byte* from, std::int64_t n) {
     constexpr int w = raw_size<R>;
     for (std::int64_t i = 0; i < n; i += w) {
       const tuple_block<R, K> tuples(from + i * K * size);
-      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_ALWAYS {
+      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
         (write(to.at(J, i), tuples.template channel<J>()), ...);
       }
       (std::make_integer_sequence<int, K>{});

@@ -72,19 +72,19 @@ struct state {
   using lanes = V;
   V field[Fields];
 
-  GUARDIV_HOST_INLINE V& operator[](int i) { return field[i]; }
-  GUARDIV_HOST_INLINE const V& operator[](int i) const { return field[i]; }
+  GUARDIV_LOOP_INLINE V& operator[](int i) { return field[i]; }
+  GUARDIV_LOOP_INLINE const V& operator[](int i) const { return field[i]; }
 };
 
 /// The size of an element of each operand.
 template <class... Forms>
-GUARDIV_HOST_INLINE state<std::int64_t, sizeof...(Forms)> held_sizes(types<Forms...> /*forms*/) {
+GUARDIV_LOOP_INLINE state<std::int64_t, sizeof...(Forms)> held_sizes(types<Forms...> /*forms*/) {
   return {{sizeof(held_t<Forms>)...}};
 }
 
 /// A loop that is unrolled from the start, so that the fields of a state stay in registers.
 template <int Count, class F>
-GUARDIV_HOST_INLINE void for_each_index(const F& f) {
+GUARDIV_LOOP_INLINE void for_each_index(const F& f) {
   if constexpr (Count > 1) for_each_index<Count - 1>(f);
   f(Count - 1);
 }

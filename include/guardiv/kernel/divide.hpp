@@ -13,7 +13,7 @@ struct through_floats {
   Quotient rounding;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& d) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& a, const V& d) const {
     return to_integers<lane_t<V>>(rounding.round(quotient(widened<F>(a), widened<F>(d))));
   }
 };
@@ -24,7 +24,7 @@ struct through_floats {
 template <std::unsigned_integral U, bool Short>
 class reciprocal_multiplier {
  public:
-  GUARDIV_HOST_INLINE explicit reciprocal_multiplier(U d) : log_(bit_width(d - 1U)) {
+  GUARDIV_LOOP_INLINE explicit reciprocal_multiplier(U d) : log_(bit_width(d - 1U)) {
     using wide = std::conditional_t<sizeof(U) == 8, uint128, std::uint64_t>;
     constexpr int bits = 8 * sizeof(U);
     if constexpr (Short) {
@@ -36,7 +36,7 @@ class reciprocal_multiplier {
 
   /// For d of 2 or more.
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& n) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& n) const {
     const V high = multiply_high(n, V(factor_));
     if constexpr (Short) return V(high >> (log_ - 1));
     return V(V(high + V(V(n - high) >> 1)) >> (log_ - 1));
@@ -59,7 +59,7 @@ struct division_map : division<Rule, Quotient> {
   using outputs = types<T>;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& d) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& a, const V& d) const {
     if constexpr (floating<C> || one_by_one) {
       return this->rule.apply(a, d, this->divide);
     } else {
@@ -68,7 +68,7 @@ struct division_map : division<Rule, Quotient> {
   }
 
   template <class Arch>
-  GUARDIV_HOST_INLINE std::int64_t start_row(std::byte* out, std::int64_t n, const std::byte* a,
+  GUARDIV_LOOP_INLINE std::int64_t start_row(std::byte* out, std::int64_t n, const std::byte* a,
                                              const std::byte* d) const {
     return divide_by_one<Arch>(out, n, a, this->rule, read<float>(d), conversion<T, T>{});
   }
@@ -113,7 +113,7 @@ struct map_kernel<division_map<bfloat16, float, Rule>, false> {
     using outputs = types<std::uint16_t>;
 
     template <class V>
-    GUARDIV_HOST_INLINE auto operator()(const V& a, const V& d) const {
+    GUARDIV_LOOP_INLINE auto operator()(const V& a, const V& d) const {
       using U = uint_lanes<V>;
       const U bits = reinterpret<std::uint32_t>(this->rule.apply(a, d, this->divide));
       return (bits + U(0x7FFF) + ((bits >> 16) & U(1))) >> 16;
@@ -145,7 +145,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
         } else {
           const V factor(static_cast<lane>(map.rule.keeps(d) ? d : 0));
           const V term(static_cast<lane>(map.rule.keeps(d) ? 0 : map.rule.fallback));
-          const auto linear = [&](const V& x) GUARDIV_ALWAYS {
+          const auto linear = [&](const V& x) GUARDIV_LOOP {
             using U = uint_like<lane>;
             return reinterpret<lane>(
                 uint_lanes<V>(reinterpret<U>(x) * reinterpret<U>(factor) + reinterpret<U>(term)));
@@ -155,7 +155,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
         continue;
       }
       const reciprocal_multiplier<uint_like<lane>, std::is_signed_v<lane>> floor(unsigned_abs(d));
-      const auto divide = [&](const V& x) GUARDIV_ALWAYS {
+      const auto divide = [&](const V& x) GUARDIV_LOOP {
         return map.divide.finish(floor(integer_magnitude(x)), x, V(d));
       };
       map_row<V, C>(divide, 0, t.columns, t.memory, out, a);
@@ -174,7 +174,7 @@ struct wide_fallback_map {
   division<replace_rule<C>, Quotient> divide;
   Out fallback;
 
-  GUARDIV_HOST_INLINE Out operator()(C a, C d) const {
+  GUARDIV_LOOP_INLINE Out operator()(C a, C d) const {
     return divide.rule.keeps(d) ? convert<Out>(divide(a, d)) : fallback;
   }
 };
@@ -187,7 +187,7 @@ struct rounded_division {
   using outputs = types<Out>;
 
   template <class V>
-  GUARDIV_HOST_INLINE auto operator()(const V& a, const V& d) const {
+  GUARDIV_LOOP_INLINE auto operator()(const V& a, const V& d) const {
     // Adding this leaves the integer in the last bits, and those order as integers do.
     constexpr C shift = C(1.5) * power_of_two<C>(format_t<C>::fraction_bits);
     using I = int_like<C>;
@@ -207,7 +207,7 @@ struct division_into {
   Division divide;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& d) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& a, const V& d) const {
     return divide(a, d);
   }
 };

@@ -20,7 +20,7 @@ struct formula_map<expression<IsCondition, Node, Views...>> {
   decltype(std::declval<Node>().template bind<compute>()) bound;
 
   template <class V, class... More>
-  GUARDIV_HOST_INLINE auto operator()(const V& first, const More&... more) const {
+  GUARDIV_LOOP_INLINE auto operator()(const V& first, const More&... more) const {
     if constexpr (std::same_as<lane_t<V>, compute>) {
       const V lanes[] = {first, more...};
       if constexpr (IsCondition) return select(bound(lanes), int_lanes<V>(1), int_lanes<V>(0));
@@ -52,7 +52,7 @@ struct fused_map {
   F inner;
 
   template <class V, class... More>
-  GUARDIV_HOST_INLINE auto operator()(const V& first, const More&... more) const {
+  GUARDIV_LOOP_INLINE auto operator()(const V& first, const More&... more) const {
     const V lanes[] = {first, more...};
     return apply(lanes, std::make_integer_sequence<int, M::inputs::count>{},
                  std::make_integer_sequence<int, F::inputs::count>{});
@@ -60,7 +60,7 @@ struct fused_map {
 
  private:
   template <class V, int... I, int... J>
-  GUARDIV_HOST_INLINE auto apply(const V* lanes, std::integer_sequence<int, I...> /*outer*/,
+  GUARDIV_LOOP_INLINE auto apply(const V* lanes, std::integer_sequence<int, I...> /*outer*/,
                                  std::integer_sequence<int, J...> /*inner*/) const {
     const V made = inner(lanes[K + J]...);
     return outer((I == K ? made : lanes[I < K ? I : I + F::inputs::count - 1])...);
@@ -78,9 +78,9 @@ struct masked_map {
   compute absent;
 
   template <class V, class... More>
-  GUARDIV_HOST_INLINE V operator()(const V& first, const More&... more) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& first, const More&... more) const {
     const V lanes[] = {first, more...};
-    return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_ALWAYS {
+    return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_LOOP {
       return select(lanes[sizeof...(More)] == V(0), V(absent), map(lanes[I]...));
     }
     (std::make_integer_sequence<int, sizeof...(More)>{});

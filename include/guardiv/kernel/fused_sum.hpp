@@ -25,7 +25,7 @@ struct fused_sum : A {
   Condition condition;
 
   template <class S, class Block>
-  [[nodiscard]] GUARDIV_HOST_INLINE S step(const S& s, const Block& b) const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE S step(const S& s, const Block& b) const {
     return A::step(s, made_block<Block>{b, *this});
   }
 
@@ -35,12 +35,12 @@ struct fused_sum : A {
     using V = typename Block::lanes;
     const fused_sum& owner;
 
-    [[nodiscard]] GUARDIV_HOST_INLINE V value(int i) const {
+    [[nodiscard]] GUARDIV_LOOP_INLINE V value(int i) const {
       return made<0>(owner.value, i, std::make_integer_sequence<int, Value::inputs::count>{});
     }
 
     template <presence P>
-    [[nodiscard]] GUARDIV_HOST_INLINE V if_present(int i, const V& x, V term) const {
+    [[nodiscard]] GUARDIV_LOOP_INLINE V if_present(int i, const V& x, V term) const {
       if constexpr (drops_nan(P)) term = only_where(!nan_lanes(x), term);
       if constexpr (has_mask(P))
         term = only_where(
@@ -51,7 +51,7 @@ struct fused_sum : A {
     }
 
     template <int First, class Map, int... K>
-    [[nodiscard]] GUARDIV_HOST_INLINE auto made(const Map& map, int i,
+    [[nodiscard]] GUARDIV_LOOP_INLINE auto made(const Map& map, int i,
                                                 std::integer_sequence<int, K...> /*arrays*/) const {
       const V lanes[] = {this->template input<First + K>(i)...};
       return map.bound(lanes);

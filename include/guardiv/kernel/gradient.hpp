@@ -9,7 +9,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// Gives the lanes that are not `kept` operands that raise no flag: a is 0, and g / b is the first
 /// gradient.
 template <class Rule, class Mask, class V>
-GUARDIV_HOST_INLINE void disarm(const Rule& rule, const Mask& kept, V& g, V& a, V& b) {
+GUARDIV_LOOP_INLINE void disarm(const Rule& rule, const Mask& kept, V& g, V& a, V& b) {
   a = select(kept, a, V(0));
   if constexpr (requires { rule.clamp; }) {
     b = opaque(select(kept, b, flip_sign(V(rule.clamp), b)));
@@ -30,7 +30,7 @@ struct gradient_map {
   bool wants_second;
 
   template <class V>
-  GUARDIV_HOST_INLINE state<V, 2> operator()(V g, V a, V b) const {
+  GUARDIV_LOOP_INLINE state<V, 2> operator()(V g, V a, V b) const {
     const auto kept = rule.keeps(b);
     disarm(rule, kept, g, a, b);
     const V over_b = quotient(g, b);
@@ -41,7 +41,7 @@ struct gradient_map {
  private:
   /// -(g / b · a) / b, except in lanes where a step on the way left the normal range.
   template <class V>
-  GUARDIV_HOST_INLINE static V second_term(const V& g, const V& a, const V& b, const V& over_b) {
+  GUARDIV_LOOP_INLINE static V second_term(const V& g, const V& a, const V& b, const V& over_b) {
     using I = int_lanes<V>;
     const V product = opaque(over_b * a);
     const V term = V(0) - quotient(product, b);
@@ -95,9 +95,9 @@ struct row_gradient_kernel {
     const std::int64_t depth = totals.row != 0 ? 1 : t.deep ? 2 * gradient_rows : gradient_rows;
     for (std::int64_t top = 0; top < t.rows; top += depth) {
       const std::int64_t bottom = lesser(top + depth, t.rows);
-      for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
+      for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_LOOP {
         const auto at = [&](const plane& p, std::int64_t r)
-                            GUARDIV_ALWAYS { return p.at(r) + 4 * i; };
+                            GUARDIV_LOOP { return p.at(r) + 4 * i; };
         V b = load<V>(at(bottoms, top), extent);
         const auto kept = rule.keeps(b);
         const bool guarded = any_lane(!kept);

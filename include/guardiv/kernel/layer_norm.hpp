@@ -7,7 +7,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The gain, and the bias, as far as `Affine` has them.
 template <class V, class... Affine>
-GUARDIV_HOST_INLINE V apply_affine(const V& x, const Affine&... affine) {
+GUARDIV_LOOP_INLINE V apply_affine(const V& x, const Affine&... affine) {
   const V all[] = {x, affine...};
   if constexpr (sizeof...(Affine) == 0) return x;
   if constexpr (sizeof...(Affine) == 1) return opaque(x) * all[1];
@@ -27,7 +27,7 @@ struct layer_norm_map {
   using outputs = types<C>;
 
   template <class V, class... More>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& centre, const V& offset, const V& factor,
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& centre, const V& offset, const V& factor,
                                    const More&... affine) const {
     return apply_affine(V((deviation<Bits>(x, centre) - offset) * factor), affine...);
   }
@@ -40,7 +40,7 @@ struct rms_norm_map {
   using outputs = types<C>;
 
   template <class V, class... More>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& factor, const More&... affine) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& factor, const More&... affine) const {
     return apply_affine(V(x * factor), affine...);
   }
 };

@@ -36,7 +36,7 @@ struct row_of {
 };
 
 template <class V, element T, class Extent>
-GUARDIV_HOST_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
+GUARDIV_LOOP_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
   return load<V, T>(input.data + i * std::int64_t{sizeof(T)}, extent);
 }
 /// One whose addresses fall.
@@ -46,7 +46,7 @@ struct backward_row {
 };
 
 template <class V, element T, class Extent>
-GUARDIV_HOST_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent extent) {
+GUARDIV_LOOP_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent extent) {
   constexpr std::int64_t size = sizeof(T);
   if constexpr (std::same_as<Extent, whole>) {
     const auto x = load<V, T>(input.data - (i + V::width - 1) * size).parts[0];
@@ -59,20 +59,20 @@ GUARDIV_HOST_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent ext
 }
 
 template <class V, class Extent>
-GUARDIV_HOST_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent /*extent*/) {
+GUARDIV_LOOP_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent /*extent*/) {
   return value;
 }
 
 template <element T>
-GUARDIV_HOST_INLINE void fetch_ahead(row_of<T> input, std::int64_t i) {
+GUARDIV_LOOP_INLINE void fetch_ahead(row_of<T> input, std::int64_t i) {
   prefetch(input.data, i * std::int64_t{sizeof(T)} + prefetch_bytes);
 }
 template <class V>
-GUARDIV_HOST_INLINE void fetch_ahead(const V& /*value*/, std::int64_t /*i*/) {}
+GUARDIV_LOOP_INLINE void fetch_ahead(const V& /*value*/, std::int64_t /*i*/) {}
 
 /// Stores `f(inputs...)` in the columns of one row from `i` to before `n`.
 template <class V, element Out, class F, class... Inputs>
-GUARDIV_HOST_INLINE void map_row(const F& f, std::int64_t i, std::int64_t n, traffic memory,
+GUARDIV_LOOP_INLINE void map_row(const F& f, std::int64_t i, std::int64_t n, traffic memory,
                                  std::byte* out, const Inputs&... inputs) {
   constexpr int lanes = lane_traits<V>::size;
   constexpr auto size = std::int64_t{sizeof(Out)};
@@ -121,7 +121,7 @@ class map_loop {
   using Out = loaded_t<nth<0, typename M::outputs>>;
 
   template <class Form>
-  GUARDIV_HOST_INLINE static auto input_at(const std::byte* row) {
+  GUARDIV_LOOP_INLINE static auto input_at(const std::byte* row) {
     if constexpr (ByRows && element<row_t<Form>>) {
       return V(convert<typename M::compute>(read<row_t<Form>>(row)));
     } else {
@@ -130,7 +130,7 @@ class map_loop {
   }
 
   template <int... K>
-  GUARDIV_HOST_INLINE static void run_on(const tile& given, std::integer_sequence<int, K...>) {
+  GUARDIV_LOOP_INLINE static void run_on(const tile& given, std::integer_sequence<int, K...>) {
     // Copies, since a store through bytes could otherwise change them.
     const tile t = given;
     const M map = parameters_of<M>(t);
@@ -154,14 +154,14 @@ class map_loop {
 
   /// The outputs have one type, and any of them may be null.
   template <class... Inputs>
-  GUARDIV_HOST_INLINE static void store_several(const M& map, const tile& t, std::int64_t r,
+  GUARDIV_LOOP_INLINE static void store_several(const M& map, const tile& t, std::int64_t r,
                                                 const Inputs&... inputs) {
     constexpr int count = M::outputs::count;
     std::byte* rows[count];
-    for_each_index<count>([&](int k) GUARDIV_ALWAYS { rows[k] = t.outputs[k].at(r); });
-    for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
+    for_each_index<count>([&](int k) GUARDIV_LOOP { rows[k] = t.outputs[k].at(r); });
+    for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_LOOP {
       const auto results = map(lanes_at<V>(inputs, i, extent)...);
-      for_each_index<count>([&](int k) GUARDIV_ALWAYS {
+      for_each_index<count>([&](int k) GUARDIV_LOOP {
         if (rows[k] != nullptr)
           store<Out>(rows[k] + i * std::int64_t{sizeof(Out)}, results[k], extent);
       });
@@ -185,7 +185,7 @@ struct conversion {
   using outputs = types<To>;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x) const {
     if constexpr (Exponent != 0) return x * V(power_of_two<compute>(Exponent));
     return x;
   }

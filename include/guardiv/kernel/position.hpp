@@ -16,12 +16,12 @@ struct extremum_position : accumulator_defaults {
   static constexpr int fields = 2;
   static constexpr bool uses_positions = true;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() {
     return {{limits<field>::lowest(), limits<field>::max()}};
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;
     using D = rebind_t<double, V>;
     using F = rebind_t<std::conditional_t<sizeof(compute) == 4, float, double>, V>;
@@ -29,7 +29,7 @@ struct extremum_position : accumulator_defaults {
     F index(0);
     F next(0);
     b.for_each(
-        [&](int i) GUARDIV_ALWAYS {
+        [&](int i) GUARDIV_LOOP {
           const V key = Ranking::tied(Ranking::key(b.value(i)));
           next = next + F(1);
           index = select(key > best, next, index);
@@ -42,7 +42,7 @@ struct extremum_position : accumulator_defaults {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     const auto better = either(other[0] > s[0], both(other[0] == s[0], s[1] > other[1]));
     return {{select(better, other[0], s[0]), select(better, other[1], s[1])}};
   }
@@ -55,8 +55,8 @@ struct unmasked_position : extremum_position<Ranking> {
   static constexpr bool one_by_one = true;
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
-    b.for_each([&](int i) GUARDIV_ALWAYS {
+  GUARDIV_LOOP_INLINE static S step(S s, const Block& b) {
+    b.for_each([&](int i) GUARDIV_LOOP {
       const std::int64_t key = Ranking::tied(Ranking::key(b.value(i)));
       if (key < s[0] || b.template input<1>(i) == 0) return;
       const auto position = static_cast<double>(b.positions.first + i * b.positions.row);
@@ -105,7 +105,7 @@ struct along_kernel<extremum_position<Ranking>> {
 
   /// The first of `n` elements that has this key. Some element does.
   template <class Arch>
-  GUARDIV_HOST_INLINE static std::int64_t find(const std::byte* row, std::int64_t n, key_type key) {
+  GUARDIV_LOOP_INLINE static std::int64_t find(const std::byte* row, std::int64_t n, key_type key) {
     using V = line<key_type, Arch>;
     constexpr int lanes = lane_traits<V>::size;
     std::int64_t i = 0;
@@ -113,14 +113,14 @@ struct along_kernel<extremum_position<Ranking>> {
     if (!Ranking::is_nan_key(key)) {
       const V wanted(bit_cast<key_type>(Ranking::value(key)));
       const auto hits = [&](std::int64_t at)
-                            GUARDIV_ALWAYS { return load<V>(row + at * size) == wanted; };
+                            GUARDIV_LOOP { return load<V>(row + at * size) == wanted; };
       while (i + 4 * lanes <= n &&
              !any_lane((hits(i) | hits(i + lanes)) | (hits(i + 2 * lanes) | hits(i + 3 * lanes))))
         i += 4 * lanes;
       if (i + 4 * lanes <= n) {
         std::uint64_t all = 0;
-        for_each_index<4>(
-            [&](int k) GUARDIV_ALWAYS { all |= lane_bits(hits(i + k * lanes)) << k * lanes; });
+        for_each_index<4>([&](int k)
+                              GUARDIV_LOOP { all |= lane_bits(hits(i + k * lanes)) << k * lanes; });
         return i + __builtin_ctzll(all);
       }
       for (; n >= lanes; i += lanes) {

@@ -15,29 +15,29 @@ struct floating_product : accumulator_defaults {
   static constexpr int fields = 2;
   static constexpr bool ordered = true;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 1}}; }
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() { return {{1, 1}}; }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(S s, const Block& b) {
     using V = typename S::lanes;
-    const auto factor = [&](int i) GUARDIV_ALWAYS {
+    const auto factor = [&](int i) GUARDIV_LOOP {
       const V x = b.value(i);
       return b.template if_present<P>(i, x, x, V(1));
     };
-    const auto watched = [&](const V& x) GUARDIV_ALWAYS {
+    const auto watched = [&](const V& x) GUARDIV_LOOP {
       s[least] = smaller(s[least], x);
       return x;
     };
     // Four floats cannot leave the range of a double.
     const auto times = [&](const V& x, const V& y)
-                           GUARDIV_ALWAYS { return sizeof(In) == 4 ? x * y : watched(x * y); };
+                           GUARDIV_LOOP { return sizeof(In) == 4 ? x * y : watched(x * y); };
     const V all = b.tree(0, factor, times);
     s[value] = watched(s[value] * (sizeof(In) == 4 && b.count > 4 ? watched(all) : all));
     return s;
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     const auto both = s[value] * other[value];
     return {{both, smaller(smaller(s[least], other[least]), both)}};
   }
@@ -45,7 +45,7 @@ struct floating_product : accumulator_defaults {
  private:
   /// The leading 32 bits of a magnitude tell enough, and those lanes have a minimum everywhere.
   template <class V>
-  GUARDIV_HOST_INLINE static V smaller(const V& magnitude, const V& x) {
+  GUARDIV_LOOP_INLINE static V smaller(const V& magnitude, const V& x) {
     return reinterpret<double>(
         minimum<std::int32_t>(reinterpret<std::int64_t>(magnitude), magnitude_key(x)));
   }
@@ -62,29 +62,29 @@ struct unbounded_product : accumulator_defaults {
   static constexpr int fields = 2;
   static constexpr bool ordered = true;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {{1, 0}}; }
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() { return {{1, 0}}; }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(S s, const Block& b) {
     using V = typename S::lanes;
-    const auto factor = [&](int i) GUARDIV_ALWAYS {
+    const auto factor = [&](int i) GUARDIV_LOOP {
       const V x = b.value(i);
       return split(S{{b.template if_present<P>(i, x, x, V(1)), V(0)}});
     };
-    return split(b.fold(s, factor, [](const S& x, const S& y) GUARDIV_ALWAYS {
+    return split(b.fold(s, factor, [](const S& x, const S& y) GUARDIV_LOOP {
       return S{{x[fraction] * y[fraction], x[exponent] + y[exponent]}};
     }));
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     return split(S{{s[fraction] * other[fraction], s[exponent] + other[exponent]}});
   }
 
  private:
   /// The same value with a fraction from 1 to 2. A fraction of 0, infinity or NaN stays.
   template <class S>
-  GUARDIV_HOST_INLINE static S split(const S& s) {
+  GUARDIV_LOOP_INLINE static S split(const S& s) {
     using V = typename S::lanes;
     using U = uint_lanes<V>;
     const auto subnormal = V(limits<double>::min()) > absolute(s[fraction]);
@@ -109,13 +109,13 @@ requires(sizeof(In) == 8) struct integer_product : accumulator_defaults {
   using field = std::uint64_t;
   static constexpr int fields = 2;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() {
     return {{1, double_format::power_of_two(0)}};
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(S s, const Block& b) {
-    b.for_each([&](int i) GUARDIV_ALWAYS {
+  GUARDIV_LOOP_INLINE static S step(S s, const Block& b) {
+    b.for_each([&](int i) GUARDIV_LOOP {
       const auto given = b.value(i);
       const auto x = b.template if_present<P>(i, given, given, decltype(given)(1));
       s = merge(s, S{{reinterpret<field>(x), reinterpret<field>(widened<double>(x))}});
@@ -124,7 +124,7 @@ requires(sizeof(In) == 8) struct integer_product : accumulator_defaults {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     using D = rebind_t<double, typename S::lanes>;
     const D rough = reinterpret<double>(s[1]) * reinterpret<double>(other[1]);
     const D limit(0x1p100);

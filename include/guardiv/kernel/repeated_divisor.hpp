@@ -24,7 +24,7 @@ inline constexpr std::int64_t rows_for_reciprocals = 8;
 /// registers, or at the first numerator that is not moderate.
 /// `numerator(i)`, `divisor(i)` and `reciprocal(i)` give the registers for the elements from i on.
 template <class V, class Numerator, class Divisor, class Reciprocal>
-GUARDIV_HOST_INLINE std::int64_t divide_pairs(std::byte* out, std::int64_t n,
+GUARDIV_LOOP_INLINE std::int64_t divide_pairs(std::byte* out, std::int64_t n,
                                               const Numerator& numerator, const Divisor& divisor,
                                               const Reciprocal& reciprocal) {
   std::int64_t i = 0;
@@ -40,14 +40,14 @@ GUARDIV_HOST_INLINE std::int64_t divide_pairs(std::byte* out, std::int64_t n,
 
 /// Likewise for one divisor. Numerators pass through `prepare`.
 template <class Arch, class Rule, class Prepare>
-GUARDIV_HOST_INLINE std::int64_t divide_by_one(std::byte* out, std::int64_t n, const std::byte* a,
+GUARDIV_LOOP_INLINE std::int64_t divide_by_one(std::byte* out, std::int64_t n, const std::byte* a,
                                                const Rule& rule, float d, const Prepare& prepare) {
   using V = single<float, Arch>;
   if (n < columns_for_reciprocal || !moderate_divisor(d) || !rule.keeps(d)) return 0;
   return divide_pairs<V>(
-      out, n, [&](std::int64_t i) GUARDIV_ALWAYS { return prepare(load<V>(a + 4 * i)); },
-      [lanes = V(d)](std::int64_t) GUARDIV_ALWAYS { return lanes; },
-      [lanes = V(1 / d)](std::int64_t) GUARDIV_ALWAYS { return lanes; });
+      out, n, [&](std::int64_t i) GUARDIV_LOOP { return prepare(load<V>(a + 4 * i)); },
+      [lanes = V(d)](std::int64_t) GUARDIV_LOOP { return lanes; },
+      [lanes = V(1 / d)](std::int64_t) GUARDIV_LOOP { return lanes; });
 }
 
 /// For a whole tile whose rows have the same divisors. `plain` divides what this cannot.
@@ -77,9 +77,9 @@ GUARDIV_NOINLINE void divide_by_row(const tile& t, const Rule rule, kernel plain
     const std::int64_t done = divide_pairs<V>(
         t.output().at(r), length,
         [a = t.inputs[numerators].at(r)](std::int64_t i)
-            GUARDIV_ALWAYS { return load<V>(a + 4 * i); },
-        [&](std::int64_t i) GUARDIV_ALWAYS { return load<V>(divisors + 4 * i); },
-        [&](std::int64_t i) GUARDIV_ALWAYS { return load<V>(reciprocals + 2 * (i - V::width)); });
+            GUARDIV_LOOP { return load<V>(a + 4 * i); },
+        [&](std::int64_t i) GUARDIV_LOOP { return load<V>(divisors + 4 * i); },
+        [&](std::int64_t i) GUARDIV_LOOP { return load<V>(reciprocals + 2 * (i - V::width)); });
     leave(r, done, length);
     length = done;
   }

@@ -23,7 +23,7 @@ struct scan_kernel {
     using V = single<T, Arch>;
     constexpr int lanes = lane_traits<V>::size;
     const auto range = parameters_of<bit_range<T>>(t);
-    const auto outside = [&](const std::byte* from, auto extent) GUARDIV_ALWAYS {
+    const auto outside = [&](const std::byte* from, auto extent) GUARDIV_LOOP {
       return (load<V>(from, extent) & V(range.mask)) - V(range.first) > V(range.span);
     };
     auto clear = V(0) == V(0);

@@ -17,19 +17,19 @@ struct rough_maximum : accumulator_defaults {
   using compute = C;
   using field = C;
 
-  GUARDIV_HOST_INLINE static state<C, 1> identity() { return {{limits<C>::negative_infinity()}}; }
+  GUARDIV_LOOP_INLINE static state<C, 1> identity() { return {{limits<C>::negative_infinity()}}; }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
-    const auto term = [&](int i) GUARDIV_ALWAYS {
+  GUARDIV_LOOP_INLINE static S step(const S& s, const Block& b) {
+    const auto term = [&](int i) GUARDIV_LOOP {
       const auto x = b.value(i);
       return S{{b.template if_present<P>(i, x, x, typename S::lanes(identity()[0]))}};
     };
-    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_ALWAYS { return merge(x, y); });
+    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_LOOP { return merge(x, y); });
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     return {{at_least(other[0], s[0])}};
   }
 };
@@ -40,7 +40,7 @@ struct exponential_terms : plain_terms<P> {
   static constexpr bool centred = true;
 
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_HOST_INLINE static state<V, 1> of(const Block& b, int i) {
+  GUARDIV_LOOP_INLINE static state<V, 1> of(const Block& b, int i) {
     const V x = b.value(i);
     return {{b.template if_present<P>(i, x, exponential(x - b.centre))}};
   }
@@ -58,7 +58,7 @@ struct row_map {
 template <std::floating_point C>
 struct exponential_map : row_map<C, 1> {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& greatest) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& greatest) const {
     return exponential(x - greatest);
   }
 };
@@ -68,7 +68,7 @@ struct exponential_map : row_map<C, 1> {
 template <std::floating_point C, bool Masked = false>
 struct share_map : row_map<C, 1> {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& e, const V& reciprocal) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& e, const V& reciprocal) const {
     if constexpr (Masked)
       return select(reinterpret<int_like<C>>(e) == int_lanes<V>(limits<int_like<C>>::lowest()),
                     V(0), e * reciprocal);
@@ -80,7 +80,7 @@ struct share_map : row_map<C, 1> {
 template <std::floating_point C>
 struct softmax_map : row_map<C, 2> {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& greatest, const V& reciprocal) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& greatest, const V& reciprocal) const {
     return exponential(x - greatest) * reciprocal;
   }
 };
@@ -88,7 +88,7 @@ struct softmax_map : row_map<C, 2> {
 template <std::floating_point C>
 struct log_softmax_map : row_map<C, 2> {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& greatest, const V& logarithm) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& greatest, const V& logarithm) const {
     return opaque(x - greatest) - logarithm;
   }
 };

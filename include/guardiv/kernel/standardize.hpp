@@ -19,17 +19,17 @@ struct standardize_map {
   Rule rule;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x, const V& centre, const V& offset, const V& d) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x, const V& centre, const V& offset, const V& d) const {
     return rule.apply(deviation<Bits>(x, centre) - offset, d, true_quotient{});
   }
 
   template <class Arch>
-  GUARDIV_HOST_INLINE std::int64_t start_row(std::byte* out, std::int64_t n, const std::byte* x,
+  GUARDIV_LOOP_INLINE std::int64_t start_row(std::byte* out, std::int64_t n, const std::byte* x,
                                              const std::byte* centre, const std::byte* offset,
                                              const std::byte* d) const {
     using V = single<C, Arch>;
     const auto centred = [a = V(read<C>(centre)), b = V(read<C>(offset))](const V& value)
-                             GUARDIV_ALWAYS { return value - a - b; };
+                             GUARDIV_LOOP { return value - a - b; };
     return divide_by_one<Arch>(out, n, x, rule, read<C>(d), centred);
   }
 };

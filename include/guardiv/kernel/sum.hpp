@@ -17,12 +17,12 @@ struct wide_total {
   static constexpr int pitch = sizeof(C) == 8 ? 2 : 1;
   static constexpr int fields = Sums * pitch;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() { return {}; }
 
   template <class V>
-  GUARDIV_HOST_INLINE static auto of(const state<V, Sums>& sums) {
+  GUARDIV_LOOP_INLINE static auto of(const state<V, Sums>& sums) {
     state<rebind_t<double, V>, fields> s;
-    for_each_index<Sums>([&](int k) GUARDIV_ALWAYS {
+    for_each_index<Sums>([&](int k) GUARDIV_LOOP {
       s[k * pitch] = widened<double>(sums[k]);
       if constexpr (pitch == 2) s[2 * k + 1] = V(-0.0);
     });
@@ -30,9 +30,9 @@ struct wide_total {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(S s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(S s, const S& other) {
     if constexpr (pitch == 1) return plus{}(s, other);
-    for_each_index<Sums>([&](int k) GUARDIV_ALWAYS {
+    for_each_index<Sums>([&](int k) GUARDIV_LOOP {
       using sum = compensated<typename S::lanes>;
       const int f = k * pitch;
       const sum both = sum{s[f], s[f + pitch - 1]} + sum{other[f], other[f + pitch - 1]};
@@ -43,7 +43,7 @@ struct wide_total {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static auto value(const S& s) {
+  GUARDIV_LOOP_INLINE static auto value(const S& s) {
     if constexpr (pitch == 2) return compensated<typename S::lanes>{s[0], s[1]}.value();
     return s[0];
   }
@@ -60,20 +60,20 @@ struct floating_sum : accumulator_defaults {
   static constexpr bool centred = Terms::centred;
 
   /// Unlike +0, -0 leaves every value as it is.
-  GUARDIV_HOST_INLINE static state<field, fields> identity() {
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() {
     state<field, fields> s;
-    for_each_index<fields>([&](int f) GUARDIV_ALWAYS { s[f] = -C{0}; });
+    for_each_index<fields>([&](int f) GUARDIV_LOOP { s[f] = -C{0}; });
     return s;
   }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(const S& s, const Block& b) {
     return b.fold(
-        s, [&](int i) GUARDIV_ALWAYS { return Terms::of(b, i); }, plus{});
+        s, [&](int i) GUARDIV_LOOP { return Terms::of(b, i); }, plus{});
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     return plus{}(s, other);
   }
 };
@@ -84,11 +84,11 @@ struct integer_total {
   using field = std::uint64_t;
   static constexpr int fields = Fields;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() { return {}; }
 
   /// From a sum, or from the sums of the low and the high 32 bits.
   template <class V, int Halves>
-  GUARDIV_HOST_INLINE static auto of(const state<V, Halves>& sums) {
+  GUARDIV_LOOP_INLINE static auto of(const state<V, Halves>& sums) {
     using W = rebind_t<field, V>;
     using S = state<W, fields>;
     const W low = reinterpret<field>(widened<std::int64_t>(sums[0]));
@@ -103,14 +103,14 @@ struct integer_total {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     S sum = plus{}(s, other);
     using W = typename S::lanes;
     if constexpr (fields == 2) sum[1] = sum[1] + select(s[0] > sum[0], W(1), W(0));
     return sum;
   }
 
-  GUARDIV_HOST_INLINE static auto value(const state<field, fields>& s) {
+  GUARDIV_LOOP_INLINE static auto value(const state<field, fields>& s) {
     if constexpr (fields == 1) return static_cast<std::int64_t>(s[0]);
     if constexpr (fields == 2) return static_cast<int128>(uint128{s[1]} << 64 | s[0]);
   }
@@ -125,12 +125,12 @@ struct integer_sum : accumulator_defaults {
   using total = integer_total<sizeof(In) <= 2 ? 1 : 2>;
   static constexpr int fields = sizeof(In) == 8 ? 2 : 1;
 
-  GUARDIV_HOST_INLINE static state<field, fields> identity() { return {}; }
+  GUARDIV_LOOP_INLINE static state<field, fields> identity() { return {}; }
 
   template <class S, class Block>
-  GUARDIV_HOST_INLINE static S step(const S& s, const Block& b) {
+  GUARDIV_LOOP_INLINE static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;
-    const auto value = [&](int i) GUARDIV_ALWAYS {
+    const auto value = [&](int i) GUARDIV_LOOP {
       const V x = b.value(i);
       return b.template if_present<P>(i, x, x);
     };
@@ -140,7 +140,7 @@ struct integer_sum : accumulator_defaults {
       // A signed value is first raised by 2^63, since few processors shift 64 bits with their sign.
       using U = uint_lanes<V>;
       constexpr std::uint64_t bias = std::is_signed_v<In> ? std::uint64_t{1} << 63 : 0;
-      const auto halves = [&](int i) GUARDIV_ALWAYS {
+      const auto halves = [&](int i) GUARDIV_LOOP {
         const U x = reinterpret<std::uint64_t>(value(i)) ^ U(bias);
         return S{{reinterpret<field>(x & U(0xFFFFFFFF)), reinterpret<field>(x >> 32)}};
       };
@@ -149,7 +149,7 @@ struct integer_sum : accumulator_defaults {
   }
 
   template <class S>
-  GUARDIV_HOST_INLINE static S merge(const S& s, const S& other) {
+  GUARDIV_LOOP_INLINE static S merge(const S& s, const S& other) {
     return plus{}(s, other);
   }
 };

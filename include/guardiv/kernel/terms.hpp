@@ -28,7 +28,7 @@ struct value_terms : plain_terms<P> {
   static constexpr int sums = drops_some(P) ? 2 : 1;
 
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
+  GUARDIV_LOOP_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
     if constexpr (drops_some(P)) {
       return {{b.template if_present<P>(i, x, x), b.template if_present<P>(i, x, V(1))}};
@@ -42,7 +42,7 @@ struct value_terms : plain_terms<P> {
 template <int Power, presence P = presence::all>
 struct power_terms : plain_terms<P> {
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_HOST_INLINE static state<V, 1> of(const Block& b, int i) {
+  GUARDIV_LOOP_INLINE static state<V, 1> of(const Block& b, int i) {
     const V x = b.value(i);
     return {{b.template if_present<P>(i, x, Power == 1 ? absolute(x) : opaque(x * x))}};
   }
@@ -57,7 +57,7 @@ struct deviation_terms {
   static constexpr bool centred = true;
 
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
+  GUARDIV_LOOP_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = b.value(i);
     const V d = b.template if_present<P>(i, x, deviation<Bits>(x, b.centre));
     return {{opaque(d * d), d}};
@@ -73,7 +73,7 @@ struct weighted_terms {
   static constexpr bool centred = !std::is_void_v<Bits>;
 
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_HOST_INLINE static state<V, sums> of(const Block& b, int i) {
+  GUARDIV_LOOP_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = centred ? deviation<Bits>(b.value(i), b.centre) : b.value(i);
     const V w = b.template if_present<P>(i, x, b.template input<1>(i));
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};

@@ -10,11 +10,11 @@ struct candidate {
   std::int64_t key;
   std::int64_t position;
 
-  [[nodiscard]] GUARDIV_HOST_INLINE bool is_worse_than(const candidate& other) const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE bool is_worse_than(const candidate& other) const {
     return rank() < other.rank();
   }
   /// Of equal keys, the later position is the lower. One comparison of these needs no branch.
-  [[nodiscard]] GUARDIV_HOST_INLINE int128 rank() const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE int128 rank() const {
     return int128{key} << 64 | ~static_cast<std::uint64_t>(position);
   }
 };
@@ -26,7 +26,7 @@ struct candidates {
   std::int64_t size = 0;
 
   /// Puts `next` in the place of entry `hole`, and lets it sink among the first `end`.
-  GUARDIV_HOST_INLINE void sink(std::int64_t hole, const candidate next, std::int64_t end) const {
+  GUARDIV_LOOP_INLINE void sink(std::int64_t hole, const candidate next, std::int64_t end) const {
     for (std::int64_t child = 2 * hole + 1; child < end; hole = child, child = 2 * hole + 1) {
       child += heap[lesser(child + 1, end - 1)].is_worse_than(heap[child]) ? 1 : 0;
       if (!heap[child].is_worse_than(next)) break;
@@ -35,7 +35,7 @@ struct candidates {
     heap[hole] = next;
   }
 
-  GUARDIV_HOST_INLINE void offer(const candidate& next) {
+  GUARDIV_LOOP_INLINE void offer(const candidate& next) {
     if (size == capacity) {
       if (next.key > heap->key) sink(0, next, size);
       return;
@@ -69,7 +69,7 @@ struct top_k_kernel {
     const std::byte* const row = t.input().data;
     const auto* const mask = reinterpret_cast<const std::uint8_t*>(t.inputs[1].data);
     const std::int64_t n = t.columns;
-    const auto key_at = [&]<class Lanes>(std::int64_t i, Lanes*) GUARDIV_ALWAYS {
+    const auto key_at = [&]<class Lanes>(std::int64_t i, Lanes*) GUARDIV_LOOP {
       return keys::key(
           reinterpret<typename keys::type>(load<Lanes, In>(row + i * std::int64_t{sizeof(In)})));
     };
@@ -79,7 +79,7 @@ struct top_k_kernel {
       std::int64_t step = 1;
       if (best.size == best.capacity && i + 2 * lanes <= n) {
         const K worst(static_cast<typename keys::type>(best.heap->key));
-        const auto beats = [&](std::int64_t at) GUARDIV_ALWAYS {
+        const auto beats = [&](std::int64_t at) GUARDIV_LOOP {
           return key_at(at, static_cast<V*>(nullptr)) > worst;
         };
         while (i + 4 * lanes <= n && !any_lane(beats(i) | beats(i + lanes))) i += 2 * lanes;

@@ -22,14 +22,14 @@ struct tuple_sum_kernel {
  private:
   /// The sum of 1 to 4 numbers.
   template <class R>
-  GUARDIV_HOST_INLINE static R neighbours(const R* x, std::int64_t n) {
+  GUARDIV_LOOP_INLINE static R neighbours(const R* x, std::int64_t n) {
     if (n == 1) return x[0];
     if (n == 2) return x[0] + x[1];
     return (x[0] + x[1]) + (n == 3 ? x[2] : x[2] + x[3]);
   }
 
   template <class R, int... J>
-  GUARDIV_HOST_INLINE static void add(const tile& t) {
+  GUARDIV_LOOP_INLINE static void add(const tile& t) {
     constexpr std::int64_t k = sizeof...(J);
     std::byte* const to = t.output().data;
     const std::byte* const from = t.input().data;
@@ -42,7 +42,7 @@ struct tuple_sum_kernel {
   }
 
   template <class R>
-  GUARDIV_HOST_INLINE static void add_long(const tile& t) {
+  GUARDIV_LOOP_INLINE static void add_long(const tile& t) {
     using block = column_block<R>;
     constexpr std::int64_t size = sizeof(C);
     const std::int64_t k = t.rows;
@@ -50,7 +50,7 @@ struct tuple_sum_kernel {
     std::byte* const to = t.output().data;
     const std::byte* from = t.input().data;
     // The sum of the last `n` of the four numbers before `end`.
-    const auto four = [&](std::int64_t end, std::int64_t n) GUARDIV_ALWAYS {
+    const auto four = [&](std::int64_t end, std::int64_t n) GUARDIV_LOOP {
       R x[4];
       GUARDIV_UNROLL
       for (int j = 0; j < 4; j += block::side) {

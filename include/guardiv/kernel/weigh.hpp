@@ -60,7 +60,7 @@ struct weigh_kernel {
 
   /// The sum of terms [k, end) in column `i`.
   template <class V, class Extent>
-  GUARDIV_HOST_INLINE static V add_block(const terms& sum, std::int64_t k, std::int64_t end,
+  GUARDIV_LOOP_INLINE static V add_block(const terms& sum, std::int64_t k, std::int64_t end,
                                          std::int64_t i, Extent extent) {
     const std::byte* x = sum.first + k * sum.stride + i * std::int64_t{sizeof(In)};
     V total(0);
@@ -80,7 +80,7 @@ struct weigh_kernel {
   }
 
   template <class V, bool Wide, class Extent>
-  GUARDIV_HOST_INLINE static void add_column(const terms& sum, std::byte* to, std::int64_t i,
+  GUARDIV_LOOP_INLINE static void add_column(const terms& sum, std::byte* to, std::int64_t i,
                                              Extent extent) {
     to += i * std::int64_t{sizeof(C)};
     if constexpr (Wide) {
@@ -98,14 +98,14 @@ struct weigh_kernel {
   }
 
   template <class Arch, bool Wide>
-  GUARDIV_HOST_INLINE static void add_up(const terms sum, std::byte* to, std::int64_t n) {
+  GUARDIV_LOOP_INLINE static void add_up(const terms sum, std::byte* to, std::int64_t n) {
     // Several registers at once hide the latency of the additions.
     using one = single<C, Arch>;
     using four = pack<C, 4 * one::width, Arch>;
     const std::int64_t bulk = n - n % lane_traits<four>::size;
     for (std::int64_t i = 0; i < bulk; i += lane_traits<four>::size)
       add_column<four, Wide>(sum, to, i, whole{});
-    for_each_pack<one>(n - bulk, [&](std::int64_t i, auto extent) GUARDIV_ALWAYS {
+    for_each_pack<one>(n - bulk, [&](std::int64_t i, auto extent) GUARDIV_LOOP {
       add_column<one, Wide>(sum, to, bulk + i, extent);
     });
   }
@@ -126,7 +126,7 @@ struct without_nan {
   using outputs = types<C>;
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
+  GUARDIV_LOOP_INLINE V operator()(const V& x) const {
     if constexpr (Which == reading::holes) return select(nan_lanes(x), V(1), V(0));
     return select(nan_lanes(x), V(0), Which == reading::present ? V(1) : x);
   }

@@ -16,7 +16,7 @@ template <class V, bool Wide, bool Counted>
 struct window_sum {
   running_sum<V, Wide> total;
 
-  GUARDIV_HOST_INLINE window_sum operator+(const window_sum& other) const {
+  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
     return {total + other.total};
   }
 };
@@ -26,7 +26,7 @@ struct window_sum<V, Wide, true> {
   running_sum<V, Wide> total;
   V count;
 
-  GUARDIV_HOST_INLINE window_sum operator+(const window_sum& other) const {
+  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
     return {total + other.total, count + other.count};
   }
 };
@@ -45,7 +45,7 @@ struct window_scan {
   /// Takes in `n` rows of `x` from this place in a stretch on, and calls `emit(row, sum)` with the
   /// sum of each window.
   template <class Emit>
-  GUARDIV_HOST_INLINE void run(std::int64_t place, std::int64_t n, const plane x, const plane mask,
+  GUARDIV_LOOP_INLINE void run(std::int64_t place, std::int64_t n, const plane x, const plane mask,
                                const Emit& emit) const {
     sum* const at = cells;
     sum forward = at[window + 1];
@@ -64,8 +64,8 @@ struct window_scan {
   }
 
  private:
-  GUARDIV_HOST_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
-    const auto address = [=](int k, int /*i*/) GUARDIV_ALWAYS { return k == 0 ? from : mask; };
+  GUARDIV_LOOP_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
+    const auto address = [=](int k, int /*i*/) GUARDIV_LOOP { return k == 0 ? from : mask; };
     const block<V,
                 inputs_under<P, centred_input<std::conditional_t<long_integer<In>, double, In>,
                                               centring_t<In>>>,

@@ -16,7 +16,7 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class R>
-GUARDIV_HOST_INLINE R opaque_register(R x) {
+GUARDIV_LOOP_INLINE R opaque_register(R x) {
 #if GUARDIV_SIMD
   if constexpr (floating<raw_lane<R>>) __asm__("" : "+" GUARDIV_VECTOR_REGISTER(x));
 #else
@@ -26,13 +26,13 @@ GUARDIV_HOST_INLINE R opaque_register(R x) {
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> opaque(const registers<T, Arch, I...>& x) {
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> opaque(const registers<T, Arch, I...>& x) {
   return {opaque_register(x.parts[I])...};
 }
 
 /// The division instruction itself: under -ffast-math, and in xsimd on Arm, `/` is an estimate.
 template <class R>
-GUARDIV_HOST_INLINE R divide_register(R a, R b) {
+GUARDIV_LOOP_INLINE R divide_register(R a, R b) {
   [[maybe_unused]] constexpr bool single = std::same_as<raw_lane<R>, float>;
 #if GUARDIV_SIMD_X86 && defined(__AVX__)
   R q;
@@ -66,38 +66,42 @@ GUARDIV_HOST_INLINE R divide_register(R a, R b) {
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> quotient(const registers<T, Arch, I...>& a,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> quotient(const registers<T, Arch, I...>& a,
                                                       const registers<T, Arch, I...>& b) {
   return {divide_register(a.parts[I], b.parts[I])...};
 }
 
 /// Of integer lanes; or, given a `Word`, of each piece of that type.
 template <class Word = void, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> maximum(const registers<T, Arch, I...>& a,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> maximum(const registers<T, Arch, I...>& a,
                                                      const registers<T, Arch, I...>& b) {
   using W = std::conditional_t<std::is_void_v<Word>, T, Word>;
-  const auto larger = [](auto x, auto y) GUARDIV_ALWAYS { return as_lanes<T>(x > y ? x : y); };
+  const auto larger = [](auto x, auto y) GUARDIV_LOOP { return as_lanes<T>(x > y ? x : y); };
   return {larger(as_lanes<W>(a.parts[I]), as_lanes<W>(b.parts[I]))...};
 }
 
 template <class Word = void, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> minimum(const registers<T, Arch, I...>& a,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> minimum(const registers<T, Arch, I...>& a,
                                                      const registers<T, Arch, I...>& b) {
   using W = std::conditional_t<std::is_void_v<Word>, T, Word>;
-  const auto smaller = [](auto x, auto y) GUARDIV_ALWAYS { return as_lanes<T>(x < y ? x : y); };
+  const auto smaller = [](auto x, auto y) GUARDIV_LOOP { return as_lanes<T>(x < y ? x : y); };
   return {smaller(as_lanes<W>(a.parts[I]), as_lanes<W>(b.parts[I]))...};
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> at_least(const registers<T, Arch, I...>& x,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> at_least(const registers<T, Arch, I...>& x,
                                                       const registers<T, Arch, I...>& floor) {
   // Hiding the floor keeps the compiler to its one instruction for this.
-  const auto raise = [](auto a, auto b) GUARDIV_ALWAYS { return b > a ? b : a; };
+  const auto raise = [](auto a, auto b) GUARDIV_LOOP { return b > a ? b : a; };
   return {raise(x.parts[I], opaque_register(floor.parts[I]))...};
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch, I...>& x) {
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch, I...>& x) {
+#if GUARDIV_SIMD_NEON
+  // xsimd's root of floats is an estimate there.
+  if constexpr (std::same_as<T, float>) return {vsqrtq_f32(x.parts[I])...};
+#endif
 #if GUARDIV_SIMD
   return {x.from_batch(xsimd::sqrt(x.to_batch(x.parts[I])))...};
 #else
@@ -107,7 +111,7 @@ GUARDIV_HOST_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch
 
 /// For magnitudes up to 2^digits.
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> truncate(const registers<T, Arch, I...>& x) {
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> truncate(const registers<T, Arch, I...>& x) {
 #if GUARDIV_SIMD
   return {x.from_batch(xsimd::trunc(x.to_batch(x.parts[I])))...};
 #else
@@ -117,21 +121,21 @@ GUARDIV_HOST_INLINE registers<T, Arch, I...> truncate(const registers<T, Arch, I
 
 /// xsimd's fnma is not fused everywhere. Compilers vectorize this loop where it is.
 template <class R>
-GUARDIV_HOST_INLINE R residual_register(R a, R q, R b) {
+GUARDIV_LOOP_INLINE R residual_register(R a, R q, R b) {
   GUARDIV_UNROLL
   for (int i = 0; i < raw_size<R>; ++i) a[i] = residual(a[i], q[i], b[i]);
   return a;
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> residual(const registers<T, Arch, I...>& a,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> residual(const registers<T, Arch, I...>& a,
                                                       const registers<T, Arch, I...>& q,
                                                       const registers<T, Arch, I...>& b) {
   return {residual_register(a.parts[I], q.parts[I], b.parts[I])...};
 }
 
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<uint_like<T>, Arch, I...> integer_magnitude(
+GUARDIV_LOOP_INLINE registers<uint_like<T>, Arch, I...> integer_magnitude(
     const registers<T, Arch, I...>& x) {
 #if GUARDIV_SIMD
   if constexpr (std::same_as<T, std::int64_t> && GUARDIV_SIMD_AVX2 && !GUARDIV_SIMD_AVX512) {
@@ -146,10 +150,10 @@ GUARDIV_HOST_INLINE registers<uint_like<T>, Arch, I...> integer_magnitude(
 }
 
 template <class R>
-GUARDIV_HOST_INLINE R multiply_high_register(R a, R b) {
+GUARDIV_LOOP_INLINE R multiply_high_register(R a, R b) {
   using T = raw_lane<R>;
 #if GUARDIV_SIMD_X86
-  const auto multiply = [](auto x, auto y) GUARDIV_ALWAYS {
+  const auto multiply = [](auto x, auto y) GUARDIV_LOOP {
     const auto u = as_lanes<long long>(x);
     const auto v = as_lanes<long long>(y);
     constexpr bool words = sizeof(T) == 2;
@@ -161,7 +165,7 @@ GUARDIV_HOST_INLINE R multiply_high_register(R a, R b) {
     return as_lanes<T>(multiply(a, b));
   } else if constexpr (sizeof(T) == 8) {
     // Long multiplication in digits of 32 bits.
-    const auto digits = [&](R x, R y) GUARDIV_ALWAYS { return as_lanes<T>(multiply(x, y)); };
+    const auto digits = [&](R x, R y) GUARDIV_LOOP { return as_lanes<T>(multiply(x, y)); };
     const R first = digits(a >> 32, b) + (digits(a, b) >> 32);
     const R second = digits(a, b >> 32) + (first & 0xFFFFFFFF);
     return digits(a >> 32, b >> 32) + (first >> 32) + (second >> 32);
@@ -186,20 +190,20 @@ GUARDIV_HOST_INLINE R multiply_high_register(R a, R b) {
 
 /// For unsigned lanes of 16 or 32 bits, and on x86-64 of 64.
 template <class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> multiply_high(const registers<T, Arch, I...>& a,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> multiply_high(const registers<T, Arch, I...>& a,
                                                            const registers<T, Arch, I...>& b) {
   return {multiply_high_register(a.parts[I], b.parts[I])...};
 }
 
 template <class V, class To, class Arch, int... J>
-GUARDIV_HOST_INLINE registers<To, Arch, J...> widened_to(const V& x,
+GUARDIV_LOOP_INLINE registers<To, Arch, J...> widened_to(const V& x,
                                                          registers<To, Arch, J...>* /*type*/) {
   constexpr int w = register_of<To, Arch>::lanes;
   return {cast_lanes<To>(lanes_from<J * w % V::width, w>(x.parts[J * w / V::width]))...};
 }
 
 template <class To, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE rebind_t<To, registers<T, Arch, I...>> widened(
+GUARDIV_LOOP_INLINE rebind_t<To, registers<T, Arch, I...>> widened(
     const registers<T, Arch, I...>& x) {
   if constexpr (std::same_as<To, T>) {
     return x;
@@ -210,7 +214,7 @@ GUARDIV_HOST_INLINE rebind_t<To, registers<T, Arch, I...>> widened(
 
 /// Whole numbers in floating lanes as one register of 32-bit integers. Doubles wrap.
 template <class To, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE single<To, Arch> to_integers(const registers<T, Arch, I...>& x) {
+GUARDIV_LOOP_INLINE single<To, Arch> to_integers(const registers<T, Arch, I...>& x) {
   if constexpr (sizeof(T) == sizeof(To)) {
     return {cast_lanes<To>(x.parts[0])};
   } else if constexpr (sizeof...(I) == 1) {
@@ -228,7 +232,7 @@ GUARDIV_HOST_INLINE single<To, Arch> to_integers(const registers<T, Arch, I...>&
 
 /// Where a user's `test` holds. It sees whole batches if `Batches`, and else one lane at a time.
 template <bool Batches, class Test, class T, class Arch>
-GUARDIV_HOST_INLINE typename single<T, Arch>::mask test_lanes(const Test& test,
+GUARDIV_LOOP_INLINE typename single<T, Arch>::mask test_lanes(const Test& test,
                                                               const single<T, Arch>& x) {
   using I = single<int_like<T>, Arch>;
   if constexpr (Batches) {
@@ -242,7 +246,7 @@ GUARDIV_HOST_INLINE typename single<T, Arch>::mask test_lanes(const Test& test,
 
 /// `q`, with a user's `replace(a, d)` in the `chosen` lanes.
 template <bool Batches, class Replace, class T, class Arch>
-GUARDIV_HOST_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>::mask& chosen,
+GUARDIV_LOOP_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>::mask& chosen,
                                                   single<T, Arch> q, const Replace& replace,
                                                   const single<T, Arch>& a,
                                                   const single<T, Arch>& d) {
@@ -261,17 +265,17 @@ GUARDIV_HOST_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>
 
 /// Doubles as floats, in the first lanes of a register; and back.
 template <class Arch>
-GUARDIV_HOST_INLINE single<float, Arch> to_float_lanes(const single<double, Arch>& x) {
+GUARDIV_LOOP_INLINE single<float, Arch> to_float_lanes(const single<double, Arch>& x) {
   const auto floats = cast_lanes<float>(x.parts[0]);
   return {shuffle<register_of<float, Arch>::lanes>(floats, floats, in_order{})};
 }
 
 template <class Arch>
-GUARDIV_HOST_INLINE single<double, Arch> to_double_lanes(const single<float, Arch>& x) {
+GUARDIV_LOOP_INLINE single<double, Arch> to_double_lanes(const single<float, Arch>& x) {
   return {cast_lanes<double>(lanes_from<0, register_of<double, Arch>::lanes>(x.parts[0]))};
 }
 
-GUARDIV_HOST_INLINE float to_float_lanes(double x) { return static_cast<float>(x); }
-GUARDIV_HOST_INLINE double to_double_lanes(float x) { return x; }
+GUARDIV_LOOP_INLINE float to_float_lanes(double x) { return static_cast<float>(x); }
+GUARDIV_LOOP_INLINE double to_double_lanes(float x) { return x; }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -8,12 +8,12 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class To, class R>
-GUARDIV_HOST_INLINE raw<To, raw_size<R>> cast_lanes(R x);
+GUARDIV_LOOP_INLINE raw<To, raw_size<R>> cast_lanes(R x);
 
 #if GUARDIV_SIMD_X86
 
 template <class To, class R>
-GUARDIV_HOST_INLINE auto extend_integers(R x) {
+GUARDIV_LOOP_INLINE auto extend_integers(R x) {
   using From = raw_lane<R>;
   raw<To, raw_size<R>> wide;
 #if GUARDIV_SIMD_AVX2
@@ -21,7 +21,7 @@ GUARDIV_HOST_INLINE auto extend_integers(R x) {
     constexpr bool sign = std::is_signed_v<From>;
     constexpr int kind = 10 * sizeof(From) + sizeof(To);
     const auto v = as_lanes<long long>(padded(x));
-    const auto extended = [&]() GUARDIV_ALWAYS {
+    const auto extended = [&]() GUARDIV_LOOP {
       if constexpr (sizeof wide == 32) {
         if constexpr (kind == 12) return sign ? _mm256_cvtepi8_epi16(v) : _mm256_cvtepu8_epi16(v);
         if constexpr (kind == 14) return sign ? _mm256_cvtepi8_epi32(v) : _mm256_cvtepu8_epi32(v);
@@ -57,7 +57,7 @@ GUARDIV_HOST_INLINE auto extend_integers(R x) {
 
 /// From `float` or `std::int32_t`.
 template <class R>
-GUARDIV_HOST_INLINE auto extend_to_double(R x) {
+GUARDIV_LOOP_INLINE auto extend_to_double(R x) {
   constexpr bool real = std::same_as<raw_lane<R>, float>;
   const auto v = as_lanes<std::conditional_t<real, float, long long>>(padded(x));
   if constexpr (raw_size<R> == 2) {
@@ -75,7 +75,7 @@ GUARDIV_HOST_INLINE auto extend_to_double(R x) {
 #else
 
 template <class To, class R>
-GUARDIV_HOST_INLINE auto extend_integers(R x) {
+GUARDIV_LOOP_INLINE auto extend_integers(R x) {
   using From = raw_lane<R>;
   using unsigned_next = uint_of_size<2 * sizeof(From)>;
   using next = std::conditional_t<std::is_signed_v<From>, int_like<unsigned_next>, unsigned_next>;
@@ -83,7 +83,7 @@ GUARDIV_HOST_INLINE auto extend_integers(R x) {
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto extend_to_double(R x) {
+GUARDIV_LOOP_INLINE auto extend_to_double(R x) {
 #if GUARDIV_SIMD_NEON
   if constexpr (std::same_as<raw_lane<R>, float>) {
     return vcvt_f64_f32(bit_cast<float32x2_t>(x));
@@ -97,7 +97,7 @@ GUARDIV_HOST_INLINE auto extend_to_double(R x) {
 #endif
 
 template <class To, class R>
-GUARDIV_HOST_INLINE raw<To, raw_size<R>> cast_lanes(R x) {
+GUARDIV_LOOP_INLINE raw<To, raw_size<R>> cast_lanes(R x) {
   using From = raw_lane<R>;
   constexpr int w = raw_size<R>;
   constexpr bool integers = std::integral<From> && std::integral<To>;

@@ -9,17 +9,17 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class V, element T>
-GUARDIV_HOST_INLINE V lanes_in(const T* values, std::int64_t i) {
+GUARDIV_LOOP_INLINE V lanes_in(const T* values, std::int64_t i) {
   return load<V, T>(reinterpret_cast<const std::byte*>(values + i));
 }
 
 template <element T, class V>
-GUARDIV_HOST_INLINE void store_in(T* values, std::int64_t i, const V& x) {
+GUARDIV_LOOP_INLINE void store_in(T* values, std::int64_t i, const V& x) {
   store<T>(reinterpret_cast<std::byte*>(values + i), x);
 }
 
 template <element T = double, class Visit>
-GUARDIV_HOST_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
+GUARDIV_LOOP_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
   std::int64_t i = 0;
   if constexpr (GUARDIV_SIMD) {
     using V = single<T, native_arch>;
@@ -35,10 +35,10 @@ GUARDIV_HOST_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
 
 /// Whether `test` gives a lane that is set.
 template <element T = double, class Test>
-GUARDIV_HOST_INLINE bool any_of_lanes(std::int64_t n, const Test& test) {
+GUARDIV_LOOP_INLINE bool any_of_lanes(std::int64_t n, const Test& test) {
   bool found = false;
   typename single<T, native_arch>::mask found_lanes{};
-  for_each_lanes<T>(n, [&]<class V>(std::int64_t i, V lanes) GUARDIV_ALWAYS {
+  for_each_lanes<T>(n, [&]<class V>(std::int64_t i, V lanes) GUARDIV_LOOP {
     if constexpr (element<V>) found |= test(i, lanes);
     if constexpr (!element<V>) found_lanes = found_lanes | test(i, lanes);
   });

@@ -17,7 +17,7 @@ template <class Format>
 inline constexpr std::int32_t rebias = (float_format::bias - Format::bias) << 23;
 
 template <class Format, class R>
-GUARDIV_HOST_INLINE auto narrow_to_float(R x) {
+GUARDIV_LOOP_INLINE auto narrow_to_float(R x) {
   constexpr int shift = 23 - Format::fraction_bits;
   constexpr auto unit = power_of_two<float>(1 - Format::bias - Format::fraction_bits);
   const auto bits = cast_lanes<std::uint32_t>(x);
@@ -32,7 +32,7 @@ GUARDIV_HOST_INLINE auto narrow_to_float(R x) {
 }
 
 template <class Format, class R>
-GUARDIV_HOST_INLINE auto float_to_narrow(R x) {
+GUARDIV_LOOP_INLINE auto float_to_narrow(R x) {
   constexpr int shift = 23 - Format::fraction_bits;
   constexpr auto infinity = static_cast<std::int32_t>(float_format::infinity);
   constexpr std::int32_t top =
@@ -61,7 +61,7 @@ GUARDIV_HOST_INLINE auto float_to_narrow(R x) {
 #if GUARDIV_SIMD_X86 && defined(__F16C__)
 
 template <class R>
-GUARDIV_HOST_INLINE auto half_to_float(R x) {
+GUARDIV_LOOP_INLINE auto half_to_float(R x) {
   const auto v = as_lanes<long long>(padded(x));
   if constexpr (raw_size<R> <= 4)
     return lanes_from<0, raw_size<R>>(as_lanes<float>(_mm_cvtph_ps(v)));
@@ -70,7 +70,7 @@ GUARDIV_HOST_INLINE auto half_to_float(R x) {
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto float_to_half(R x) {
+GUARDIV_LOOP_INLINE auto float_to_half(R x) {
   constexpr int nearest = _MM_FROUND_TO_NEAREST_INT;
   constexpr int w = raw_size<R>;
   if constexpr (w <= 4) {
@@ -83,13 +83,13 @@ GUARDIV_HOST_INLINE auto float_to_half(R x) {
 #elif GUARDIV_SIMD_NEON
 
 template <class R>
-GUARDIV_HOST_INLINE auto half_to_float(R x) {
+GUARDIV_LOOP_INLINE auto half_to_float(R x) {
   const auto four = bit_cast<float16x4_t>(lanes_from<0, 4>(padded(x)));
   return lanes_from<0, raw_size<R>>(bit_cast<raw<float, 4>>(vcvt_f32_f16(four)));
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto float_to_half(R x) {
+GUARDIV_LOOP_INLINE auto float_to_half(R x) {
   const auto four = vcvt_f16_f32(bit_cast<float32x4_t>(padded(x)));
   return lanes_from<0, raw_size<R>>(bit_cast<raw<std::uint16_t, 4>>(four));
 }
@@ -97,19 +97,19 @@ GUARDIV_HOST_INLINE auto float_to_half(R x) {
 #else
 
 template <class R>
-GUARDIV_HOST_INLINE auto half_to_float(R x) {
+GUARDIV_LOOP_INLINE auto half_to_float(R x) {
   return narrow_to_float<half_format>(x);
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto float_to_half(R x) {
+GUARDIV_LOOP_INLINE auto float_to_half(R x) {
   return float_to_narrow<half_format>(x);
 }
 
 #endif
 
 template <class R>
-GUARDIV_HOST_INLINE auto bfloat16_to_float(R x) {
+GUARDIV_LOOP_INLINE auto bfloat16_to_float(R x) {
 #if GUARDIV_SIMD_AVX2
   // The broadcast is part of the load, which leaves one instruction in place of two.
   if constexpr (raw_size<R> == 8) {
@@ -123,7 +123,7 @@ GUARDIV_HOST_INLINE auto bfloat16_to_float(R x) {
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto float_to_bfloat16(R x) {
+GUARDIV_LOOP_INLINE auto float_to_bfloat16(R x) {
   constexpr int w = raw_size<R>;
   const auto bits = as_lanes<std::uint32_t>(x);
   const auto magnitude = as_lanes<std::int32_t>(bits & float_format::magnitude);
@@ -145,7 +145,7 @@ GUARDIV_HOST_INLINE auto float_to_bfloat16(R x) {
 /// Cuts doubles to 13 digits, the last one set if any was lost. That fits a float exactly, and
 /// stays on the same side of every midpoint between narrow values, so rounding it is rounding once.
 template <class R>
-GUARDIV_HOST_INLINE auto round_to_odd(R x) {
+GUARDIV_LOOP_INLINE auto round_to_odd(R x) {
   constexpr std::uint64_t lost = (std::uint64_t{1} << 40) - 1;
   const auto bits = as_lanes<std::uint64_t>(x);
   return cast_lanes<float>(as_lanes<double>((bits | ((bits & lost) + lost)) & ~lost));
@@ -154,7 +154,7 @@ GUARDIV_HOST_INLINE auto round_to_odd(R x) {
 /// Rounds to the nearest whole number, and keeps the low bits of that. Adding 1.5·2^fraction_bits
 /// leaves the integer in the significand, for a magnitude below 2^22 or 2^51.
 template <integer To, class R>
-GUARDIV_HOST_INLINE auto wrap_to_integer(R x) {
+GUARDIV_LOOP_INLINE auto wrap_to_integer(R x) {
   using T = raw_lane<R>;
   constexpr T shift = T(1.5) * power_of_two<T>(format_t<T>::fraction_bits);
   static_assert(sizeof(To) < sizeof(T));
@@ -162,7 +162,7 @@ GUARDIV_HOST_INLINE auto wrap_to_integer(R x) {
 }
 
 template <class C, element From, class R>
-GUARDIV_HOST_INLINE raw<C, raw_size<R>> from_storage(R x) {
+GUARDIV_LOOP_INLINE raw<C, raw_size<R>> from_storage(R x) {
   if constexpr (std::same_as<From, half>) {
     return cast_lanes<C>(half_to_float(x));
   } else if constexpr (std::same_as<From, bfloat16>) {
@@ -176,7 +176,7 @@ GUARDIV_HOST_INLINE raw<C, raw_size<R>> from_storage(R x) {
 
 /// Integer lanes wrap; floating lanes round, and saturate in an integer.
 template <element To, class R>
-GUARDIV_HOST_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
+GUARDIV_LOOP_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
   using C = raw_lane<R>;
   if constexpr (narrow_floating<To> && sizeof(C) == 8) {
     if constexpr (format_t<To>::saturates) {

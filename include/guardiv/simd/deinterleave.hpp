@@ -16,13 +16,13 @@ using shuffle_register =
 template <class R, int K>
 class tuple_block {
  public:
-  GUARDIV_HOST_INLINE explicit tuple_block(const std::byte* from)
+  GUARDIV_LOOP_INLINE explicit tuple_block(const std::byte* from)
       : x_{read<R>(from), read<R>(from + sizeof(R)), read<R>(from + lesser(2, K - 1) * sizeof(R)),
            read<R>(from + (K - 1) * sizeof(R))} {}
 
   /// Number `J` of each tuple.
   template <int J>
-  [[nodiscard]] GUARDIV_HOST_INLINE R channel() const {
+  [[nodiscard]] GUARDIV_LOOP_INLINE R channel() const {
     constexpr int w = raw_size<R>;
     if constexpr (K == 3) {
       // Three is odd, so the wanted numbers lie in different lanes: blends collect them for one
@@ -51,7 +51,7 @@ struct column_block {
 
   /// Each half of a register holds a square. Interleaving the two halves of its rows log2(side)
   /// times transposes it.
-  GUARDIV_HOST_INLINE column_block(const std::byte* from, std::int64_t stride) {
+  GUARDIV_LOOP_INLINE column_block(const std::byte* from, std::int64_t stride) {
     using row = raw<raw_lane<R>, side>;
     GUARDIV_UNROLL
     for (int i = 0; i < side; ++i) {
@@ -71,7 +71,7 @@ struct column_block {
 
  private:
   template <int First>
-  GUARDIV_HOST_INLINE static R interleave(R a, R b) {
+  GUARDIV_LOOP_INLINE static R interleave(R a, R b) {
     return shuffle<lanes>(
         a, b, [](int j) { return j / side * side + First + j % side / 2 + j % 2 * lanes; });
   }

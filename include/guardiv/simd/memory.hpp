@@ -18,18 +18,18 @@ struct partial {
 };
 
 template <class T>
-GUARDIV_HOST_INLINE T read(const std::byte* from) {
+GUARDIV_LOOP_INLINE T read(const std::byte* from) {
   T value;
   __builtin_memcpy(&value, from, sizeof value);
   return value;
 }
 
 template <class T>
-GUARDIV_HOST_INLINE void write(std::byte* to, const T& value) {
+GUARDIV_LOOP_INLINE void write(std::byte* to, const T& value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
-GUARDIV_HOST_INLINE void prefetch(const std::byte* base, std::int64_t distance) {
+GUARDIV_LOOP_INLINE void prefetch(const std::byte* base, std::int64_t distance) {
   // The address may lie past the array, where pointer arithmetic is undefined.
   const auto address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(distance);
@@ -44,7 +44,7 @@ inline void finish_streaming() {
 }
 
 template <class R>
-GUARDIV_HOST_INLINE void stream(std::byte* to, R x) {
+GUARDIV_LOOP_INLINE void stream(std::byte* to, R x) {
 #if GUARDIV_SIMD_X86
   if constexpr (sizeof x >= 16) {
     auto v = as_lanes<long long>(x);
@@ -65,13 +65,13 @@ inline constexpr bool maskable = (GUARDIV_SIMD_AVX512 && sizeof(R) >= 16) ||
 /// Whether all of an `R` at this address is in one page. Masked-off lanes in a page that is not
 /// mapped may fault on AMD's processors, and do under emulators.
 template <class R>
-GUARDIV_HOST_INLINE bool within_page(const std::byte* address) {
+GUARDIV_LOOP_INLINE bool within_page(const std::byte* address) {
   constexpr std::uintptr_t page = 4096;
   return reinterpret_cast<std::uintptr_t>(address) % page <= page - sizeof(R);
 }
 
 template <class R>
-GUARDIV_HOST_INLINE auto first_lanes_mask(int count) {
+GUARDIV_LOOP_INLINE auto first_lanes_mask(int count) {
   const int bytes = count * static_cast<int>(sizeof(raw_lane<R>));
 #if GUARDIV_SIMD_AVX512
   const std::uint64_t bits = bytes >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << bytes) - 1;
@@ -99,7 +99,7 @@ GUARDIV_NOINLINE void write_lane_by_lane(std::byte* to, int count, R x) {
 
 /// Replaces the first `count` lanes of `x`, for a count of 1 or more.
 template <class R>
-GUARDIV_HOST_INLINE R read_first(const std::byte* from, int count, R x) {
+GUARDIV_LOOP_INLINE R read_first(const std::byte* from, int count, R x) {
   if constexpr (maskable<R>) {
     if (__builtin_expect(!within_page<R>(from), 0)) return read_lane_by_lane(from, count, x);
     [[maybe_unused]] const auto mask = first_lanes_mask<R>(count);
@@ -120,7 +120,7 @@ GUARDIV_HOST_INLINE R read_first(const std::byte* from, int count, R x) {
 }
 
 template <class R>
-GUARDIV_HOST_INLINE void write_first(std::byte* to, int count, R x) {
+GUARDIV_LOOP_INLINE void write_first(std::byte* to, int count, R x) {
   if constexpr (maskable<R>) {
     if (__builtin_expect(!within_page<R>(to), 0)) return write_lane_by_lane(to, count, x);
     [[maybe_unused]] const auto mask = first_lanes_mask<R>(count);
@@ -140,7 +140,7 @@ GUARDIV_HOST_INLINE void write_first(std::byte* to, int count, R x) {
 
 /// Register `I` of a row of `From`.
 template <int I, class T, int Width, element From, class Extent>
-GUARDIV_HOST_INLINE raw<T, Width> load_register(const std::byte* from,
+GUARDIV_LOOP_INLINE raw<T, Width> load_register(const std::byte* from,
                                                 [[maybe_unused]] Extent extent) {
   using R = raw<storage_t<From>, Width>;
   if constexpr (std::same_as<Extent, whole>) {
@@ -156,14 +156,14 @@ GUARDIV_HOST_INLINE raw<T, Width> load_register(const std::byte* from,
 }
 
 template <element From, class Extent, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE registers<T, Arch, I...> load_as(const std::byte* from, Extent extent,
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> load_as(const std::byte* from, Extent extent,
                                                      registers<T, Arch, I...>* /*type*/) {
   return {load_register<I, T, register_of<T, Arch>::lanes, From>(from, extent)...};
 }
 
 /// Elements of type `From`, as the lanes of `V`.
 template <class V, element From = lane_t<V>, class Extent = whole>
-GUARDIV_HOST_INLINE V load(const std::byte* from, [[maybe_unused]] Extent extent = {}) {
+GUARDIV_LOOP_INLINE V load(const std::byte* from, [[maybe_unused]] Extent extent = {}) {
   if constexpr (element<V>) {
     return convert<V>(read<From>(from));
   } else {
@@ -172,18 +172,18 @@ GUARDIV_HOST_INLINE V load(const std::byte* from, [[maybe_unused]] Extent extent
 }
 
 template <element To, element T>
-GUARDIV_HOST_INLINE void store(std::byte* to, T x, whole /*extent*/ = {}) {
+GUARDIV_LOOP_INLINE void store(std::byte* to, T x, whole /*extent*/ = {}) {
   write(to, convert<To>(x));
 }
 
 template <element To, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x,
+GUARDIV_LOOP_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x,
                                whole /*extent*/ = {}) {
   (write(to + I * sizeof(To) * x.width, to_storage<To>(x.parts[I])), ...);
 }
 
 template <element To, class T, class Arch, int... I>
-GUARDIV_HOST_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x, partial extent) {
+GUARDIV_LOOP_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x, partial extent) {
   constexpr int w = register_of<T, Arch>::lanes;
   ((I == 0 || extent.count > I * w
         ? write_first(to + I * sizeof(To) * w, extent.count - I * w, to_storage<To>(x.parts[I]))
@@ -193,7 +193,7 @@ GUARDIV_HOST_INLINE void store(std::byte* to, const registers<T, Arch, I...>& x,
 
 /// Calls `step(i, extent)` for each `V` of a row of `n` elements.
 template <class V, class Step>
-GUARDIV_HOST_INLINE void for_each_pack(std::int64_t n, const Step& step) {
+GUARDIV_LOOP_INLINE void for_each_pack(std::int64_t n, const Step& step) {
   constexpr int size = lane_traits<V>::size;
   std::int64_t i = 0;
   for (; i + size <= n; i += size) step(i, whole{});
@@ -202,7 +202,7 @@ GUARDIV_HOST_INLINE void for_each_pack(std::int64_t n, const Step& step) {
 
 /// Which lanes of `V` an extent covers.
 template <class V>
-GUARDIV_HOST_INLINE auto covered_lanes(partial extent) {
+GUARDIV_LOOP_INLINE auto covered_lanes(partial extent) {
   const int_lanes<V> count(static_cast<int_like<lane_t<V>>>(extent.count));
   return count > lane_indices(count);
 }

@@ -27,12 +27,12 @@ inline constexpr int raw_size = static_cast<int>(sizeof(R) / sizeof(raw_lane<R>)
 
 /// The same bits as lanes of type `To`.
 template <class To, class R>
-GUARDIV_HOST_INLINE auto as_lanes(R x) {
+GUARDIV_LOOP_INLINE auto as_lanes(R x) {
   return bit_cast<raw<To, static_cast<int>(sizeof(R) / sizeof(To))>>(x);
 }
 
 template <class Index, class R, int... I>
-GUARDIV_HOST_INLINE auto shuffle_lanes(R a, R b, std::integer_sequence<int, I...> /*lanes*/) {
+GUARDIV_LOOP_INLINE auto shuffle_lanes(R a, R b, std::integer_sequence<int, I...> /*lanes*/) {
 #if GUARDIV_SIMD && __has_builtin(__builtin_shufflevector)
   return __builtin_shufflevector(a, b, std::integral_constant<int, Index{}(I)>::value...);
 #else
@@ -43,7 +43,7 @@ GUARDIV_HOST_INLINE auto shuffle_lanes(R a, R b, std::integer_sequence<int, I...
 
 /// Lane i of the result is lane `Index{}(i)` of `a` followed by `b`.
 template <int W, class R, class Index>
-GUARDIV_HOST_INLINE raw<raw_lane<R>, W> shuffle(R a, R b, Index /*index*/) {
+GUARDIV_LOOP_INLINE raw<raw_lane<R>, W> shuffle(R a, R b, Index /*index*/) {
   return shuffle_lanes<Index>(a, b, std::make_integer_sequence<int, W>{});
 }
 
@@ -53,13 +53,13 @@ struct in_order {
 
 /// `W` lanes from lane `First` on.
 template <int First, int W, class R>
-GUARDIV_HOST_INLINE auto lanes_from(R x) {
+GUARDIV_LOOP_INLINE auto lanes_from(R x) {
   return shuffle<W>(x, x, [](int i) { return First + i; });
 }
 
 /// `x` at the start of a register of at least 16 bytes.
 template <class R>
-GUARDIV_HOST_INLINE auto padded(R x) {
+GUARDIV_LOOP_INLINE auto padded(R x) {
   if constexpr (sizeof(R) >= 16) {
     return x;
   } else {
@@ -71,21 +71,21 @@ GUARDIV_HOST_INLINE auto padded(R x) {
 }
 
 template <class R, class T, int... I>
-GUARDIV_HOST_INLINE R repeated(T value, std::integer_sequence<int, I...> /*lanes*/) {
+GUARDIV_LOOP_INLINE R repeated(T value, std::integer_sequence<int, I...> /*lanes*/) {
   return R{(void(I), value)...};
 }
 
 /// Lane i is `Value{}(i)`.
 template <class R, class Value>
-GUARDIV_HOST_INLINE R lanes_of(Value /*value*/) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_ALWAYS {
+GUARDIV_LOOP_INLINE R lanes_of(Value /*value*/) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) GUARDIV_LOOP {
     return R{static_cast<raw_lane<R>>(std::integral_constant<int, Value{}(I)>::value)...};
   }
   (std::make_integer_sequence<int, raw_size<R>>{});
 }
 
 template <class R>
-GUARDIV_HOST_INLINE R lane_numbers() {
+GUARDIV_LOOP_INLINE R lane_numbers() {
   return lanes_of<R>(in_order{});
 }
 

@@ -16,7 +16,7 @@ inline constexpr bool corrects_reciprocals = false;
 
 /// From 2^-60 to 2^60. A negative divisor would give a zero quotient the wrong sign.
 template <class V>
-GUARDIV_HOST_INLINE auto moderate_divisor(const V& d) {
+GUARDIV_LOOP_INLINE auto moderate_divisor(const V& d) {
   using I = int_lanes<V>;
   const I bits = reinterpret<std::int32_t>(d);
   const auto large_enough = bits > I(float_format::power_of_two(-60));
@@ -27,7 +27,7 @@ GUARDIV_HOST_INLINE auto moderate_divisor(const V& d) {
 /// Whether every lane is 0, or of a magnitude from 2^-63 to 2^65, where the two leading bits of the
 /// exponent differ. Then no step leaves the normal range.
 template <class Arch>
-GUARDIV_HOST_INLINE bool moderate_numerators(const single<float, Arch>& a) {
+GUARDIV_LOOP_INLINE bool moderate_numerators(const single<float, Arch>& a) {
   const auto bits = as_lanes<std::uint32_t>(a.parts[0]);
   const auto twice = bits + bits;
   [[maybe_unused]] const auto signs = (twice + 0x40000000) | as_lanes<std::uint32_t>(twice == 0);
@@ -43,7 +43,7 @@ GUARDIV_HOST_INLINE bool moderate_numerators(const single<float, Arch>& a) {
 
 /// a / d for moderate operands, given r = 1 / d.
 template <class Arch>
-GUARDIV_HOST_INLINE single<float, Arch> corrected_product(const single<float, Arch>& a,
+GUARDIV_LOOP_INLINE single<float, Arch> corrected_product(const single<float, Arch>& a,
                                                           const single<float, Arch>& d,
                                                           const single<float, Arch>& r) {
   const auto q = a.parts[0] * r.parts[0];
