@@ -8,7 +8,7 @@ using namespace test;
 namespace {
 
 template <class T>
-const real u = roundoff<std::conditional_t<sizeof(T) == 8, double, float>>;
+constexpr real u = roundoff<std::conditional_t<sizeof(T) == 8, double, float>>;
 
 /// Rows at any scale, and now and then constant ones.
 template <class T>

@@ -50,7 +50,7 @@ real total(const std::vector<real>& x, const Term& term) {
 }
 
 template <class T>
-inline const real roundoff = std::ldexp(1.0L, -digits<T>);
+inline constexpr real roundoff = 1 / static_cast<real>(std::uint64_t{1} << digits<T>);
 
 /// Normal values around 0 or far from it, at a scale that changes now and then and may be any.
 template <class T>

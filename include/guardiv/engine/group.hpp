@@ -274,6 +274,7 @@ struct elements {
   /// null if there is none.
   template <element... Ins, class Visit>
   void for_each_piece(const Visit& visit) const {
+    if (count() == 0) return;
     const group one = owner.part(index, 1);
     const site& mask = one.other(reduction_loops::mask);
     const auto lies_in_place = [](const site& at) {
