@@ -48,8 +48,8 @@ template <class T>
 void integers_by_scalar(benchmark::State& state, size n) {
   auto a = random<T>({n.count()});
   // Hidden from the compiler, and no power of two, by which every library only shifts.
-  T d = 37;
-  benchmark::DoNotOptimize(d);
+  const volatile T hidden = 37;
+  const T d = hidden;
   gd::tensor<T> out(a.shape());
   std::vector<peer> peers{{"Eigen", [&] { flat(out) = flat(a) / d; }}};
 #if defined(LIBDIVIDE_VERSION)
