@@ -34,6 +34,10 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 # The flags, unlike the target, leave the choice between two copies of the runtime to the loader.
 target_link_libraries(tests PRIVATE Threads::Threads ${OpenMP_CXX_FLAGS})
 target_compile_options(tests PRIVATE ${OpenMP_CXX_FLAGS})
+# Other programs run on so little that they are quickest with no optimizer at all.
+set(GUARDIV_PROPERTY_TEST_FLAGS "" CACHE STRING "Further flags for the tests that run on many inputs")
+target_compile_options(tests PRIVATE ${GUARDIV_PROPERTY_TEST_FLAGS})
+target_compile_options(test_support PRIVATE ${GUARDIV_PROPERTY_TEST_FLAGS})
 catch_discover_tests(tests)
 
 if(GUARDIV_EXHAUSTIVE_TESTS)

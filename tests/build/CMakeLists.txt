@@ -10,18 +10,26 @@ add_test(NAME "headers keep to their layers"
          COMMAND "${CMAKE_COMMAND}" -D "ROOT=${PROJECT_SOURCE_DIR}/include/guardiv"
                  -P "${CMAKE_CURRENT_LIST_DIR}/layering.cmake")
 
+# Most of the time that a header takes is xsimd's, so that is compiled once.
+set(xsimd_once "${CMAKE_CURRENT_BINARY_DIR}/xsimd_once.hpp")
+file(WRITE "${xsimd_once}" "#include <xsimd/xsimd.hpp>\n")
+add_test(NAME "xsimd's header is precompiled" COMMAND_EXPAND_LISTS
+         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 ${guardiv_host_flags} "${with_xsimd}" -x c++-header
+                 "${xsimd_once}" -o "${xsimd_once}.gch")
+set_tests_properties("xsimd's header is precompiled" PROPERTIES LABELS alone FIXTURES_SETUP xsimd_once)
+
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
      "${PROJECT_SOURCE_DIR}/include/*.hpp")
 list(FILTER headers EXCLUDE REGEX "/interop/")
 foreach(header IN LISTS headers)
   set(dependency "")
   if(header MATCHES "/(simd/|kernel/|engine/|ops/|guardiv.hpp)")
-    set(dependency "${with_xsimd}")
+    set(dependency "${with_xsimd}" -include "${xsimd_once}")
   endif()
   add_test(NAME "compiles alone: ${header}" COMMAND_EXPAND_LISTS
            COMMAND ${check_syntax} ${guardiv_warnings} -Werror "${dependency}" -include ${header}
                    -x c++ /dev/null)
-  set_tests_properties("compiles alone: ${header}" PROPERTIES LABELS alone)
+  set_tests_properties("compiles alone: ${header}" PROPERTIES LABELS alone FIXTURES_REQUIRED xsimd_once)
 endforeach()
 
 function(guardiv_refusal_test name sentence most)
