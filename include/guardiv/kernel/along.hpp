@@ -28,8 +28,10 @@ struct along_kernel {
     for (std::int64_t r = 0, c = 0, done = 0; left > 0; left -= width, done += width * size) {
       typename L::S waiting[width];
       const auto n = static_cast<int>(lesser<std::int64_t>(left, width));
+      const bool taken = take_short_rows<Arch>(a, inputs, r, columns, n, waiting);
+      if (taken) r += n;
       GUARDIV_NO_UNROLL
-      for (int i = 0; i < n; ++i) {
+      for (int i = taken ? n : 0; i < n; ++i) {
         const auto length =
             static_cast<unsigned>(lesser<std::int64_t>(columns - c, block_length<A>));
         waiting[i] = take_block<Arch>(a, inputs, given.positions, r, c, length);
@@ -72,8 +74,26 @@ struct along_kernel {
     });
   }
 
-  /// The state of the block at a row and column, in the lanes of one register.
-  template <class Arch>
+  /// Takes `n` rows from `r` on if each has 16, 32 or 64 lanes of 32 bits, and says whether they
+  /// had. Choosing the steps of such a row would take as long as running them.
+  template <class Arch, int Lines = 4, class S>
+  GUARDIV_LOOP_INLINE static bool take_short_rows(const A& a, const plane* inputs, std::int64_t r,
+                                                  std::int64_t columns, int n, S* states) {
+    if constexpr (Lines == 0 || lanes != 16 || A::uses_positions || count > 1) {
+      return false;
+    } else {
+      if (columns != Lines * lanes)
+        return take_short_rows<Arch, Lines / 2>(a, inputs, r, columns, n, states);
+      GUARDIV_NO_UNROLL
+      for (int i = 0; i < n; ++i)
+        states[i] = take_block<Arch, Lines>(a, inputs, {}, r + i, 0, Lines * lanes);
+      return true;
+    }
+  }
+
+  /// The state of the block at a row and column, in the lanes of one register. Unless `Lines` is 0,
+  /// the block is one step of that many.
+  template <class Arch, int Lines = 0>
   GUARDIV_LOOP_INLINE static auto take_block(const A& a, const plane* inputs,
                                              const numbering& positions, std::int64_t r,
                                              std::int64_t c, unsigned length) {
@@ -98,7 +118,7 @@ struct along_kernel {
                         {positions.first + (c + first) * positions.column, positions.column, 0}});
     };
     const unsigned lines = length / lanes;
-    if constexpr (!one_by_one<A>) {
+    if constexpr (!one_by_one<A> && Lines == 0) {
       if (length % lanes != 0) {
         step(std::integral_constant<int, 1>{}, std::int64_t{length} - lanes, 1);
         const auto counted =
@@ -107,7 +127,9 @@ struct along_kernel {
                                       GUARDIV_LOOP { s[f] = select(counted, identity[f], s[f]); });
       }
     }
-    if constexpr (A::ordered) {
+    if constexpr (Lines != 0) {
+      step(std::integral_constant<int, Lines>{}, 0, Lines);
+    } else if constexpr (A::ordered) {
       // The tree is built from its short end.
       if ((lines & 1) != 0) step(std::integral_constant<int, 1>{}, (lines & ~1U) * lanes, 1);
       if ((lines & 2) != 0) step(std::integral_constant<int, 2>{}, (lines & ~3U) * lanes, 2);
