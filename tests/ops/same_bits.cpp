@@ -2,6 +2,8 @@
 
 #include <guardiv/guardiv.hpp>
 
+#include <algorithm>
+
 #include "support/check.hpp"
 
 using namespace test;
@@ -98,6 +100,67 @@ TEST_CASE("the short way for one contiguous row gives the bits of the planned on
     for (float& e : x) e = static_cast<float>(random.normal(1));
     CHECK(gd::sum(x) == gd::sum(x, gd::axes{0})());
     CHECK(gd::mean(x) == gd::mean(x, gd::axes{0})());
+  }
+}
+
+TEMPLATE_TEST_CASE("so does the short way of the row operations, for extreme rows too", "", float,
+                   double) {
+  using T = TestType;
+  generator random(4);
+  const T sizes[] = {
+      1, 0, gd::limits<T>::min(), gd::limits<T>::max() / 8, 1, gd::limits<T>::quiet_nan(), 1};
+  const gd::axes along{1};
+  int trial = 0;
+  for (std::int64_t n = 15; n < 40'000; n += 1 + n / 5, ++trial) {
+    const T size = sizes[trial % 7];
+    const T offset = trial % 3 == 0 ? 1 / gd::limits<T>::epsilon() : 0;
+    gd::tensor<T> pair({2, n});
+    gd::tensor<T> gain({n});
+    for (T& e : pair) e = offset + size * static_cast<T>(random.normal(1));
+    for (T& e : gain) e = static_cast<T>(random.normal(1));
+    // `call(x, out)` runs on both rows, and then in place on a copy of the first.
+    const auto require_same = [&](const char* function, const auto& call) {
+      CAPTURE(function, n, size, offset);
+      gd::tensor<T> both({2, n});
+      gd::tensor<T> one({1, n});
+      std::copy_n(pair.data(), n, one.data());
+      call(pair, both);
+      call(one, one);
+      require_close(
+          one.shape(), [&](const gd::dims& i) { return value(one(0, i[1])); },
+          [&](const gd::dims& i) { return value(both(0, i[1])); });
+    };
+    require_same("normalize", [&](auto& x, auto& out) { gd::normalize(x, along, out); });
+    require_same("standardize", [&](auto& x, auto& out) { gd::standardize(x, along, out); });
+    if constexpr (std::is_same_v<T, float>) {
+      require_same("layer_norm", [&](auto& x, auto& out) {
+        gd::layer_norm(x, along, out, gd::affine(gain, gain));
+      });
+      require_same("rms_norm",
+                   [&](auto& x, auto& out) { gd::rms_norm(x, along, out, gd::affine(gain)); });
+      require_same("softmax", [&](auto& x, auto& out) { gd::softmax(x, along, out); });
+      require_same("quantize", [&](auto& x, auto& out) {
+        gd::tensor<std::int8_t> q(x.shape());
+        gd::tensor<T> scales({x.shape()[0]});
+        gd::quantize(x, along, q, scales);
+        std::copy(q.begin(), q.end(), out.begin());
+        out(0, 0) = scales(0);
+      });
+    }
+  }
+}
+
+TEST_CASE("one row may overlap its output and its gain") {
+  generator random(5);
+  const std::int64_t n = 100;
+  for (const std::int64_t shift : {-n, 1 - n, std::int64_t{-1}, std::int64_t{1}, n - 1, n}) {
+    gd::tensor<float> memory({3 * n});
+    for (float& e : memory) e = static_cast<float>(random.normal(1));
+    const gd::view shifted(memory.data() + n + shift, {n});
+    const gd::view out(memory.data() + n, {n});
+    const auto expected = gd::rms_norm(shifted, gd::axes{0}, gd::affine(shifted));
+    gd::rms_norm(shifted, gd::axes{0}, out, gd::affine(shifted));
+    CHECK(std::equal(expected.begin(), expected.end(), out.data()));
   }
 }
 

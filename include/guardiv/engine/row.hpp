@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/engine/lone_row.hpp>
 #include <guardiv/engine/reduce.hpp>
 #include <guardiv/engine/walk_map.hpp>
 
@@ -34,7 +35,8 @@ concept has_map = map_description<decltype(D::map)>;
 ///   vectors, and says whether all its rows were ordinary.
 /// - One whose reduction leaves a step of the result in the output says `maps_output`, and its map
 ///   reads that in place of the elements.
-/// - `note(summaries, group)` may store a second output.
+/// - `note(summaries, group)` may store a second output. `second_result(summary)` gives that of a
+///   lone row.
 /// - It may have `refuses`, as a reduction may; and `absent`, which is what a masked element
 ///   becomes in place of 0.
 template <class D>
@@ -164,11 +166,60 @@ group_job row_job(const D& description, const arguments<In, Out>& call,
   return job;
 }
 
+template <class D>
+using summary_t =
+    decltype(summary_in(std::declval<typename D::reduction>(), std::declval<group&>()));
+
+/// Whether a lone row needs no staging and no trial.
+template <class D, presence P, class In, class Out, class... More>
+concept runs_alone = P == presence::all&& summarizes_alone<typename D::reduction, summary_t<D>>&&
+                              std::same_as<In, typename decltype(D::map)::compute> &&
+                     (std::same_as<More, In> && ...) &&
+                     std::same_as<nth<0, typename decltype(D::map)::outputs>, Out> &&
+                     !requires(const D& d, summary_t<D> summary, const elements& all) {
+  d.refuses(summary, all);
+};
+
+/// Runs a call if it is one ordinary row, and says whether it was.
+template <presence P, element... More, row_description D, element In, element Out>
+bool run_alone(const D& d, const arguments<In, Out>& call, const strided* const* inputs,
+               std::byte* second_out = nullptr) {
+  if constexpr (runs_alone<D, P, In, Out, More...>) {
+    const int axis = lone_axis(call);
+    if (axis < 0) return false;
+    for (int k = 0; k <= int{sizeof...(More)}; ++k) {
+      if (!lies_beside(*inputs[k], call.result_array, axis)) return false;
+    }
+    const lone_row row{call.values.data, call.values.shape[axis], call.result_array.data};
+    summary_t<D> summary{};
+    if (!D::summarize_alone(row, summary)) return false;
+    const auto prepared = d.prepare(summary);
+    if (!prepared.ordinary) return false;
+    constexpr bool maps_output = requires { requires D::maps_output; };
+    constexpr int count = decltype(D::map)::inputs::count - 1 - int{sizeof...(More)};
+    [&]<int... V, int... K>(std::integer_sequence<int, V...>, std::integer_sequence<int, K...>) {
+      row.map(d.map, maps_output ? row.out : row.data, &prepared.values[V]...,
+              inputs[1 + K]->data...);
+    }
+    (std::make_integer_sequence<int, count>{}, std::make_integer_sequence<int, sizeof...(More)>{});
+    if constexpr (requires { d.second_result(summary); })
+      write(second_out, d.second_result(summary));
+    return true;
+  }
+  return false;
+}
+
+template <presence P, element... More, row_description D, element In, element Out>
+void run_rows_on(const D& description, const arguments<In, Out>& call,
+                 const strided* const* inputs) {
+  if (!run_alone<P, More...>(description, call, inputs) && call.has_outputs())
+    run_rows_into_output(row_job<P, More...>(description, call, inputs), copier<Out>());
+}
+
 template <presence P = presence::all, row_description D, element In, element Out, element... More>
 void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
   const strided* const inputs[] = {&call.values, &more...};
-  if (call.has_outputs())
-    run_rows_into_output(row_job<P, More...>(description, call, inputs), copier<Out>());
+  run_rows_on<P, More...>(description, call, inputs);
 }
 
 /// What a row operation on an array returns.

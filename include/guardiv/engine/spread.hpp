@@ -92,6 +92,16 @@ class spread_reduction {
     return all;
   }
 
+  static bool summarize_alone(const lone_row& row, spread& s) requires std::same_as<In, C> {
+    const auto count = static_cast<double>(row.count);
+    const double total = means::of(row).sum;
+    if (!is_finite(total)) return false;
+    const C centre = opaque(static_cast<C>(quotient(total, count)));
+    const scaled_sums second = deviations::of(row, centre);
+    s = {second.sum, second.second, count, centre};
+    return square_range<C>::holds(s.sum) && !is_off_centre(s);
+  }
+
  private:
   template <class FirstPass>
   static void find_centres(group g, const spreads<C> all, const FirstPass& first_pass) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/engine/lone_row.hpp>
 #include <guardiv/engine/reduce.hpp>
 #include <guardiv/kernel/sum.hpp>
 
@@ -36,6 +37,9 @@ struct square_range {
   static constexpr int down = sizeof(C) == 4 ? -69 : -550;
   /// A sum of squares below this may have lost some to underflow.
   static constexpr double tiny = power_of_two<double>(-up);
+
+  /// Whether a sum of squares needs no second try.
+  static bool holds(double sum) { return is_finite(sum) && sum >= tiny; }
 };
 
 /// One or two sums for an output, both multiplied by `scale` to keep them in range.
@@ -121,6 +125,12 @@ class floating_totals : public totals {
       try_again<range::down>(high);
     }
     return *this;
+  }
+
+  /// The first try for a lone row.
+  static scaled_sums of(const lone_row& row, C centre = 0) {
+    const total_of<A> s = row.accumulate<A>(centre);
+    return {total::value(s), total::value(s, A::fields - 1), 1};
   }
 
   /// Whether elements have the whole range of the type that they are added in.

@@ -43,9 +43,9 @@ struct wide_total {
   }
 
   template <class S>
-  GUARDIV_LOOP_INLINE static auto value(const S& s) {
-    if constexpr (pitch == 2) return compensated<typename S::lanes>{s[0], s[1]}.value();
-    return s[0];
+  GUARDIV_LOOP_INLINE static auto value(const S& s, int k = 0) {
+    if constexpr (pitch == 2) return compensated<typename S::lanes>{s[2 * k], s[2 * k + 1]}.value();
+    return s[k];
   }
 };
 

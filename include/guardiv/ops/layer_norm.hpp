@@ -103,6 +103,13 @@ struct mean_squares {
         });
     return all;
   }
+
+  static bool summarize_alone(const lone_row& row, scaled_sums& s) requires std::same_as<In, C> {
+    s = sums::of(row);
+    if (!square_range<C>::holds(s.sum)) return false;
+    s.sum = quotient(s.sum, static_cast<double>(row.count));
+    return true;
+  }
 };
 
 template <element In, std::floating_point C, presence P, element... Affine>
@@ -134,11 +141,11 @@ struct rms_norm_rows : mean_squares<In, C, P> {
 };
 
 template <bool Centres, presence P, element In, element Out, element... Affine>
-void run_layer(const arguments<In, Out>& call, double epsilon,
-               const affine_policy<Affine...>& affine, bool vectors) {
+void run_layer(const arguments<In, Out>& call, double epsilon, affine_policy<Affine...> affine,
+               bool vectors) {
   static_assert(floating<Out>, "guardiv: normalized values need a floating out.");
   using C = compute_t<In, Out>;
-  strided arrays[] = {affine.arrays[0], affine.arrays[sizeof...(Affine) / 2]};
+  strided* const arrays = affine.arrays;
   const strided* const inputs[] = {&call.values, arrays, arrays + 1};
   for (int k = 0; k < int{sizeof...(Affine)}; ++k) {
     if (vectors)
@@ -147,8 +154,7 @@ void run_layer(const arguments<In, Out>& call, double epsilon,
   }
   using rows = std::conditional_t<Centres, layer_norm_rows<In, C, P, Affine...>,
                                   rms_norm_rows<In, C, P, Affine...>>;
-  if (call.has_outputs())
-    run_rows_into_output(row_job<P, Affine...>(rows{{}, {epsilon}}, call, inputs), copier<Out>());
+  run_rows_on<P, Affine...>(rows{{}, {epsilon}}, call, inputs);
 }
 
 template <bool Centres, class X, class... Args>

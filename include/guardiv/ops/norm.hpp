@@ -42,6 +42,14 @@ struct norm_reduction {
     }
   }
 
+  static bool summarize_alone(const lone_row& row, scaled_sums& s) requires(
+      std::same_as<In, C>&& Kind == total_kind::l2 && P == presence::all) {
+    s = sums::of(row);
+    if (!square_range<C>::holds(s.sum)) return false;
+    s.sum = square_root(s.sum);
+    return true;
+  }
+
   static double finish(const scaled_sums& s, const elements& /*all*/) { return s.sum / s.scale; }
 
   static bool finish_all(const totals& all, const group& g) {
@@ -65,6 +73,17 @@ auto norm_for(const arguments<In, Out>& /*call*/, const Args&... args) {
                         presence_for<In, Args...>>{};
 }
 
+template <class R, element In, element Out>
+void run_norm(const R& reduction, const arguments<In, Out>& call) {
+  if constexpr (summarizes_alone<R, scaled_sums>) {
+    const int axis = lone_axis(call);
+    scaled_sums norm{};
+    if (axis >= 0 && R::summarize_alone({call.values.data, call.values.shape[axis]}, norm))
+      return write(call.result_array.data, convert<Out>(norm.sum));
+  }
+  run_reduction(reduction, call);
+}
+
 struct norm_kernels {
   template <class C>
   using all =
@@ -86,7 +105,7 @@ auto norm(const X& x, Args&&... args) {
   auto call =
       reduction_call<statistic_t<given_t<X>>, kind::total, kind::accumulation, kind::missing>(
           "norm", x, args...);
-  run_reduction(norm_for(call, args...), call);
+  run_norm(norm_for(call, args...), call);
   return call.result();
 }
 

@@ -12,6 +12,12 @@ template <element In, std::floating_point C, presence P>
 struct greatest_magnitudes {
   using keys = ranking<C, seek::greatest_magnitude, false>;
   using accumulator = extremum<keys, P>;
+
+  static bool summarize_alone(const lone_row& row,
+                              state_of<accumulator>& s) requires std::same_as<In, C> {
+    s = row.accumulate<accumulator>();
+    return true;
+  }
 };
 
 template <element In, element Q, element Scale, presence P,
@@ -35,8 +41,8 @@ struct quantize_rows : greatest_magnitudes<In, C, P> {
     return quotient(size, decltype(size)(convert<C>(limits<Q>::max())));
   }
 
-  static C stored_scale(const state_of<typename reduction::accumulator>& s) {
-    return convert<C>(convert<Scale>(scale(s[0])));
+  static Scale second_result(const state_of<typename reduction::accumulator>& s) {
+    return convert<Scale>(scale(s[0]));
   }
 
   /// Without the guard, a scale of 0 becomes infinite, which gives zeros too.
@@ -47,7 +53,8 @@ struct quantize_rows : greatest_magnitudes<In, C, P> {
   }
 
   static row_values<C, 1> prepare(const state_of<typename reduction::accumulator>& s) {
-    return {{{divisor(stored_scale(s))}}, !rounds || is_finite(stored_scale(s))};
+    const C stored = convert<C>(second_result(s));
+    return {{{divisor(stored)}}, !rounds || is_finite(stored)};
   }
 
   /// Every quotient of such a row is 0, or NaN, which is stored as 0.
@@ -103,6 +110,8 @@ void quantize(const X& x, const axes& list, Q&& q, Scales&& scales, const Ps&...
   constexpr presence p = presence_for<In, Ps...>;
   const quantize_rows<In, Out, Scale, p> rows{};
   const strided* const inputs[] = {&call.values};
+  if (!may_overlap(call.result_array, second) && run_alone<p>(rows, call, inputs, second.data))
+    return;
   with_second_output<Scale>(row_job<p>(rows, call, inputs), second,
                             [](const group_job& job) { run_rows_into_output(job, copier<Out>()); });
 }

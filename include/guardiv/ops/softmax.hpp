@@ -46,13 +46,30 @@ struct softmax_passes {
     }
   }
 
+  static bool summarize_alone(const lone_row& row,
+                              state<double, 2>& s) requires std::same_as<In, C> {
+    const C greatest = as_centre(row.accumulate<rough_maximum<C>>()[0]);
+    if constexpr (Keeps) {
+      row.map(exponential_map<C>{}, row.data, &greatest);
+      s = {{greatest, totals_of<C, C, value_terms<>>::of({row.out, row.count}).sum}};
+    } else {
+      s = {{greatest, made::of(row, greatest).sum}};
+    }
+    return true;
+  }
+
   /// With nothing above -infinity it is 0, so that every exponential is 0 and none is NaN.
+  template <class V>
+  GUARDIV_HOST_INLINE static V as_centre(const V& greatest) {
+    return select(either(greatest == V(limits<C>::negative_infinity()), greatest == V(0)), V(0),
+                  greatest);
+  }
+
   static C* find_greatest(const group& g, C* greatest) {
     using A = rough_maximum<C, P>;
     g.accumulate<In>(A{}, state_table<A>{dense(greatest, 0, sizeof(C))});
     for_each_lanes<C>(g.size, [=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
-      const V x = lanes_in<V>(greatest, i);
-      store_in(greatest, i, select(either(x == V(A::identity()[0]), x == V(0)), V(0), x));
+      store_in(greatest, i, as_centre(lanes_in<V>(greatest, i)));
     });
     return greatest;
   }

@@ -112,22 +112,18 @@ double flat_total(const X& x, bool over_count) {
   const std::int64_t n = flat_size(x);
   if (n <= 0 || n > least_chunk) return limits<double>::quiet_nan();
   using C = compute_t<In>;
-  C blocks[least_chunk / block_length<A>];
+  double total = 0;
   if (n < short_count) {
+    C sums[short_count];
     for (std::int64_t i = 0; i < n; ++i)
-      blocks[i] = convert<C>(read<In>(flat_data(x) + i * std::int64_t{sizeof(In)}));
+      sums[i] = convert<C>(read<In>(flat_data(x) + i * std::int64_t{sizeof(In)}));
     for (std::int64_t step = 1; step < n; step *= 2) {
-      for (std::int64_t i = 0; i + step < n; i += 2 * step) blocks[i] += blocks[i + step];
+      for (std::int64_t i = 0; i + step < n; i += 2 * step) sums[i] += sums[i + step];
     }
+    total = sums[0];
   } else {
-    run_kernel(kernel_for<along_kernel<A>>(), nullptr, 1, n, dense(blocks, 0, sizeof(C)),
-               dense(flat_data(x), 0, 0));
+    total = total_t<A>::value(lone_row{flat_data(x), n}.accumulate<A>());
   }
-  using wide = total_t<A>;
-  auto sum = wide::of(state<C, 1>{{blocks[0]}});
-  for (std::int64_t b = 1; b * block_length<A> < n; ++b)
-    sum = wide::merge(sum, wide::of(state<C, 1>{{blocks[b]}}));
-  const double total = wide::value(sum);
   return over_count ? total / static_cast<double>(n) : total;
 }
 
