@@ -96,3 +96,18 @@ TEST_CASE("a bad window is refused before anything is written") {
   CHECK(refused_index([&] { gd::moving_mean(x, 0, 2, out, gd::skip_nan, gd::checked{}); }) == 2);
   CHECK(values(out) == list{7, 7, 7, 7});
 }
+
+TEST_CASE("a moving mean that lies on a tie rounds to even, wherever it is") {
+  // 49 times the reciprocal of 49 is not 1.
+  const int window = 98;
+  for (const int rows : {1, 9}) {
+    gd::tensor<float> x({rows, 4000});
+    gd::tensor<std::uint8_t> whole(x.shape());
+    for (std::int64_t i = 0; i < x.size(); ++i) x.data()[i] = i % 2 == 0 ? 1 : 2;
+    gd::moving_mean(x, 1, window, whole);
+    for (int i = window - 1; i < 4000; ++i) REQUIRE(whole(0, i) == 2);
+    for (float& e : x) e = 1.75F + e * 0x1p-23F;
+    gd::moving_mean(x, 1, window, x);
+    for (int i = window - 1; i < 4000; ++i) REQUIRE(x(0, i) == 1.75F + 0x1p-22F);
+  }
+}

@@ -82,11 +82,11 @@ struct moving_mean_job {
           s.run(first % window, n, x.from(0, c), present.from(0, c), emit);
         };
         const auto size = static_cast<double>(window);
-        if (!wide && !drops_some(P) && sizeof(Out) < 8 && floating<In> && first + 1 >= window &&
+        if (!wide && !drops_some(P) && sizeof(Out) < 8 && first + 1 >= window &&
             divide.keeps(size)) {
-          // The rounding of a reciprocal is far below that of the result.
-          run([to = out.from(0, c), by = V(1 / size)](std::int64_t i, const sum& w)
-                  GUARDIV_ALWAYS { store<Out>(to.at(i), V(w.total.value() * by)); });
+          // Whole windows need no guard. A reciprocal would round ties differently from `finish`.
+          run([to = out.from(0, c), by = V(size)](std::int64_t i, const sum& w)
+                  GUARDIV_ALWAYS { store<Out>(to.at(i), w.total.over(by)); });
         } else {
           run([&, to = out.from(0, c)](std::int64_t i, const sum& w)
                   GUARDIV_ALWAYS { finish(w, first + i, to.at(i), g, least); });
