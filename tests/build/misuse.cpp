@@ -85,6 +85,9 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::sum(gd::lazy(floats) > 0);
 #elif defined(array_floating_mask)        // a mask is a condition, or an array of bool or integers
   (void)gd::where(floats);
+#elif defined(array_narrow_moving_mean)   // must hold every value of the elements
+  short shorts[4] = {};
+  gd::moving_mean(ints, 0, 2, shorts);
 #elif defined(array_checked_functor)      // a functor cannot check all denominators first
   (void)gd::divides<int>();
 #endif

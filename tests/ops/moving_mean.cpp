@@ -111,3 +111,24 @@ TEST_CASE("a moving mean that lies on a tie rounds to even, wherever it is") {
     for (int i = window - 1; i < 4000; ++i) REQUIRE(x(0, i) == 1.75F + 0x1p-22F);
   }
 }
+
+TEST_CASE("a moving mean of integers into integers rounds and refuses as a mean does") {
+  generator random(4);
+  std::vector<std::int64_t> x(500), out(500);
+  for (std::int64_t& e : x) e = random.any<std::int64_t>();
+  for (const int window : {1, 2, 7, 100}) {
+    gd::moving_mean(x, 0, window, out);
+    for (int last = 0; last < 500; ++last) {
+      gd::detail::int128 sum = 0;
+      const int n = std::min(window, last + 1);
+      for (int i = 0; i < n; ++i) sum += x.data()[last - i];
+      const gd::detail::int128 rest = 2 * (sum - gd::detail::int128{out.data()[last]} * n);
+      REQUIRE(
+          ((-n < rest && rest < n) || ((rest == n || rest == -n) && out.data()[last] % 2 == 0)));
+    }
+  }
+  const bool present[] = {true, false};
+  std::int64_t pair[] = {5, 6};
+  CHECK(refused_index([&] { gd::moving_mean(pair, 0, 1, pair, gd::where(present)); }) == 1);
+  CHECK(values(pair) == list{5, 6});
+}

@@ -2,6 +2,7 @@
 
 #include <guardiv/engine/row.hpp>
 #include <guardiv/kernel/window.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 #include <guardiv/scalar/guarded_finish.hpp>
 
 namespace guardiv {
@@ -97,6 +98,18 @@ struct moving_mean_job {
     }
   }
 
+  GUARDIV_HOST_INLINE static Out mean_of(const running_sum<double, wide>& total, double count) {
+    if constexpr (long_integer<In> && integer<Out>) {
+      // Both parts of the sum are whole, and together they have all its digits.
+      const exact_integer exact(static_cast<int128>(total.plain.sum) +
+                                static_cast<int128>(total.plain.lost));
+      return exact.template mean<Out>("moving_mean", static_cast<std::int64_t>(count),
+                                      rounding::nearest);
+    } else {
+      return convert<Out>(total.over(count));
+    }
+  }
+
   template <class V, bool Counted>
   GUARDIV_HOST_INLINE void finish(const window_sum<V, wide, Counted>& w, std::int64_t position,
                                   std::byte* to, const group& g, std::int64_t* least) const {
@@ -108,8 +121,8 @@ struct moving_mean_job {
             reinterpret_cast<std::intptr_t>(g.other(reduction_loops::numbers).data);
         lower_shared(*least, (row / inner * g.count() + position) * inner + row % inner);
       }
-      write(to, divide.keeps(count) ? convert<Out>(w.total.over(count))
-                                    : divide.guarded(w.total.value(), count));
+      write(to,
+            divide.keeps(count) ? mean_of(w.total, count) : divide.guarded(w.total.value(), count));
     } else {
       const auto plain = divide.keeps_lanes(count) & (count > V(0));
       const V mean = w.total.over(at_least(count, V(1)));
@@ -138,7 +151,15 @@ void moving_mean(const X& x, std::integral auto axis, std::integral auto window,
                                 to_count(window));
   using In = element_t<const X>;
   using Result = typename decltype(call)::output;
-  auto g = guard_for<double>(policies...);
+  constexpr bool integers = integer<In> && integer<Result>;
+  auto g = guard_for<std::conditional_t<integers, Result, double>>(policies...);
+  if constexpr (integers) {
+    static_assert(
+        holds<Result>(limits<In>::lowest()) && holds<Result>(limits<In>::max()),
+        "guardiv: an integer out of a moving mean must hold every value of the elements.");
+    // As for `mean`, these take the guards of integer division.
+    static_cast<void>(bind_guard<Result, std::int64_t, Result>(g));
+  }
   using Finish = finish_by_count<Result, decltype(g)>;
   constexpr presence p = presence_for<In, Ps...>;
   using job = moving_mean_job<In, Result, p, Finish>;
