@@ -79,6 +79,10 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::detail::run_reduction(sum{}, gd::detail::reduction_call<int>("sum", ints));
 #elif defined(array_dangling_formula)     // a formula would outlive this temporary
   (void)(gd::lazy(floats) + std::vector<float>(4));
+#elif defined(array_dangling_mask)        // a mask would outlive this temporary
+  (void)gd::where(std::vector<int>(4));
+#elif defined(array_dangling_gain)        // a gain or a bias would outlive this temporary
+  (void)gd::affine(floats, std::vector<float>(4));
 #elif defined(array_checked_formula)      // a formula cannot check all denominators first
   (void)gd::quotient(floats, floats, gd::checked{});
 #elif defined(array_condition_as_number)  // a condition is not a number

@@ -227,10 +227,15 @@ requires detail::array_or_formula<A> || detail::array_or_formula<B>
 /// A policy of every reduction and row operation: only the elements where a condition holds, or
 /// where an array of `bool` or integers is not 0, are present. It refers to the memory of the mask,
 /// which broadcasts to the elements.
-template <class Mask>
-requires detail::condition<Mask> || array_like<const Mask>
-[[nodiscard]] GUARDIV_HOST_INLINE auto where(const Mask& mask) {
+template <class Given>
+requires detail::condition<Given> || array_like<const std::remove_cvref_t<Given>>
+[[nodiscard]] GUARDIV_HOST_INLINE auto where(Given&& given) {
   using namespace detail;
+  using Mask = std::remove_cvref_t<Given>;
+  const Mask& mask = given;
+  if constexpr (!condition<Mask>)
+    static_assert(!owning_temporary<Given>,
+                  "guardiv: a mask would outlive this temporary, so give that a name first.");
   if constexpr (condition<Mask>) {
     return mask_policy<Mask>{mask};
   } else if constexpr (std::same_as<item_t<const Mask>, bool>) {

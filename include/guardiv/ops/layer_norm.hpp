@@ -181,10 +181,15 @@ inline namespace GUARDIV_ABI {
 /// they broadcast to the elements.
 template <array_like... Arrays>
 requires(sizeof...(Arrays) == 1 || sizeof...(Arrays) == 2)
-    [[nodiscard]] auto affine(const Arrays&... arrays) {
-  static_assert((element<detail::item_t<const Arrays>> && ...),
+    [[nodiscard]] auto affine(Arrays&&... arrays) {
+  using namespace detail;
+  static_assert((element<item_t<const std::remove_reference_t<Arrays>>> && ...),
                 "guardiv: a gain and a bias must hold numbers.");
-  return detail::affine_policy<detail::element_t<const Arrays>...>{{detail::operand_of(arrays)...}};
+  static_assert(
+      !(owning_temporary<Arrays> || ...),
+      "guardiv: a gain or a bias would outlive this temporary, so give that a name first.");
+  return affine_policy<element_t<const std::remove_reference_t<Arrays>>...>{
+      {operand_of(arrays)...}};
 }
 
 /// (x - mean) / sqrt(variance + epsilon) · gain + bias, in the forms of `normalize`.
