@@ -123,3 +123,10 @@ TEST_CASE("a condition masks whole vectors") {
   const std::uint16_t quality[] = {5, 0, 9};
   CHECK(gd::mean(points, gd::where(gd::lazy(quality) > 2)) == gd::float2(2, 4));
 }
+
+TEST_CASE("a nodata value matches beside a clause on a wider type") {
+  const float x[] = {-9999.9F, 1};
+  const int quality[] = {1, 1};
+  CHECK(gd::mean(x, gd::where(gd::lazy(x) != -9999.9 && gd::lazy(quality) > 0)) == 1);
+  CHECK(gd::evaluate(gd::select(-9999.9 == gd::lazy(x), quality, x))(0) == 1);
+}

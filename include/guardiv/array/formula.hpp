@@ -77,9 +77,21 @@ GUARDIV_HOST_INLINE auto calculate(const std::remove_reference_t<Xs>&... xs) {
   return combine<false>(arithmetic_operation<Which>{}, as_expression<Xs>(xs)...);
 }
 
-template <relation Which, class... Xs>
-GUARDIV_HOST_INLINE auto relate(const std::remove_reference_t<Xs>&... xs) {
-  return combine<true>(relation_operation<Which>{}, as_expression<Xs>(xs)...);
+/// A scalar is rounded to the type of what it is compared with, so that a nodata value still
+/// matches when the whole condition is computed in a wider type.
+template <class Other, class X>
+GUARDIV_HOST_INLINE auto compared_with(const X& x) {
+  if constexpr (expression_kind<X> == 0) return x.template bind<typename Other::compute>();
+  if constexpr (expression_kind<X> != 0) return x;
+}
+
+template <relation Which, class A, class B>
+GUARDIV_HOST_INLINE auto relate(const std::remove_reference_t<A>& a,
+                                const std::remove_reference_t<B>& b) {
+  auto left = as_expression<A>(a);
+  auto right = as_expression<B>(b);
+  return combine<true>(relation_operation<Which>{}, compared_with<decltype(right)>(left),
+                       compared_with<decltype(left)>(right));
 }
 
 /// `Mask` is a condition, or a view of `bool`.
@@ -198,7 +210,7 @@ template <detail::condition A, detail::condition B>
 
 template <detail::condition X>
 [[nodiscard]] GUARDIV_HOST_INLINE auto operator!(const X& x) {
-  return detail::relate<detail::relation::negation, X>(x);
+  return detail::combine<true>(detail::relation_operation<detail::relation::negation>{}, x);
 }
 
 /// `a` where the condition holds, and else `b`. Both are computed everywhere.
