@@ -169,3 +169,19 @@ TEST_CASE("the exponential and the logarithm keep their bounds") {
   }
   CHECK(gd::detail::exponential(0.0F) == 1);
 }
+
+TEST_CASE("a gain of doubles is not narrowed to floats") {
+  const float x[] = {0, 1e-30F, 1, 1};
+  const double gain[] = {1e40, 1e40, 1, 1};
+  const auto y = gd::rms_norm(x, gd::affine(gain), gd::epsilon{0});
+  CHECK(y(0) == 0);
+  CHECK(std::fabs(y(1) / (x[1] * 1e40L * std::sqrt(2.0L)) - 1) <= 2 * u<float>);
+}
+
+TEST_CASE("an infinite element leaves NaN in its row") {
+  const float x[] = {1, INFINITY, 2};
+  for (const float e : gd::softmax(x)) CHECK(std::isnan(e));
+  for (const float e : gd::layer_norm(x)) CHECK(std::isnan(e));
+  const auto y = gd::rms_norm(x);
+  CHECK((y(0) == 0 && std::isnan(y(1)) && y(2) == 0));
+}

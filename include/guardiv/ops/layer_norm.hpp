@@ -144,7 +144,7 @@ template <bool Centres, presence P, element In, element Out, element... Affine>
 void run_layer(const arguments<In, Out>& call, double epsilon, affine_policy<Affine...> affine,
                bool vectors) {
   static_assert(floating<Out>, "guardiv: normalized values need a floating out.");
-  using C = compute_t<In, Out>;
+  using C = std::common_type_t<compute_t<In, Out>, compute_t<Affine>...>;
   strided* const arrays = affine.arrays;
   const strided* const inputs[] = {&call.values, arrays, arrays + 1};
   for (int k = 0; k < int{sizeof...(Affine)}; ++k) {
