@@ -74,4 +74,7 @@ TEST_CASE("8-bit floats are storage for the other functions") {
   CHECK(gd::amin(x) == -448);
   gd::divide(x, 0.5, x);
   CHECK((x[0] == 6 && x[1] == -448));
+  CHECK_THROWS_WITH(gd::divide(x, 0.0, x, gd::guard{0, -1000}), ContainsSubstring("overflows"));
+  gd::divide(x, 0.0, x, gd::guard{0, 448});
+  CHECK(x[0] == 448);
 }

@@ -165,6 +165,12 @@ GUARDIV_INLINE constexpr threshold_t<C> bind_epsilon(const threshold_guard& g) {
   }
 }
 
+/// An 8-bit float does not overflow to infinity.
+template <floating Out>
+GUARDIV_INLINE constexpr bool saturates(const any_number& x) {
+  return magnitude_bits(x.as<double>()) > magnitude_bits(convert<double>(limits<Out>::max()));
+}
+
 template <element Out>
 GUARDIV_INLINE constexpr Out bind_fallback(const guard& g) {
   const any_number fallback = guard_access::fallback(g);
@@ -172,7 +178,7 @@ GUARDIV_INLINE constexpr Out bind_fallback(const guard& g) {
     if (!fallback.exact_in<Out>()) {
       raise<std::invalid_argument>("guardiv: the fallback is not exact in the integer result type");
     }
-  } else if (!is_finite(fallback.as<Out>())) {
+  } else if (!is_finite(fallback.as<Out>()) || (sizeof(Out) == 1 && saturates<Out>(fallback))) {
     raise<std::invalid_argument>("guardiv: the fallback overflows the result type");
   }
   return fallback.as<Out>();
