@@ -19,6 +19,9 @@ TEST_CASE("a DLPack tensor is seen at its offset, with or without strides") {
   CHECK_THROWS_AS(gd::from_dlpack<std::int32_t>(given), std::invalid_argument);
   given.byte_offset = 2;
   CHECK_THROWS_WITH(gd::from_dlpack<float>(given), ContainsSubstring("not aligned"));
+  given.byte_offset = 0;
+  given.data = nullptr;
+  CHECK_THROWS_WITH(gd::from_dlpack<float>(given), ContainsSubstring("no memory"));
   given.device.device_type = kDLCUDA;
   CHECK_THROWS_WITH(gd::from_dlpack<float>(given), ContainsSubstring("not on the CPU"));
 }

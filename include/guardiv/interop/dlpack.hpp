@@ -72,9 +72,13 @@ template <detail::dlpack_item T>
     for (int axis = 0; axis < given.ndim; ++axis) result.push_back(numbers[axis]);
     return result;
   };
+  const dims shape = each_axis(given.shape);
+  bool empty = false;
+  for (const std::int64_t extent : shape) empty = empty || extent == 0;
+  if (given.data == nullptr && !empty) refuse("the tensor has elements, but no memory");
   T* const data = bit_cast<T*>(address);
-  if (given.strides == nullptr) return view<T>(data, each_axis(given.shape));
-  return view<T>(data, each_axis(given.shape), each_axis(given.strides));
+  if (given.strides == nullptr) return view<T>(data, shape);
+  return view<T>(data, shape, each_axis(given.strides));
 }
 
 /// Hands a tensor's memory over. Whoever ends up with the result calls its `deleter`, once.
