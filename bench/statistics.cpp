@@ -175,6 +175,10 @@ const bool added = add("l2 norm of rows", norms, {{small}, {large}}) &&
                    add("l2 normalize of rows", normalize, {{small, 1}, {large, 1.5}}) &&
                    add("standardize of rows", standardize, {{small}, {large}}) &&
                    add("variance of rows", variances, {{small, 1}, {large, 1}}) &&
+                   add("+ l2 norm of short rows", norms, {{{1024, 32}, 1.5}}) &&
+                   add("+ variance of short rows", variances, {{{1024, 32}, 1.3}}) &&
+                   add("+ l2 norm of one row", norms, {{{1, 384}}}) &&
+                   add("+ l2 normalize of one row", normalize, {{{1, 384}}}) &&
                    add("mean of rows with skip_nan", means_without_nan, {{small, 1}, {large, 1}}) &&
                    add("weighted mean of rows", weighted_means, {{small}, {large}}) &&
                    add("amax of rows", maxima, {{small}, {large}}) &&

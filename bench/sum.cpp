@@ -109,6 +109,7 @@ const bool added =
     add("double: sum of all", sum_of_all<double>, {{small}, {large}}) &&
     add("sum along the last axis", sum_of_rows,
         {{small, 1.1}, {odd}, {{512, 768}}, {large, 1.0}}) &&
+    add("+ sum of short rows", sum_of_rows, {{{1024, 32}, 2}}) &&
     add("sum along the first axis", sum_of_columns(true), {{small}, {odd}, {large}}) &&
     add("* sum along the first axis, against colwise", sum_of_columns(false),
         {{small, 1.5}, {large, 4}}) &&
