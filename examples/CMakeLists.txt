@@ -1,5 +1,6 @@
 guardiv_require(PNG)
 guardiv_require(Eigen3)
+set_directory_properties(PROPERTIES LABELS example)
 
 # guardiv_example(<name> <libraries>...)
 function(guardiv_example name)
