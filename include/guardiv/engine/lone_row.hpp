@@ -36,13 +36,6 @@ struct lone_row {
       total = Total::merge(total, block(b));
     return total;
   }
-
-  /// Fills `out` by a map whose inputs are at these addresses.
-  template <map_description M, class... Inputs>
-  void map(const M& map, const Inputs*... inputs) const {
-    run_kernel(kernel_for<map_kernel<M, true>>(), &map, 1, count, dense(out, 0, 0),
-               dense(as_bytes(inputs), 0, 0)...);
-  }
 };
 
 /// The axis along which the values of a call are a lone row, or -1.

@@ -198,8 +198,8 @@ bool run_alone(const D& d, const arguments<In, Out>& call, const strided* const*
     constexpr bool maps_output = requires { requires D::maps_output; };
     constexpr int count = decltype(D::map)::inputs::count - 1 - int{sizeof...(More)};
     [&]<int... V, int... K>(std::integer_sequence<int, V...>, std::integer_sequence<int, K...>) {
-      row.map(d.map, maps_output ? row.out : row.data, &prepared.values[V]...,
-              inputs[1 + K]->data...);
+      run_flat<true>(d.map, row.count, row.out, maps_output ? row.out : row.data,
+                     &prepared.values[V]..., inputs[1 + K]->data...);
     }
     (std::make_integer_sequence<int, count>{}, std::make_integer_sequence<int, sizeof...(More)>{});
     if constexpr (requires { d.second_result(summary); })

@@ -50,7 +50,7 @@ struct softmax_passes {
                               state<double, 2>& s) requires std::same_as<In, C> {
     const C greatest = as_centre(row.accumulate<rough_maximum<C>>()[0]);
     if constexpr (Keeps) {
-      row.map(exponential_map<C>{}, row.data, &greatest);
+      run_flat<true>(exponential_map<C>{}, row.count, row.out, row.data, &greatest);
       s = {{greatest, totals_of<C, C, value_terms<>>::of({row.out, row.count}).sum}};
     } else {
       s = {{greatest, made::of(row, greatest).sum}};
