@@ -132,3 +132,19 @@ TEST_CASE("a moving mean of integers into integers rounds and refuses as a mean 
   CHECK(refused_index([&] { gd::moving_mean(pair, 0, 1, pair, gd::where(present)); }) == 1);
   CHECK(values(pair) == list{5, 6});
 }
+
+TEST_CASE("it is still the nearest integer at a window of 2^20") {
+  generator random(5);
+  constexpr std::int64_t window = 1 << 20;
+  gd::tensor<std::int64_t> x({window + 5000}), out(x.shape());
+  for (std::int64_t& e : x) e = gd::limits<std::int64_t>::max() - random.between(0, 1 << 30);
+  gd::moving_mean(x, 0, window, out);
+  gd::detail::int128 sum = 0;
+  for (std::int64_t last = 0; last < x.size(); ++last) {
+    sum += x.data()[last];
+    if (last < window) continue;
+    sum -= x.data()[last - window];
+    const gd::detail::int128 rest = 2 * (sum - gd::detail::int128{out.data()[last]} * window);
+    REQUIRE((-window <= rest && rest <= window));
+  }
+}
