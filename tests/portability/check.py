@@ -17,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 XSIMD, WORK = (Path(argument).resolve() for argument in sys.argv[1:])
 COMMON = f"-std=c++20 -Wall -Wextra -Wconversion -Werror -I{ROOT}/include".split()
+LAUNCHER = os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER", "").split()
 FEATURES = Path("/proc/cpuinfo").read_text().split()
 NATIVE = "avx512" if "avx512vl" in FEATURES else "avx2" if "avx2" in FEATURES else "sse2"
 NEHALEM = "qemu-x86_64 -cpu Nehalem"
@@ -44,7 +45,16 @@ def run(*command):
 
 
 def compile_command(compiler, source, output):
-    return [*compiler.split(), *COMMON, f"-isystem{XSIMD}/include", HERE / source, "-o", output]
+    include = f"-isystem{XSIMD}/include"
+    return [*LAUNCHER, *compiler.split(), *COMMON, include, "-c", HERE / source, "-o", output]
+
+
+def build(compiler, source, program):
+    """Links in a step of its own, since ccache keeps only objects."""
+    driver, *flags = compiler.split()
+    compiling = " ".join([driver, *(flag for flag in flags if not flag.startswith("-Wl,"))])
+    run(*compile_command(compiling, source, f"{program}.o"))
+    run(driver, *flags, f"{program}.o", "-o", program)
 
 
 def hashes(program, isa, runner="", threads=1):
@@ -54,7 +64,7 @@ def hashes(program, isa, runner="", threads=1):
 
 
 def header_only(name, compiler, isa, runner=""):
-    run(*compile_command(compiler, "hash.cpp", name))
+    build(compiler, "hash.cpp", name)
     if isa == "avx512" and NATIVE != isa:
         print(f"{name} compiles, but this processor cannot run it")
         return {}
@@ -100,13 +110,13 @@ def dispatch():
 
 
 def odd_flags(name, compiler):
-    command = compile_command(f"{compiler} -Ofast -fno-exceptions", "odd_flags.cpp", name)
-    run(*command)
+    compiler += " -Ofast -fno-exceptions"
+    build(compiler, "odd_flags.cpp", name)
     run(WORK / name)
     failed = attempt(WORK / name, "error")
     assert failed.returncode < 0, "an error must abort"
     assert "denominator at index 3" in failed.stderr, failed.stderr
-    refused = attempt(*command, "-DEXACT", "-fsyntax-only")
+    refused = attempt(*compile_command(f"{compiler} -DEXACT", "odd_flags.cpp", "refused.o"))
     assert "exact sums cannot be built with -ffast-math" in refused.stderr, refused.stderr
     return {}
 
@@ -115,7 +125,7 @@ def mixed_flags(name, compiler, wide, plain, runner):
     functions = []
     for half, flags in ("wide", f"{wide} -DWIDE"), ("plain", plain):
         output = f"{name}_{half}.o"
-        run(*compile_command(f"{compiler} -O0 -c {flags}", "mixed_flags.cpp", output))
+        run(*compile_command(f"{compiler} -O0 {flags}", "mixed_flags.cpp", output))
         symbols = run("nm", "--defined-only", "--demangle", output).splitlines()
         functions.append({line.split(" W ")[1] for line in symbols if " W " in line})
     shared = {symbol for symbol in functions[0] & functions[1] if not NO_ARITHMETIC.search(symbol)}
@@ -126,13 +136,13 @@ def mixed_flags(name, compiler, wide, plain, runner):
 
 
 def emulated(name, compiler, runner):
-    run(*compile_command(compiler, f"{name}.cpp", name))
+    build(compiler, f"{name}.cpp", name)
     run(*runner.split(), WORK / name)
     return {}
 
 
 def races():
-    run(*compile_command("clang++ -O1 -fsanitize=thread", "races.cpp", "races"))
+    build("clang++ -O1 -fsanitize=thread", "races.cpp", "races")
     run(WORK / "races")
     return {}
 
@@ -177,8 +187,8 @@ results = {
 }
 stored = (HERE / "hashes.txt").read_text().splitlines()
 for name, lines in results.items():
-    different = sorted(set(lines) - set(stored))
-    print(f"{name}: {'differs in ' + ', '.join(different) if different else 'same'}")
+    keys = sorted({line.rpartition(" ")[0] for line in set(lines) ^ set(stored)})
+    print(f"{name}: {f'{len(keys)} differ' if keys else 'same'}", *keys[:20], sep="\n  ")
     if lines != stored:
         failures.append(f"{name} has other bits")
 sys.exit("\n".join(failures) or None)
