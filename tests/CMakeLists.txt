@@ -7,13 +7,33 @@ find_file(GUARDIV_CATCH_MODULE Catch.cmake PATHS "${Catch2_DIR}" "${catch2_sourc
           NO_DEFAULT_PATH REQUIRED)
 include("${GUARDIV_CATCH_MODULE}")
 
-add_library(test_support OBJECT support/check.cpp support/random.cpp)
+add_library(test_support OBJECT support/check.cpp support/forced_paths.cpp support/random.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC guardiv_development Catch2::Catch2WithMain)
 
 file(GLOB sources CONFIGURE_DEPENDS number/*.cpp scalar/*.cpp vec/*.cpp array/*.cpp simd/*.cpp plan/*.cpp
      engine/*.cpp ops/*.cpp)
-add_executable(tests ${sources})
+find_package(Threads REQUIRED)
+find_package(OpenMP QUIET COMPONENTS CXX)
+# Other programs run on so little that they are quickest with no optimizer at all.
+set(GUARDIV_PROPERTY_TEST_FLAGS "" CACHE STRING "Further flags for the tests that run on many inputs")
+target_compile_options(test_support PRIVATE ${GUARDIV_PROPERTY_TEST_FLAGS})
+
+function(guardiv_test_program name)
+  add_executable(${name} ${ARGN})
+  # The flags, unlike the target, leave the choice between two copies of the runtime to the loader.
+  target_link_libraries(${name} PRIVATE test_support Threads::Threads ${OpenMP_CXX_FLAGS})
+  target_compile_options(${name} PRIVATE ${OpenMP_CXX_FLAGS} ${GUARDIV_PROPERTY_TEST_FLAGS})
+endfunction()
+
+# The target test_<name> builds and runs the tests of <name>.cpp alone.
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  guardiv_test_program(${name}_alone EXCLUDE_FROM_ALL "${source}")
+  add_custom_target(test_${name} COMMAND ${name}_alone USES_TERMINAL)
+endforeach()
+
+guardiv_test_program(tests ${sources})
 # Most of the build is kernels, which files on one subject share, so each subject is compiled as one.
 set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
@@ -28,17 +48,10 @@ foreach(source IN LISTS sources)
   endif()
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${subject})
 endforeach()
-target_link_libraries(tests PRIVATE test_support)
-find_package(Threads REQUIRED)
-find_package(OpenMP QUIET COMPONENTS CXX)
-# The flags, unlike the target, leave the choice between two copies of the runtime to the loader.
-target_link_libraries(tests PRIVATE Threads::Threads ${OpenMP_CXX_FLAGS})
-target_compile_options(tests PRIVATE ${OpenMP_CXX_FLAGS})
-# Other programs run on so little that they are quickest with no optimizer at all.
-set(GUARDIV_PROPERTY_TEST_FLAGS "" CACHE STRING "Further flags for the tests that run on many inputs")
-target_compile_options(tests PRIVATE ${GUARDIV_PROPERTY_TEST_FLAGS})
-target_compile_options(test_support PRIVATE ${GUARDIV_PROPERTY_TEST_FLAGS})
 catch_discover_tests(tests)
+add_test(NAME "the tests pass with the paths for large arrays forced" COMMAND tests "~[usual_paths]")
+set_tests_properties("the tests pass with the paths for large arrays forced" PROPERTIES
+                     ENVIRONMENT GUARDIV_FORCE_PATHS=1)
 
 if(GUARDIV_EXHAUSTIVE_TESTS)
   add_executable(exhaustive exhaustive.cpp)
@@ -55,6 +68,11 @@ if(GUARDIV_NUMPY_HARNESS)
   add_library(dlpack_harness SHARED numpy/dlpack_harness.cpp)
   target_link_libraries(dlpack_harness PRIVATE guardiv_development dlpack::dlpack)
 endif()
+
+# The target hashes stores those of this build, after a deliberate change of bits.
+add_executable(hash_program EXCLUDE_FROM_ALL portability/hash.cpp)
+target_link_libraries(hash_program PRIVATE guardiv_development Threads::Threads)
+add_custom_target(hashes COMMAND hash_program | tail -n +2 > "${CMAKE_CURRENT_SOURCE_DIR}/portability/hashes.txt")
 
 add_subdirectory(interop)
 add_subdirectory(build)

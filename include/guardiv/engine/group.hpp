@@ -63,9 +63,9 @@ GUARDIV_NOINLINE inline void run_pass(pass& work, const outputs& o) {
   const auto walk = [](pass& p, const outputs& some, std::int64_t begin, std::int64_t end) {
     some.loops->along ? along_walk(p, some).run(begin, end) : across_walk::run(p, some, begin, end);
   };
-  if (o.count() <= least_chunk) return walk(work, o, 0, o.count());
+  if (o.count() <= threshold.chunk) return walk(work, o, 0, o.count());
 
-  const std::int64_t length = chunk_length(o.count());
+  const std::int64_t length = chunk_length(o.count(), threshold.chunk);
   const std::int64_t chunks = (o.count() - 1) / length + 1;
   const int pieces = o.threads->pieces_for(o.count() * o.size * work.feeds->size, chunks);
   const std::int64_t taken = pieces == 1 ? take_chunks_in_turn(work, o, length) : 0;

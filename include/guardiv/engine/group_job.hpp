@@ -62,7 +62,7 @@ void for_each_group(const group_job& job, const reduction_loops& loops, const si
   if (all > 8) {
     const std::int64_t fitting = group_bytes(room.left(), loops.sites) / job.bytes_per_output;
     most = lesser(greater<std::int64_t>(fitting & -16, 16),
-                  count > least_chunk ? most_retried * 2 : all);
+                  count > threshold.chunk ? most_retried * 2 : all);
     // Long rows still share the cost of setting a group up. Rows that no cache holds go together,
     // so that their runs are read in the order of memory.
     if (loops.along && stride_order(sites->element) < stride_order(sites->output) &&
@@ -74,7 +74,7 @@ void for_each_group(const group_job& job, const reduction_loops& loops, const si
   // chunks of each pass.
   const std::int64_t unit = in_rows || (width < 32 && sites->output < sites->element) ? width : 1;
   int pieces = job.threads.pieces_for(bytes, unit == 1 ? all : all / unit);
-  if (count > least_chunk && all < pieces * (loops.along ? 8 : 512)) pieces = 1;
+  if (count > threshold.chunk && all < pieces * (loops.along ? 8 : 512)) pieces = 1;
   const workers alone;
   const traffic memory = traffic_for(bytes, 0);
   job.threads.share(

@@ -42,7 +42,7 @@ struct lone_row {
 inline int lone_axis(const call_arrays& call) {
   const strided& x = call.values;
   const std::int64_t count = element_count(x.shape);
-  if (count < short_count || count > least_chunk || x.made != nullptr) return -1;
+  if (count < short_count || count > threshold.chunk || x.made != nullptr) return -1;
   int axis = x.shape.size() - 1;
   while (x.shape[axis] == 1) --axis;
   return x.shape[axis] == count && x.strides[axis] == 1 && contains(call.axes, axis) ? axis : -1;

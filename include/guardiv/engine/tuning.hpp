@@ -1,9 +1,10 @@
 #pragma once
 
 #include <guardiv/kernel/tile.hpp>
+#include <guardiv/plan/order.hpp>
 #include <guardiv/simd/processor.hpp>
 
-// Sizes that suit the caches and the stack. None of them changes a bit of a result.
+// Sizes that suit the caches and the stack.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -32,20 +33,37 @@ inline constexpr std::int64_t cached_elements = 1 << 15;
 /// several rows of them.
 inline constexpr std::int64_t few_outputs = 128;
 
-/// The work of one thread takes several times as long as waking it does.
-inline constexpr std::int64_t least_shared_bytes = 384 << 10;
+/// Where a call changes its path. The library never writes these: tests lower them, so that small
+/// arrays take the paths of large ones on any processor.
+struct thresholds {
+  /// The work of one thread takes several times as long as waking it does.
+  std::int64_t shared_bytes = 384 << 10;
+  /// Beyond the near caches, memory is fetched ahead.
+  std::int64_t far_bytes = 8 << 20;
+  /// An output that the last cache can hold is better left there for its reader.
+  std::int64_t streamed_bytes = 24 << 20;
+  /// Beyond this size planning takes no time to speak of.
+  std::int64_t unplanned_bytes = 1 << 20;
+  /// A multiple of 256, up to `least_chunk`. It is part of the order of additions, and so is the
+  /// one size here that can change a bit.
+  std::int64_t chunk = least_chunk;
+  /// Whether a path is taken even on a processor where it does not pay.
+  bool on_any_processor = false;
+};
+
+inline constinit thresholds threshold;
 
 /// How to treat memory in a call that touches this many bytes and writes that many of them.
 inline traffic traffic_for(std::int64_t touched, std::int64_t written) {
-  // An output that the last cache can hold is better left there for its reader.
-  constexpr std::int64_t last_cache = std::int64_t{24} << 20;
-  constexpr std::int64_t near_caches = std::int64_t{8} << 20;
-  if (written >= last_cache && streaming_pays()) return traffic::stream;
-  return touched >= near_caches ? traffic::prefetch : traffic::cached;
+  if (written >= threshold.streamed_bytes && (streaming_pays() || threshold.on_any_processor))
+    return traffic::stream;
+  return touched >= threshold.far_bytes ? traffic::prefetch : traffic::cached;
 }
 
 /// Whether a reduction goes through memory at several places in turn, and at how many.
-inline bool interleaves(traffic memory) { return memory != traffic::cached && interleaving_pays(); }
+inline bool interleaves(traffic memory) {
+  return memory != traffic::cached && (interleaving_pays() || threshold.on_any_processor);
+}
 inline constexpr std::int64_t interleaved_places = 8;
 
 /// The processor fetches ahead within a page, so nearer places would be one to it.

@@ -50,7 +50,7 @@ class workers {
   [[nodiscard]] int pieces_for(std::int64_t bytes, std::int64_t most) const {
     if (threads_ <= 1) return 1;
     return static_cast<int>(greater<std::int64_t>(
-        lesser(lesser<std::int64_t>(threads_, most), bytes / least_shared_bytes), 1));
+        lesser(lesser<std::int64_t>(threads_, most), bytes / threshold.shared_bytes), 1));
   }
 
   /// Calls `work(begin, end, scratch)` for that many even stretches of [0, count). What the

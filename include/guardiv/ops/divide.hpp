@@ -103,9 +103,9 @@ GUARDIV_HOST_INLINE bool divide_flat(const A& a, const B& b, Out& out, const Ps&
           floating<T> ||
           integer<C>)&&!std::derived_from<decltype(guard_for<C>(policies...)), checked>;
   if constexpr (fits) {
-    // Beyond this size planning takes no time to speak of, and it knows how to treat the cache and
-    // threads.
-    constexpr std::int64_t most_bytes = has<kind::execution, Ps...> ? 128 << 10 : 1 << 20;
+    // Only a plan knows how to treat the cache and threads.
+    const std::int64_t most_bytes =
+        has<kind::execution, Ps...> ? threshold.shared_bytes / 3 : threshold.unplanned_bytes;
     const std::int64_t size = flat_size(out);
     if (size < 0 || size > most_bytes / std::int64_t{sizeof(item_t<Out>)} ||
         !pairs_with(a, out, size))

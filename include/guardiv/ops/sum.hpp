@@ -110,7 +110,7 @@ double flat_total(const X& x, bool over_count) {
   using In = element_t<const X>;
   using A = floating_sum<In, compute_t<In>, value_terms<>>;
   const std::int64_t n = flat_size(x);
-  if (n <= 0 || n > least_chunk) return limits<double>::quiet_nan();
+  if (n <= 0 || n > threshold.chunk) return limits<double>::quiet_nan();
   using C = compute_t<In>;
   double total = 0;
   if (n < short_count) {

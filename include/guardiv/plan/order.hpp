@@ -24,9 +24,9 @@ inline constexpr int short_count = 16;
 inline constexpr std::int64_t least_chunk = 1 << 15;
 
 /// A chunk is long enough that merging it costs nothing, and threads can keep all of them.
-inline std::int64_t chunk_length(std::int64_t count) {
+inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
   constexpr std::int64_t most_chunks = 256;
-  return least_chunk * ((count - 1) / (most_chunks * least_chunk) + 1);
+  return least * ((count - 1) / (most_chunks * least) + 1);
 }
 
 /// A branch is a part of a block's tree that is small enough for the registers.
