@@ -108,36 +108,29 @@ contest moving_means(int window, int axis) {
   };
 }
 
-void long_window(benchmark::State& state, size n) {
-  const auto x = random<float>({n.count()});
-  floats out(x.shape());
-  race(state, {[&] { gd::moving_mean(x, 0, 100'000, out); },
-               {{"a window of 100", [&] { gd::moving_mean(x, 0, 100, out); }}}});
-}
-
 constexpr size square{2048, 2048};
 
-bool add_all() {
-  add("+ moments", moments, {{large, 1.5}});
-  add("+ moments of rows", moments_of_rows, {{large, 1.5}});
-  add("+ minmax", minmax, {{large, 1.5}});
-  for (const int k : {10, 100})
-    add("+ the best " + std::to_string(k), best(k), {{{1, 100'000}, 2}});
+subject add_all() {
+  const subject all{"Moments, top-k, groups and windows"};
+  all.add("moments", moments, {large});
+  all.add("moments of rows", moments_of_rows, {large});
+  all.add("minmax", minmax, {large});
+  for (const int k : {10, 100}) all.add("the best " + std::to_string(k), best(k), {{1, 100'000}});
   for (const int groups : {8, 64, 100'000}) {
     for (const bool in_runs : {true, false})
-      add("+ means of " + std::to_string(groups) +
-              (in_runs ? " groups in runs" : " groups at random"),
-          group_means(groups, in_runs), {{square, 1}});
+      all.add("means of " + std::to_string(groups) +
+                  (in_runs ? " groups in runs" : " groups at random"),
+              group_means(groups, in_runs), {square});
   }
   for (const int window : {7, 365}) {
-    const std::string name = "+ moving mean of " + std::to_string(window);
-    add(name + ", along", moving_means(window, 1), {{square, 1.5}, {{1, square.count()}, 1.5}});
-    add(name + ", across", moving_means(window, 0), {{square, 1.5}});
+    const std::string name = "moving mean of " + std::to_string(window);
+    all.add(name + ", along", moving_means(window, 1), {square, {1, square.count()}});
+    all.add(name + ", across", moving_means(window, 0), {square});
   }
-  return add("* moving mean of 100000", long_window, {{{1, 10'000'000}, 0.9}});
+  return all;
 }
 
-const bool added = add_all();
+const subject added = add_all();
 
 }  // namespace
 }  // namespace bench

@@ -7,15 +7,10 @@ import matplotlib.pyplot as plt
 
 
 def read_ratios(table: Path) -> list[tuple[float, str]]:
-    rows = [
-        [cell.strip() for cell in line.split("|")[1:]] for line in table.read_text().splitlines()
-    ]
-    ranked = [
-        row
-        for row in rows
-        if len(row) > 8 and " × " in row[1] and row[0][0] not in "\\+" and row[4]
-    ]
-    return sorted((float(row[4].strip("*")), f"{row[0]} ({row[1]})") for row in ranked)
+    like_with_like = table.read_text().split("### All of the above")[0]
+    rows = [[cell.strip() for cell in line.split("|")[1:]] for line in like_with_like.splitlines()]
+    ranked = [row for row in rows if len(row) > 8 and " × " in row[1] and row[4]]
+    return sorted((float(row[4]), f"{row[0]} ({row[1]})") for row in ranked)
 
 
 def main() -> None:
@@ -23,7 +18,7 @@ def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "guardiv"})
     figure, axes = plt.subplots(figsize=(9, 3.6), layout="constrained")
     values = [ratio for ratio, _ in ratios]
-    colours = ["#b2472f" if ratio < 0.95 else "#2b6a9b" for ratio in values]
+    colours = ["#b2472f" if ratio < 1 else "#2b6a9b" for ratio in values]
     axes.bar(range(len(values)), [ratio - 1 for ratio in values], bottom=1, color=colours)
     axes.axhline(1, color="black", linewidth=0.8)
     axes.set_yscale("log")

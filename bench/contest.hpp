@@ -53,16 +53,22 @@ inline constexpr size small{128, 256};
 inline constexpr size large{4096, 8192};
 inline constexpr size odd{150, 211};
 
-/// A size, and the ratio that is aimed for there.
-struct goal {
-  size at;
-  double ratio = 0.95;
-};
-
 using contest = std::function<void(benchmark::State&, size)>;
 
-/// Adds a row for each goal. A name that starts with `*` or `+` stays out of the geometric mean.
-bool add(const std::string& name, const contest& run, const std::vector<goal>& goals);
+/// What the rows of a subject compare. The headline is over all that are `like_with_like`.
+enum class comparison { like_with_like, unlike };
+
+/// A group of rows in the table.
+struct subject {
+  const char* title;
+  comparison compares = comparison::like_with_like;
+
+  /// Adds a row for each size.
+  subject add(const std::string& name, const contest& run, const std::vector<size>& sizes) const;
+};
+
+/// Peers that are slower than the one in another row, and guardiv at another size.
+inline constexpr subject other_comparisons{"Other comparisons", comparison::unlike};
 
 /// Stops the compiler from dropping the work that made a value.
 template <class T>

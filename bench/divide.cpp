@@ -128,37 +128,21 @@ void by_channel(benchmark::State& state, size n) {
       [&](std::int64_t i) { return b.data()[i / n.columns % 64]; }, b.shape());
 }
 
-/// Against the same number of elements in arrays of 2^25.
-void scaling(benchmark::State& state, size n) {
-  floats a({n.count()});
-  gd::fill(a, 3);
-  floats out(a.shape());
-  const auto run = [&](std::int64_t count) {
-    gd::divide(a.view().slice(0, 0, count), 3, out.view().slice(0, 0, count), guard);
-    keep(gd::sum(out.view().slice(0, 0, count)));
-  };
-  const auto in_pieces = [&] {
-    for (std::int64_t i = 0; i < n.count(); i += large.count()) run(large.count());
-  };
-  race(state, {[&] { run(n.count()); }, {{"at 2^25", in_pieces}}});
-}
-
-const bool added = add("a / b", same_shape(0), {{tiny}, {small}, {large, 1.2}}) &&
-                   add("a / b, 1% guarded", same_shape(0.01), {{small}}) &&
-                   add("a / b, 50% guarded", same_shape(0.5), {{small}}) &&
-                   add("a / scalar", by_scalar, {{tiny}, {small}, {large, 1.2}}) &&
-                   add("a / row", by_row, {{small}, {odd}, {{512, 768}}, {large, 1.2}}) &&
-                   add("a / column", by_column, {{small}, {odd}, {large, 1.2}}) &&
-                   add("N×2 / 2", tuples_by_tuple<2>, {{small}}) &&
-                   add("N×3 / 3", tuples_by_tuple<3>, {{small, 1.2}, {large, 1.1}}) &&
-                   add("N×4 / 4", tuples_by_tuple<4>, {{small}}) &&
-                   add("N×10 / 10", tuples_by_tuple<10>, {{small}}) &&
-                   add("a / transposed b", by_transposed, {{small}, {large}}) &&
-                   add("a / reversed b", by_reversed, {{small}, {large}}) &&
-                   add("NCHW / channel, C = 64", by_channel, {{{2048, 3136}}}) &&
-                   add("* one small call", small_call, {{{1, 16}, 0.5}}) &&
-                   add("* a / scalar and sum, per element", scaling,
-                       {{{4096, 32768}, 0.9}, {{4096, 131072}, 0.9}});
+const subject added = subject{"Division of floats"}
+                          .add("a / b", same_shape(0), {tiny, small, large})
+                          .add("a / b, 1% guarded", same_shape(0.01), {small})
+                          .add("a / b, 50% guarded", same_shape(0.5), {small})
+                          .add("a / scalar", by_scalar, {tiny, small, large})
+                          .add("a / row", by_row, {small, odd, {512, 768}, large})
+                          .add("a / column", by_column, {small, odd, large})
+                          .add("N×2 / 2", tuples_by_tuple<2>, {small})
+                          .add("N×3 / 3", tuples_by_tuple<3>, {small, large})
+                          .add("N×4 / 4", tuples_by_tuple<4>, {small})
+                          .add("N×10 / 10", tuples_by_tuple<10>, {small})
+                          .add("a / transposed b", by_transposed, {small, large})
+                          .add("a / reversed b", by_reversed, {small, large})
+                          .add("NCHW / channel, C = 64", by_channel, {{2048, 3136}})
+                          .add("one small call", small_call, {{1, 16}});
 
 }  // namespace
 }  // namespace bench

@@ -37,11 +37,13 @@ contest blur(const char* peer) {
 
 constexpr size picture{2048, 2048};
 
-const bool added =
-    add("cubic resize to a quarter", resize<float, 1>, {{picture, 4}}) &&
-    add("uint8 RGB: cubic resize to a quarter", resize<std::uint8_t, 3>, {{picture}}) &&
-    add("Gaussian, sigma 2", blur("'OpenCV'"), {{picture, 1}}) &&
-    add("* Gaussian, sigma 2, against SciPy", blur("'SciPy'"), {{picture, 10}});
+const subject added =
+    subject{"Filters"}
+        .add("cubic resize to a quarter", resize<float, 1>, {picture})
+        .add("uint8 RGB: cubic resize to a quarter", resize<std::uint8_t, 3>, {picture})
+        .add("Gaussian, sigma 2", blur("'OpenCV'"), {picture});
+const subject others =
+    other_comparisons.add("Gaussian, sigma 2, against SciPy", blur("'SciPy'"), {picture});
 
 }  // namespace
 }  // namespace bench

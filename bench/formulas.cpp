@@ -3,8 +3,7 @@
 
 #include <bit>
 
-#include "data.hpp"
-#include "formula_work.hpp"
+#include "formula_cases.hpp"
 
 namespace bench {
 namespace {
@@ -68,27 +67,6 @@ void nodata_columns(const float* a, size n, float* sums, int* counts) {
   for (int64_t c = 0; c < n.columns; ++c) sums[c] /= static_cast<float>(counts[c]);
 }
 
-formula_operands operands_for(formula which, size n) {
-  formula_operands x;
-  const gd::dims shape{n.rows, n.columns};
-  if (which == formula::ndvi || which == formula::flat_field) {
-    x.first = random<uint16_t>(shape, 0.1);
-    x.second = random<uint16_t>(shape, 0.1);
-    x.counts = x.third = random<uint16_t>(shape);
-    x.out = gd::tensor<float>(shape);
-  } else if (which == formula::tokens) {
-    x.a = random<float>({8, n.rows / 8, n.columns});
-    x.mask = gd::tensor<int64_t>({8, n.rows / 8, 1});
-    for (int s = 0; s < 8; ++s) gd::fill(gd::view(&x.mask(s, 0, 0), {n.rows / 8 - 10 * s}), 1);
-    x.results = gd::tensor<float>({8, n.columns});
-  } else {
-    x.a = random<float>(shape, 0.1);
-    x.b = random<float>(shape);
-    x.results = gd::tensor<float>({which == formula::nodata_rows ? n.rows : n.columns});
-  }
-  return x;
-}
-
 std::vector<peer> peers_for(formula which, size n, formula_operands& x) {
   const float* const a = x.a.data();
   const float* const b = x.b.data();
@@ -144,32 +122,19 @@ std::vector<peer> peers_for(formula which, size n, formula_operands& x) {
   }
 }
 
-bool add_formula(const std::string& name, formula which, const std::vector<goal>& goals) {
-  const auto against_peers = [=](benchmark::State& state, size n) {
-    formula_operands x = operands_for(which, n);
-    race(state, {[&] { flagged_formula(which, x); }, peers_for(which, n, x)});
-  };
-  const auto against_flags = [=](benchmark::State& state, size n) {
-    formula_operands x = operands_for(which, n);
-    race(state, {[&] { dispatched_formula(which, x); },
-                 {{"with flags", [&] { flagged_formula(which, x); }}}});
-  };
-  return add("+ " + name, against_peers, goals) &&
-         add("* dispatch: " + name, against_flags, {{goals[0].at, 0.67}});
+subject add_all() {
+  const subject all{"Formulas and masks"};
+  for (const formula_case& c : formula_cases) {
+    const auto run = [which = c.which](benchmark::State& state, size n) {
+      formula_operands x = operands_for(which, n);
+      race(state, {[&] { flagged_formula(which, x); }, peers_for(which, n, x)});
+    };
+    all.add(c.name, run, c.sizes);
+  }
+  return all;
 }
 
-const bool added =
-    add_formula("(a - b) / (a + b), uint16", formula::ndvi, {{small}, {large, 1.4}}) &&
-    add_formula("flat field, uint16", formula::flat_field, {{small}, {large, 1.4}}) &&
-    add_formula("sum(a * b)", formula::dot, {{small, 1}, {large, 1.3}}) &&
-    add_formula("mean of guarded quotients", formula::mean_of_quotients,
-                {{small, 1}, {large, 1.3}}) &&
-    add_formula("mean without nodata", formula::nodata_all, {{small, 1.2}, {large, 1.4}}) &&
-    add_formula("mean of columns without nodata", formula::nodata_columns,
-                {{small, 1.2}, {large, 1.4}}) &&
-    add_formula("mean of rows without nodata", formula::nodata_rows,
-                {{small, 1.2}, {large, 1.4}}) &&
-    add_formula("mean over 8 × 128 masked tokens", formula::tokens, {{{1024, 384}, 0.9}});
+const subject added = add_all();
 
 }  // namespace
 }  // namespace bench

@@ -89,29 +89,23 @@ void quantize(benchmark::State& state, size n) {
   race(state, e);
 }
 
-std::vector<goal> at_four_sizes(double one_row, double batch, double short_rows, double far) {
-  return {{{1, 384}, one_row}, {{128, 384}, batch}, {{512, 64}, short_rows}, {{8192, 4096}, far}};
-}
+const std::vector<size> four_sizes{{1, 384}, {128, 384}, {512, 64}, {8192, 4096}};
+constexpr size batch{1024, 384};
 
-const std::vector<goal> one_batch{{{1024, 384}, 1}};
-
-template <class T>
-bool add_narrow(const std::string& type) {
-  return add("+ affine layer norm, " + type, layers<layer::layer_norm, T>, one_batch) &&
-         add("+ RMS norm with a gain, " + type, layers<layer::rms_norm, T>, one_batch) &&
-         add("+ softmax, " + type, layers<layer::softmax, T>, one_batch);
-}
-
-const bool added =
-    add("+ affine layer norm", layers<layer::layer_norm, float>,
-        at_four_sizes(0.9, 1.1, 1.2, 1.5)) &&
-    add("+ RMS norm with a gain", layers<layer::rms_norm, float>,
-        at_four_sizes(0.9, 1.1, 1.2, 1.45)) &&
-    add("+ softmax", layers<layer::softmax, float>, at_four_sizes(0.9, 1, 1.1, 1.3)) &&
-    add("+ int8 by rows", quantize<std::int8_t>, at_four_sizes(0.8, 1.1, 1.6, 1.2)) &&
-    add("+ int8 by blocks of 32", quantize<std::int8_t>, {{{4096, 32}, 1}}) &&
-    add("+ e4m3 by rows", quantize<gd::float8_e4m3>, one_batch) && add_narrow<gd::half>("half") &&
-    add_narrow<gd::bfloat16>("bfloat16");
+const subject added =
+    subject{"Layers of a model"}
+        .add("affine layer norm", layers<layer::layer_norm, float>, four_sizes)
+        .add("RMS norm with a gain", layers<layer::rms_norm, float>, four_sizes)
+        .add("softmax", layers<layer::softmax, float>, four_sizes)
+        .add("int8 by rows", quantize<std::int8_t>, four_sizes)
+        .add("int8 by blocks of 32", quantize<std::int8_t>, {{4096, 32}})
+        .add("e4m3 by rows", quantize<gd::float8_e4m3>, {batch})
+        .add("affine layer norm, half", layers<layer::layer_norm, gd::half>, {batch})
+        .add("RMS norm with a gain, half", layers<layer::rms_norm, gd::half>, {batch})
+        .add("softmax, half", layers<layer::softmax, gd::half>, {batch})
+        .add("affine layer norm, bfloat16", layers<layer::layer_norm, gd::bfloat16>, {batch})
+        .add("RMS norm with a gain, bfloat16", layers<layer::rms_norm, gd::bfloat16>, {batch})
+        .add("softmax, bfloat16", layers<layer::softmax, gd::bfloat16>, {batch});
 
 }  // namespace
 }  // namespace bench

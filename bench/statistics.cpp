@@ -171,21 +171,22 @@ void fill(benchmark::State& state, size n) {
   race(state, {[&] { gd::fill(out, 1.5F); }, {{"Eigen", [&] { flat(out) = 1.5F; }}}});
 }
 
-const bool added = add("l2 norm of rows", norms, {{small}, {large}}) &&
-                   add("l2 normalize of rows", normalize, {{small, 1}, {large, 1.5}}) &&
-                   add("standardize of rows", standardize, {{small}, {large}}) &&
-                   add("variance of rows", variances, {{small, 1}, {large, 1}}) &&
-                   add("+ l2 norm of short rows", norms, {{{1024, 32}, 1.5}}) &&
-                   add("+ variance of short rows", variances, {{{1024, 32}, 1.3}}) &&
-                   add("+ l2 norm of one row", norms, {{{1, 384}}}) &&
-                   add("+ l2 normalize of one row", normalize, {{{1, 384}}}) &&
-                   add("mean of rows with skip_nan", means_without_nan, {{small, 1}, {large, 1}}) &&
-                   add("weighted mean of rows", weighted_means, {{small}, {large}}) &&
-                   add("amax of rows", maxima, {{small}, {large}}) &&
-                   add("argmax of rows", positions, {{small, 2}, {large, 1}}) &&
-                   add("prod of rows", products, {{small}}) &&
-                   add("divide_backward, b a row", gradients, {{small, 2}, {large, 3}}) &&
-                   add("fill", fill, {{small}, {large}});
+const subject added = subject{"Statistics and gradients"}
+                          .add("l2 norm of rows", norms, {small, large})
+                          .add("l2 normalize of rows", normalize, {small, large})
+                          .add("standardize of rows", standardize, {small, large})
+                          .add("variance of rows", variances, {small, large})
+                          .add("l2 norm of short rows", norms, {{1024, 32}})
+                          .add("variance of short rows", variances, {{1024, 32}})
+                          .add("l2 norm of one row", norms, {{1, 384}})
+                          .add("l2 normalize of one row", normalize, {{1, 384}})
+                          .add("mean of rows with skip_nan", means_without_nan, {small, large})
+                          .add("weighted mean of rows", weighted_means, {small, large})
+                          .add("amax of rows", maxima, {small, large})
+                          .add("argmax of rows", positions, {small, large})
+                          .add("prod of rows", products, {small})
+                          .add("divide_backward, b a row", gradients, {small, large})
+                          .add("fill", fill, {small, large});
 
 }  // namespace
 }  // namespace bench

@@ -88,42 +88,22 @@ void channel_means(benchmark::State& state, size n) {
                in_python<float>("mean", x.shape(), "(0, 2)")});
 }
 
-template <class T>
-contest exact_sum(bool cancels) {
-  return [=](benchmark::State& state, size n) {
-    gd::tensor<T> x({n.count()});
-    std::minstd_rand engine(1);
-    std::normal_distribution<T> normal;
-    for (T& e : x)
-      e = cancels ? std::ldexp(normal(engine), static_cast<int>(engine() % 1800) - 900)
-                  : normal(engine);
-    if (cancels) flat(x).tail(n.count() / 2) = -flat(x).head(n.count() / 2).reverse();
-    race(state, {[&] { keep(gd::sum(x, gd::exact)); },
-                 {{"Eigen, inexact", [&] { keep(flat(x).sum()); }}},
-                 {bytes(x)}});
-  };
-}
-
-const bool added =
-    add("sum of all", sum_of_all<float>, {{tiny}, {small, 1.1}, {large, 1.0}}) &&
-    add("double: sum of all", sum_of_all<double>, {{small}, {large}}) &&
-    add("sum along the last axis", sum_of_rows,
-        {{small, 1.1}, {odd}, {{512, 768}}, {large, 1.0}}) &&
-    add("+ sum of short rows", sum_of_rows, {{{1024, 32}, 2}}) &&
-    add("sum along the first axis", sum_of_columns(true), {{small}, {odd}, {large}}) &&
-    add("* sum along the first axis, against colwise", sum_of_columns(false),
-        {{small, 1.5}, {large, 4}}) &&
-    add("N×2 mean along the first axis", mean_of_tuples<2>, {{small}}) &&
-    add("N×3 mean along the first axis", mean_of_tuples<3>, {{small, 4}, {large, 4}}) &&
-    add("N×4 mean along the first axis", mean_of_tuples<4>, {{small}}) &&
-    add("N×10 mean along the first axis", mean_of_tuples<10>, {{small}}) &&
-    add("N×3 sum along the last axis", sum_of_each_tuple<3>, {{small}, {large}}) &&
-    add("N×10 sum along the last axis", sum_of_each_tuple<10>, {{small}}) &&
-    add("NCHW channel means, C = 64", channel_means, {{{2048, 3136}}}) &&
-    add("* exact sum", exact_sum<float>(false), {{small, 0.5}, {large, 0.8}}) &&
-    add("* double: exact sum", exact_sum<double>(false), {{small, 0.35}, {large, 0.8}}) &&
-    add("* double: exact sum that cancels", exact_sum<double>(true),
-        {{small, 0.08}, {large, 0.15}});
+const subject added =
+    subject{"Sums and means"}
+        .add("sum of all", sum_of_all<float>, {tiny, small, large})
+        .add("double: sum of all", sum_of_all<double>, {small, large})
+        .add("sum along the last axis", sum_of_rows, {small, odd, {512, 768}, large})
+        .add("sum of short rows", sum_of_rows, {{1024, 32}})
+        .add("sum along the first axis", sum_of_columns(true), {small, odd, large})
+        .add("N×2 mean along the first axis", mean_of_tuples<2>, {small})
+        .add("N×3 mean along the first axis", mean_of_tuples<3>, {small, large})
+        .add("N×4 mean along the first axis", mean_of_tuples<4>, {small})
+        .add("N×10 mean along the first axis", mean_of_tuples<10>, {small})
+        .add("N×3 sum along the last axis", sum_of_each_tuple<3>, {small, large})
+        .add("N×10 sum along the last axis", sum_of_each_tuple<10>, {small})
+        .add("NCHW channel means, C = 64", channel_means, {{2048, 3136}});
+const subject others = other_comparisons.add("sum along the first axis, against colwise",
+                                             sum_of_columns(false), {small, large});
 
 }  // namespace
 }  // namespace bench

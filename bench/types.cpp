@@ -104,21 +104,22 @@ void channel_means(benchmark::State& state, size n) {
                error_of(out, [&](std::int64_t i) { return total(x, 0, i) / rows; })});
 }
 
-const bool added =
-    add("half: guarded a / b, against select", guarded_halves, {{small, 2}, {large}}) &&
-    add("bfloat16: unguarded a / b", quotients<gd::bfloat16, decltype(gd::ieee)>,
-        {{small, 1.3}, {large}}) &&
-    add("double: a / b", quotients<double, gd::guard>, {{small}, {large}}) &&
-    add("int32: a / b", quotients<std::int32_t, gd::guard>, {{small}, {large}}) &&
-    add("uint8: a / b", quotients<std::uint8_t, gd::guard>, {{small}, {large}}) &&
-    add("int32: a / scalar", integers_by_scalar<std::int32_t>, {{small, 2.5}, {large}}) &&
-    add("int64: a / scalar", integers_by_scalar<std::int64_t>, {{small}}) &&
-    add("half: sum", widening_sum<gd::half, float>, {{small, 1.1}, {large}}) &&
-    add("bfloat16: sum", widening_sum<gd::bfloat16, float>, {{small, 1.1}, {large}}) &&
-    add("uint8: sum", widening_sum<std::uint8_t, int>, {{small, 3}}) &&
-    add("uint8: sum", widening_sum<std::uint8_t, std::int64_t>, {{large}}) &&
-    add("int32: sum", widening_sum<std::int32_t, std::int64_t>, {{small}}) &&
-    add("uint8: N×3 channel means", channel_means, {{small, 3}});
+const subject added =
+    subject{"Other element types"}
+        .add("half: guarded a / b, against select", guarded_halves, {small, large})
+        .add("bfloat16: unguarded a / b", quotients<gd::bfloat16, decltype(gd::ieee)>,
+             {small, large})
+        .add("double: a / b", quotients<double, gd::guard>, {small, large})
+        .add("int32: a / b", quotients<std::int32_t, gd::guard>, {small, large})
+        .add("uint8: a / b", quotients<std::uint8_t, gd::guard>, {small, large})
+        .add("int32: a / scalar", integers_by_scalar<std::int32_t>, {small, large})
+        .add("int64: a / scalar", integers_by_scalar<std::int64_t>, {small})
+        .add("half: sum", widening_sum<gd::half, float>, {small, large})
+        .add("bfloat16: sum", widening_sum<gd::bfloat16, float>, {small, large})
+        .add("uint8: sum", widening_sum<std::uint8_t, int>, {small})
+        .add("uint8: sum", widening_sum<std::uint8_t, std::int64_t>, {large})
+        .add("int32: sum", widening_sum<std::int32_t, std::int64_t>, {small})
+        .add("uint8: N×3 channel means", channel_means, {small});
 
 }  // namespace
 }  // namespace bench

@@ -95,10 +95,11 @@ void eigen_functor(benchmark::State& state, size n) {
                  }}}});
 }
 
-const bool added = add("a loop of float3 arithmetic", vector_arithmetic, {{small, 0.95}}) &&
-                   add("* a ray and boxes, by min and max", ray_and_boxes, {{small, 0.77}}) &&
-                   add("guarded float3s / floats", vectors_by_numbers, {{small, 2}}) &&
-                   add("the Eigen functor, against select", eigen_functor, {{small, 1}});
+const subject added = subject{"Small vectors"}
+                          .add("a loop of float3 arithmetic", vector_arithmetic, {small})
+                          .add("a ray and boxes, by min and max", ray_and_boxes, {small})
+                          .add("guarded float3s / floats", vectors_by_numbers, {small})
+                          .add("the Eigen functor, against select", eigen_functor, {small});
 
 }  // namespace
 }  // namespace bench
