@@ -1,5 +1,5 @@
-// Prints the instruction set, then a hash of the results of each operation over many types, shapes
-// and layouts. Every build must print those of hashes.txt. The argument is a number of threads.
+// Prints the instruction set, then a hash of the results for each function, element type and
+// shape. Every build must print those of hashes.txt. The argument is a number of threads.
 
 #include <guardiv/guardiv.hpp>
 
@@ -22,10 +22,13 @@ namespace {
 
 std::map<std::string, std::uint64_t> hashes;
 
+/// The element type and the shape of the input that is being run, as the end of a key.
+std::string input;
+
 template <class Range>
 void record(const char* name, const Range& result) {
   using T = typename Range::value_type;
-  std::uint64_t& hash = hashes[name];
+  std::uint64_t& hash = hashes[name + input];
   for (T x : result) {
     if constexpr (!std::is_integral_v<T>) {
       if (gd::detail::is_nan(x)) x = gd::limits<T>::quiet_nan();
@@ -211,10 +214,11 @@ void run_floating(const gd::view<T>& x, const Threads& threads) {
 }
 
 template <class T, class Threads>
-void run(const Threads& threads) {
+void run(const std::string& type, const Threads& threads) {
   const auto run_all = [&](gd::tensor<T> data, const auto& arrangements) {
     for (const arrangement& a : arrangements) {
       const gd::view x(data.data() + a.origin, a.shape, a.strides);
+      input = " " + type + " " + std::to_string(a.shape[0]) + "x" + std::to_string(a.shape[1]);
       run_common(x, threads);
       if constexpr (std::is_floating_point_v<T>) run_floating(x, threads);
       if constexpr (std::is_same_v<T, float>) run_floats(x, threads), run_layers(x, threads);
@@ -240,6 +244,7 @@ void run(const Threads& threads) {
   };
   run_all(noise<T>(34000, false), small);
   run_all(noise<T>(34000, true), small);
+  input = " " + type + " 3";
   if constexpr (std::is_floating_point_v<T>) run_small(noise<T>(9000, true));
   if constexpr (std::is_same_v<T, float>) run_all(noise<T>(770000, false), large);
 }
@@ -257,14 +262,14 @@ void* run_all_types(void* argument) {
   test::thread_executor executor;
   const auto threads = gd::parallel_on(executor, count);
 #endif
-  run<float>(threads);
-  run<double>(threads);
-  run<gd::half>(threads);
-  run<gd::bfloat16>(threads);
-  run<std::uint8_t>(threads);
-  run<std::int16_t>(threads);
-  run<std::int32_t>(threads);
-  run<std::uint64_t>(threads);
+  run<float>("float", threads);
+  run<double>("double", threads);
+  run<gd::half>("half", threads);
+  run<gd::bfloat16>("bfloat16", threads);
+  run<std::uint8_t>("uint8", threads);
+  run<std::int16_t>("int16", threads);
+  run<std::int32_t>("int32", threads);
+  run<std::uint64_t>("uint64", threads);
   return nullptr;
 }
 
