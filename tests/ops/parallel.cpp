@@ -6,7 +6,7 @@
 using namespace test;
 using gd::axes;
 
-TEST_CASE("threads share large work and get a plain loop's answers") {
+TEST_CASE("threads share large work and get a plain loop's answers", "[usual_paths]") {
   thread_executor executor;
   const auto threads = gd::parallel_on(executor, 3);
   constexpr std::int64_t n = 600'000;

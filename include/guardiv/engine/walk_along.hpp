@@ -116,8 +116,9 @@ class along_walk {
     if (length == 0 || most <= 0 || kernels_.absorb == nullptr) return 0;
     // The kernel skips through its blocks, so from far memory it takes only as many as are fetched
     // ahead anyway.
-    const std::int64_t near =
-        o_.memory == traffic::cached ? most : prefetch_bytes / (length * o_.sites->element) + 1;
+    const std::int64_t near = o_.memory == traffic::cached
+                                  ? most
+                                  : prefetch_bytes / (length * pass_.site_of(o_, 0).element) + 1;
     const std::int64_t blocks = lesser(n / length, lesser(most, near));
     const plane states = kernels_.block_state.take(room, blocks * columns);
     auto* const inputs = room.take<plane>(pass_.inputs + 1);
