@@ -11,6 +11,15 @@ install(TARGETS guardiv EXPORT guardiv)
 install(EXPORT guardiv NAMESPACE guardiv:: FILE guardivTargets.cmake
         DESTINATION "${guardiv_package_dir}")
 
+# An xsimd that this build got for itself is one that a consumer lacks too, so the package has a copy.
+set(guardiv_pkgconfig_requires "xsimd >= 13.2")
+if(GUARDIV_OWN_XSIMD)
+  install(DIRECTORY "${GUARDIV_OWN_XSIMD}/include/xsimd" DESTINATION "${guardiv_package_dir}/include")
+  install(FILES "${GUARDIV_OWN_XSIMD}/LICENSE" DESTINATION "${guardiv_package_dir}/include/xsimd" OPTIONAL)
+  set(guardiv_pkgconfig_requires "")
+  set(guardiv_pkgconfig_xsimd [[-isystem${pcfiledir}/../cmake/guardiv/include]])
+endif()
+
 # A release never breaks a program written for an earlier one.
 write_basic_package_version_file(guardivConfigVersion.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)

@@ -27,14 +27,24 @@ function(install_and_move name)
   file(REMOVE_RECURSE "${WORK}/${name}-build")
 endfunction()
 
-if(ROUTE MATCHES "installed|exported")
+# Stands for xsimd's sources, which the tests do not download. Its project must not be run.
+file(COPY "${HEADERS}/xsimd" DESTINATION "${WORK}/xsimd_source/include")
+file(WRITE "${WORK}/xsimd_source/CMakeLists.txt" "message(FATAL_ERROR \"It needs a C compiler\")")
+set(without_xsimd -D CMAKE_DISABLE_FIND_PACKAGE_xsimd=ON -D "FETCHCONTENT_SOURCE_DIR_XSIMD=${WORK}/xsimd_source")
+
+if(ROUTE STREQUAL "without_xsimd")
+  run(${configure} -S "${SOURCE}" -B guardiv-build -D BUILD_TESTING=OFF -D GUARDIV_CONDA=OFF ${without_xsimd})
+  install_and_move(guardiv)
+  file(REMOVE_RECURSE "${WORK}/xsimd_source")
+  list(APPEND consumer -D CMAKE_DISABLE_FIND_PACKAGE_xsimd=ON)
+elseif(ROUTE MATCHES "installed|exported")
   # With these two, asking for any other dependency fails.
   run(${configure} -S "${SOURCE}" -B guardiv-build -D BUILD_TESTING=OFF -D GUARDIV_CONDA=OFF
       -D FETCHCONTENT_FULLY_DISCONNECTED=ON)
   install_and_move(guardiv)
 endif()
 
-if(ROUTE STREQUAL "installed")
+if(ROUTE MATCHES "installed|without_xsimd")
   run(${consumer} -D "CMAKE_PREFIX_PATH=${WORK}/guardiv")
   find_program(pkg_config pkg-config)
   if(pkg_config)
@@ -59,9 +69,9 @@ elseif(ROUTE STREQUAL "fetched")
   run(git init --quiet --initial-branch=main origin)
   run(git -C origin add .)
   run(git -C origin -c user.name=test -c user.email=test commit --quiet --message=snapshot)
-  run(${consumer} -D "REPOSITORY=file://${WORK}/origin" -D CMAKE_DISABLE_FIND_PACKAGE_xsimd=ON
-      -D "FETCHCONTENT_SOURCE_DIR_XSIMD=${here}/xsimd_source" -D "HEADERS=${HEADERS}" -D BUILD_TESTS=ON)
+  run(${consumer} -D "REPOSITORY=file://${WORK}/origin" ${without_xsimd})
 elseif(ROUTE STREQUAL "subdirectory")
+  run(${configure} -S "${here}/library" -B rates-build -D "SOURCE=${SOURCE}")
   run(${consumer} -D "SOURCE=${SOURCE}" -D TARGETS=guardiv::eigen)
 elseif(ROUTE STREQUAL "no_language")
   run(${configure} -S "${here}/no_language" -B consumer -D "SOURCE=${SOURCE}" -D TARGETS=guardiv::openmp)

@@ -46,7 +46,7 @@ if(GUARDIV_CUDA)
   guardiv_cuda_program(cuda_tests cuda.cu)
 
   add_executable(cuda_host cuda_host.cu)
-  target_link_libraries(cuda_host PRIVATE guardiv::guardiv)
+  target_link_libraries(cuda_host PRIVATE guardiv::openmp)
   target_compile_options(cuda_host PRIVATE -std=c++20)
   add_test(NAME "array functions work in the host code of a CUDA file" COMMAND cuda_host)
 
