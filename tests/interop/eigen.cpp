@@ -107,3 +107,9 @@ TEST_CASE("a guarded division of dual numbers has a finite derivative") {
   CHECK_THROWS_AS(gd::divide(x, zero, gd::checked{}), gd::division_error);
   CHECK(gd::divide(1.0L, 0.0L, gd::guard{0, 2}) == 2);
 }
+
+TEST_CASE("a broadcast view does not become a Map, which a Ref would read past") {
+  float row[] = {1, 2, 3};
+  CHECK_THROWS_AS(gd::to_eigen(gd::view_of(row).broadcast_to({4, 3})), gd::shape_error);
+  CHECK(gd::to_eigen(gd::view_of(row).broadcast_to({1, 3})).sum() == 6);
+}

@@ -163,9 +163,16 @@ struct array_adapter<X> {
   }
 };
 
-/// The same memory as an Eigen matrix; one axis is a column. Throws `shape_error` above rank 2.
+/// The same memory as an Eigen matrix; one axis is a column. Throws `shape_error` above rank 2,
+/// or for a broadcast view.
 template <element T>
 [[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const view<T>& v) {
+  // An Eigen::Ref takes a stride of 0 for the default one, and would read past the end.
+  for (int i = 0; i < v.rank(); ++i) {
+    if (v.strides()[i] == 0 && v.shape()[i] > 1 && v.size() > 0)
+      detail::fail<shape_error>("to_eigen", "axis ", i,
+                                " is broadcast, so use Eigen's replicate or gd::evaluate it first");
+  }
   return detail::eigen_map(
       v, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>(v.rank() > 0 ? v.strides()[0] : 1,
                                                        v.rank() > 1 ? v.strides()[1] : 1));
