@@ -121,6 +121,14 @@ def odd_flags(name, compiler):
     return {}
 
 
+def unsafe_math(name, compiler, sentence):
+    """An exact sum does not compile under the parts of -ffast-math either."""
+    for flags in "-funsafe-math-optimizations", "-ffast-math -fno-finite-math-only":
+        refused = attempt(*compile_command(f"{compiler} {flags}", "unsafe_math.cpp", f"{name}.o"))
+        assert refused.returncode != 0 and sentence in refused.stderr, refused.stderr
+    return {}
+
+
 def mixed_flags(name, compiler, wide, plain, runner):
     functions = []
     for half, flags in ("wide", f"{wide} -DWIDE"), ("plain", plain):
@@ -157,6 +165,9 @@ JOBS = [
     (header_only, "wasm", f"{WASM} -O1", "scalar", NODE),
     (odd_flags, "gcc_fast", "g++"),
     (odd_flags, "clang_fast", "clang++ -march=x86-64-v3"),
+    (unsafe_math, "gcc11_unsafe", "g++-11", "exact sums cannot be built"),
+    (unsafe_math, "clang_unsafe", "clang++", "pass -DGUARDIV_FAST_MATH"),
+    (unsafe_math, "clang_told", "clang++ -DGUARDIV_FAST_MATH", "exact sums cannot be built"),
     (mixed_flags, "x86_mixed", "g++", "-march=x86-64-v3", "", NEHALEM),
     (mixed_flags, "x86_near", "g++", "-march=nehalem", "-march=nehalem -mno-popcnt", NEHALEM),
     (mixed_flags, "arm_mixed", ARM, "-march=armv8.2-a+fp16", "", "qemu-aarch64 -cpu cortex-a53"),

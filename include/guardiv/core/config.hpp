@@ -76,10 +76,21 @@
 #define GUARDIV_DISPATCHES 0
 #endif
 
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+// Whether the compiler may rewrite floating arithmetic. Such a file shares no code with others.
+#if defined(GUARDIV_FAST_MATH)
+#elif defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || \
+    (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0)
 #define GUARDIV_FAST_MATH 1
 #else
 #define GUARDIV_FAST_MATH 0
+#if defined(__clang__) && !defined(__CUDACC__)
+// Clang has no macro for the parts of -ffast-math, but refuses this pragma under them.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(except, on, push)  // guardiv: with unsafe math, pass -DGUARDIV_FAST_MATH.
+#pragma float_control(pop)
+#pragma clang diagnostic pop
+#endif
 #endif
 
 namespace guardiv {}

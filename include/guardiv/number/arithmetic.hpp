@@ -36,6 +36,18 @@ __device__ T device_quotient(T a, T b) {
   return a;
 }
 
+__device__ inline double device_convert(float x) {
+  double wide;
+  asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(x));
+  return wide;
+}
+
+__device__ inline float device_convert(double x) {
+  float narrow;
+  asm("cvt.rn.f32.f64 %0, %1;" : "=f"(narrow) : "d"(x));
+  return narrow;
+}
+
 template <std::floating_point T>
 __device__ T device_square_root(T x) {
   if constexpr (sizeof(T) == 4) asm("sqrt.rn.f32 %0, %0;" : "+f"(x));

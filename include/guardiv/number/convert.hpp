@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/number/arithmetic.hpp>
 #include <guardiv/number/limits.hpp>
 
 namespace guardiv::detail {
@@ -23,6 +24,14 @@ GUARDIV_INLINE constexpr To convert(From from) {
   if constexpr (std::same_as<canonical_t<To>, canonical_t<From>>) {
     return bit_cast<To>(from);
   } else if constexpr (floating<To> || integer<From>) {
+#if defined(__CUDA_ARCH__)
+    if constexpr (std::floating_point<To> && floating<From>) {
+      using Other = std::conditional_t<sizeof(To) == 8, float, double>;
+      if constexpr (sizeof(To) == 8 || sizeof(From) == 8) {
+        if (!__builtin_is_constant_evaluated()) return device_convert(static_cast<Other>(x));
+      }
+    }
+#endif
     return bit_cast<To>(static_cast<canonical_t<To>>(x));
   } else {
     if (is_nan(x)) return 0;

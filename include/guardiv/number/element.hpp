@@ -127,11 +127,13 @@ GUARDIV_INLINE constexpr T power_of_two(int exponent) {
   return bit_cast<T>(format_t<T>::power_of_two(exponent));
 }
 
+template <class... Ts>
+inline constexpr bool float_holds = ((sizeof(Ts) <= (floating<Ts> ? 4 : 2)) && ...);
+
 /// The narrower of `float` and `double` that holds all of `Ts` exactly; `double` for 64-bit
 /// integers.
 template <element... Ts>
-using compute_t =
-    std::conditional_t<((sizeof(Ts) <= (floating<Ts> ? 4 : 2)) && ...), float, double>;
+using compute_t = std::conditional_t<float_holds<Ts...>, float, double>;
 
 /// What a sum of `T` is returned as.
 template <element T>

@@ -97,7 +97,11 @@ class std::numeric_limits<guardiv::detail::narrow_float<Format>> {
   static constexpr bool has_infinity = Format::has_infinity;
   static constexpr bool has_quiet_NaN = true;
   static constexpr bool has_signaling_NaN = Format::has_infinity;
+  // C++23 deprecates this member's type.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   static constexpr std::float_denorm_style has_denorm = std::denorm_present;
+#pragma GCC diagnostic pop
   static constexpr bool has_denorm_loss = false;
   static constexpr std::float_round_style round_style = std::round_to_nearest;
   static constexpr bool is_iec559 = std::is_same_v<type, guardiv::half>;

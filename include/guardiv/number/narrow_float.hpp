@@ -33,9 +33,9 @@ GUARDIV_INLINE constexpr typename Format::bits narrow_bits(T x) {
     return Format::round(is_negative(x), unsigned_abs(x), 0);
   } else if constexpr (sizeof(T) > sizeof(double)) {
     // Rounding to odd keeps which side of every midpoint the value is on.
-    const auto near = static_cast<double>(x);
-    auto bits = bit_cast<std::uint64_t>(near);
-    if (near < x || near > x) bits = (bits - ((near > x) == (x > 0) ? 1 : 0)) | 1;
+    const auto rounded = static_cast<double>(x);
+    auto bits = bit_cast<std::uint64_t>(rounded);
+    if (rounded < x || rounded > x) bits = (bits - ((rounded > x) == (x > 0) ? 1 : 0)) | 1;
     return narrow_bits<Format>(bit_cast<double>(bits));
   } else if constexpr (sizeof(T) < sizeof(float)) {
     return narrow_bits<Format>(static_cast<float>(x));

@@ -92,6 +92,14 @@ class whole_quotient {
     const V q = quotient(a, d);
     const auto large =
         magnitude_key(q) > magnitude_key(V(power_of_two<T>(format_t<T>::fraction_bits + 1)));
+
+#if defined(__CUDA_ARCH__)
+    // nvcc's flags may flush subnormal floats in the steps below, but never doubles.
+    if constexpr (std::same_as<V, float>) {
+      if (large && is_finite(a)) return q;
+      return convert<float>((*this)(convert<double>(a), convert<double>(d)));
+    }
+#endif
     const V size = select(large, V(T(0.25)), absolute(q));
     V whole = truncate(size);
     V rest = size - whole;

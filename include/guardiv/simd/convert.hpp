@@ -181,10 +181,10 @@ GUARDIV_LOOP_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
   if constexpr (narrow_floating<To> && sizeof(C) == 8) {
     if constexpr (format_t<To>::saturates) {
       // A finite double must not become an infinite float on the way.
-      constexpr auto far = static_cast<std::int64_t>(double_format::power_of_two(100));
+      constexpr auto huge = static_cast<std::int64_t>(double_format::power_of_two(100));
       const auto bits = as_lanes<std::int64_t>(x);
       const auto size = bits & limits<std::int64_t>::max();
-      x = as_lanes<double>(bits ^ ((size ^ far) & (size > far) &
+      x = as_lanes<double>(bits ^ ((size ^ huge) & (size > huge) &
                                    (size < static_cast<std::int64_t>(double_format::infinity))));
     }
     return to_storage<To>(round_to_odd(x));

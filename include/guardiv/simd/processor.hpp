@@ -2,10 +2,6 @@
 
 #include <guardiv/simd/arch.hpp>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
-
 // What the processor that is running the program can do.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
@@ -34,19 +30,23 @@ inline bool interleaving_pays() {
 inline int x86_level() {
 #if defined(__x86_64__)
   // The compiler's own test knows what the operating system has enabled, but Clang 14 cannot ask it
-  // about every feature.
+  // about every feature. Those are read here, without <cpuid.h>, whose macros break <intrin.h>.
   const auto has = [](unsigned leaf, unsigned wanted) {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    return __get_cpuid(leaf, &a, &b, &c, &d) != 0 && (c & wanted) == wanted;
+    unsigned b = 0, c = 0, d = 0;
+    __asm__("cpuid" : "+a"(leaf), "=b"(b), "+c"(c), "=d"(d));
+    return (c & wanted) == wanted;
   };
+  // The bits of ECX in leaf 1, and in the first extended leaf. Every x86-64 processor has both.
+  constexpr unsigned sse3 = 1, ssse3 = 1 << 9, fma = 1 << 12, cmpxchg16b = 1 << 13,
+                     sse4_1 = 1 << 19, sse4_2 = 1 << 20, movbe = 1 << 22, popcnt = 1 << 23,
+                     osxsave = 1 << 27, f16c = 1 << 29;
+  constexpr unsigned extended = 0x80000001, lahf = 1, lzcnt = 1 << 5;
   __builtin_cpu_init();
   const bool v2 =
-      has(1, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B) &&
-      has(0x80000001, bit_LAHF_LM);
+      has(1, sse3 | ssse3 | sse4_1 | sse4_2 | popcnt | cmpxchg16b) && has(extended, lahf);
   const bool v3 = __builtin_cpu_supports("avx") && __builtin_cpu_supports("avx2") &&
                   __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
-                  has(1, bit_FMA | bit_F16C | bit_MOVBE | bit_OSXSAVE) &&
-                  has(0x80000001, bit_LZCNT);
+                  has(1, fma | f16c | movbe | osxsave) && has(extended, lzcnt);
   const bool v4 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                   __builtin_cpu_supports("avx512vl");
