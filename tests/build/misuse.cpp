@@ -1,5 +1,4 @@
-// Each case must fail to compile, with the sentence beside its name as the first error. A pragma
-// makes one of what is only a warning.
+// Each case must fail to compile, with the sentence beside its name as the first error.
 
 #if defined(array_eigen_expression)
 #include <guardiv/interop/eigen.hpp>
@@ -27,7 +26,7 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::limits<bool> limits;
 #elif defined(two_guards)                 // pass at most one policy of each kind.
   (void)gd::divide(1.0, 2.0, gd::guard{}, gd::checked{});
-#elif defined(foreign_policy)             // one of these policies does not apply to this function.
+#elif defined(foreign_policy)             // this function does not take gd::keep_dims.
   (void)gd::divide(1.0, 2.0, gd::keep_dims);
 #elif defined(integer_nan)                // integer division takes guard or checked
   (void)gd::divide(1, 2, gd::mark_nan{});
@@ -38,7 +37,7 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   (void)gd::divide(ints, shorts);
 #elif defined(array_const_out)            // out must be writable
   gd::divide(floats, 2, gd::view<const float>(floats, {4}));
-#elif defined(array_guarded_sum)          // one of these policies does not apply to this function.
+#elif defined(array_guarded_sum)          // this function does not take a guard.
   gd::sum(floats, gd::guard{});
 #elif defined(array_bare_axis)            // a reduction takes an array, then optionally gd::axes
   gd::sum(floats, 0);
@@ -66,33 +65,37 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
     int height() const;
   };
   gd::sum(image{});
-#elif defined(array_dangling_view)    // this view dangles
-#pragma GCC diagnostic error "-Wdeprecated-declarations"
+#elif defined(array_dangling_view)    // a view would outlive this temporary
   (void)gd::view_of(std::vector<float>(3));
-#elif defined(array_dangling_components)  // this view dangles
-#pragma GCC diagnostic error "-Wdeprecated-declarations"
+#elif defined(array_dangling_components)   // a view would outlive this temporary
   (void)gd::components(gd::divide(std::vector<gd::float3>(3), 2));
-#elif defined(array_without_finish)       // no matching function.*has_finish
+#elif defined(array_without_finish)        // no matching function.*has_finish
   struct sum {
     using accumulator = gd::detail::integer_sum<int>;
   };
   gd::detail::run_reduction(sum{}, gd::detail::reduction_call<int>("sum", ints));
-#elif defined(array_dangling_formula)     // a formula would outlive this temporary
+#elif defined(array_dangling_formula)      // a formula would outlive this temporary
   (void)(gd::lazy(floats) + std::vector<float>(4));
-#elif defined(array_dangling_mask)        // a mask would outlive this temporary
+#elif defined(array_dangling_mask)         // a mask would outlive this temporary
   (void)gd::where(std::vector<int>(4));
-#elif defined(array_dangling_gain)        // a gain or a bias would outlive this temporary
+#elif defined(array_dangling_gain)         // a gain or a bias would outlive this temporary
   (void)gd::affine(floats, std::vector<float>(4));
-#elif defined(array_checked_formula)      // a formula cannot check all denominators first
+#elif defined(array_checked_formula)       // a formula cannot check all denominators first
   (void)gd::quotient(floats, floats, gd::checked{});
-#elif defined(array_condition_as_number)  // a condition is not a number
+#elif defined(array_condition_as_number)   // a condition is not a number
   gd::sum(gd::lazy(floats) > 0);
-#elif defined(array_floating_mask)        // a mask is a condition, or an array of bool or integers
+#elif defined(array_floating_mask)         // a mask is a condition, or an array of bool or integers
   (void)gd::where(floats);
-#elif defined(array_narrow_moving_mean)   // must hold every value of the elements
+#elif defined(array_narrow_moving_mean)    // must hold every value of the elements
   short shorts[4] = {};
   gd::moving_mean(ints, 0, 2, shorts);
-#elif defined(array_checked_functor)      // a functor cannot check all denominators first
+#elif defined(array_integer_quotient)      // so call gd::divide
+  gd::evaluate(gd::quotient(ints, ints), ints);
+#elif defined(array_normalized_vectors)    // for small vectors, pass gd::components
+  gd::normalize(std::vector<gd::float3>(2));
+#elif defined(array_standardized_vectors)  // to work across the array
+  gd::standardize(std::vector<gd::float3>(2));
+#elif defined(array_checked_functor)       // a functor cannot check all denominators first
   (void)gd::divides<int>();
 #endif
 }

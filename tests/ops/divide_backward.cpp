@@ -1,5 +1,4 @@
-#include <guardiv/ops/divide_backward.hpp>
-#include <guardiv/vec/operators.hpp>
+#include <guardiv/guardiv.hpp>
 
 #include "support/check.hpp"
 #include "support/guards.hpp"
@@ -201,4 +200,33 @@ TEST_CASE("gradients are summed back to their operands' shapes") {
   // The gradient replaces its own source, in reverse.
   gd::divide_backward(a, a, 2, a.slice(1, 2, -1, -1), gd::none);
   CHECK(values(data) == list{3, 2, 1, 6, 5, 4});
+}
+
+TEMPLATE_TEST_CASE(
+    "a summed gradient has the same bits in any layout, beside any columns and on threads", "",
+    float, double) {
+  using T = TestType;
+  generator random(22);
+  const auto make = [&] { return random.normal(3); };
+  gd::tensor<T> g({500, 256}), a({500, 256}), row({256}), expected_a({256}), expected_b({256});
+  for (auto* x : {&g, &a, &row}) std::generate(x->begin(), x->end(), [&] { return T(make()); });
+  gd::divide_backward(g, a, row, gd::none, expected_b);
+  gd::divide_backward(g, row, a, expected_a, gd::none);
+  const auto turned_g = gd::evaluate(gd::lazy(g.view().transpose()));
+  const auto turned_a = gd::evaluate(gd::lazy(a.view().transpose()));
+  const auto last_first = [](int pieces, gd::task work) {
+    while (pieces > 0) work(--pieces);
+  };
+  for (const std::int64_t width : {256, 37, 1}) {
+    const auto cut = [&](auto x) { return x.slice(-1, 256 - width, 256); };
+    for (const bool turned : {false, true}) {
+      const auto grad = cut(turned ? turned_g.view().transpose() : std::as_const(g).view());
+      const auto top = cut(turned ? turned_a.view().transpose() : std::as_const(a).view());
+      gd::tensor<T> out({width});
+      gd::divide_backward(grad, top, cut(row.view()), gd::none, out, gd::parallel_on(last_first));
+      CHECK(values(out) == values(gd::evaluate(gd::lazy(cut(expected_b.view())))));
+      gd::divide_backward(grad, cut(row.view()), top, out, gd::none, gd::parallel_on(last_first));
+      CHECK(values(out) == values(gd::evaluate(gd::lazy(cut(expected_a.view())))));
+    }
+  }
 }

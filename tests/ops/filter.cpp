@@ -166,7 +166,7 @@ TEST_CASE("the guard acts on the reciprocal of the sum of the taps") {
   gd::filter(ones, axes{0}, {1, 2, 1}, out, gd::taps::whole);
   CHECK(out == list{0.75, 1, 1, 0.75});
   const list squares{0, 1, 4, 9};
-  gd::filter(squares, axes{0}, {-1, 0, 1}, out);
+  gd::filter(squares, axes{0}, {-1, 0, 1}, out, gd::guard{});
   CHECK((out[1] == 0 && out[2] == 0));
   gd::filter(squares, axes{0}, {-1, 0, 1}, out, gd::guard{0, 1});
   CHECK((out[1] == 4 && out[2] == 8));

@@ -97,7 +97,7 @@ TEST_CASE("a sum that is only the rounding of its taps is 0") {
   const float narrow[] = {-1.F / 12, 4.F / 3, -5.F / 2, 4.F / 3, -1.F / 12};
   gd::filter(squares, axes{0}, narrow, out, gd::guard{0, 1});
   CHECK(std::fabs(out[3] - 2) < 1e-5);
-  gd::filter(squares, axes{0}, {-1.F / 12, 4.F / 3, -2.5, 4.F / 3, -1.F / 12}, out);
+  gd::filter(squares, axes{0}, {-1.F / 12, 4.F / 3, -2.5, 4.F / 3, -1.F / 12}, out, gd::guard{});
   CHECK(out[3] == 0);
   gd::filter(squares, axes{0}, narrow, out, gd::skip_nan, gd::guard{0, -1});
   CHECK(out[3] == -1);
@@ -133,7 +133,7 @@ TEST_CASE("negative lobes beside a hole stay near the inputs") {
 
 TEST_CASE("a window of nothing but NaN meets the guard") {
   list out(3);
-  gd::filter(list{NAN, NAN, 4}, axes{0}, {1, 2, 1}, out, gd::skip_nan);
+  gd::filter(list{NAN, NAN, 4}, axes{0}, {1, 2, 1}, out, gd::skip_nan, gd::guard{});
   CHECK(out == list{0, 4, 4});
   gd::filter(list{NAN, NAN, 4}, axes{0}, {1, 2, 1}, out, gd::skip_nan, gd::mark_nan{});
   CHECK(std::isnan(out[0]));
@@ -188,4 +188,61 @@ TEST_CASE("absurd sizes are answered or refused at once") {
                     ContainsSubstring("limit of 2^30"));
   CHECK_THROWS_WITH(gd::filter(out, axes{0}, gd::view(x.data(), {1 << 29}, {0}), out),
                     ContainsSubstring("limit of 2^28"));
+}
+
+TEST_CASE("weights that sum to 0 are refused unless a guard says what they give") {
+  const float x[] = {1, 2, 3, 4, 5};
+  float out[5] = {};
+  CHECK_THROWS_WITH(gd::filter(x, gd::axes{0}, {-1, 0, 1}, out), ContainsSubstring("taps::raw"));
+  CHECK_THROWS_AS(gd::filter(x, gd::axes{0}, {-1, 0, 1}, out, gd::skip_nan), std::invalid_argument);
+  CHECK_THROWS_AS(gd::filter(x, gd::axes{0}, {-1, 1, 1}, out), std::invalid_argument);
+  CHECK_THROWS_AS(gd::weight_table::filter(2, {-1, 0, 1}), std::invalid_argument);
+  CHECK(values(out) == list(5, 0));
+  gd::filter(x, gd::axes{0}, {-1, 0, 1}, out, gd::guard{});
+  CHECK(values(out) == list{2, 0, 0, 0, 4});
+}
+
+TEST_CASE("a window of nothing but NaN stays NaN, and is refused by an integer out") {
+  const float x[] = {20, NAN, NAN, NAN, 22};
+  float out[5];
+  gd::filter(x, gd::axes{0}, {1, 2, 1}, out, gd::skip_nan);
+  CHECK((out[1] == 20 && std::isnan(out[2]) && out[3] == 22));
+  gd::resample(x, gd::axes{0}, out, gd::kernels::triangle, gd::skip_nan);
+  CHECK(std::isnan(out[2]));
+  std::uint8_t bytes[5] = {};
+  CHECK(refused_index([&] { gd::filter(x, gd::axes{0}, {1, 2, 1}, bytes, gd::skip_nan); }) == 2);
+  CHECK(values(bytes) == list(5, 0));
+  gd::filter(x, gd::axes{0}, {1, 1, 1, 1, 1}, bytes, gd::skip_nan);
+  CHECK(values(bytes) == list{20, 20, 21, 22, 22});
+}
+
+TEST_CASE("a NaN of no weight does not spread") {
+  const float x[] = {1, 1, NAN, 1, 1};
+  float three[3], five[5];
+  gd::resample(x, gd::axes{0}, three, gd::kernels::triangle);
+  CHECK((three[0] == 1 && std::isnan(three[1]) && three[2] == 1));
+  gd::filter(x, gd::axes{0}, {-1, 0, 1}, five, gd::taps::raw);
+  CHECK(five[2] == 0);
+}
+
+TEST_CASE("a border takes about the memory of no border") {
+  gd::tensor<float> cube({64, 64, 64}), out({64, 64, 64}), one({1, 1, 1});
+  gd::fill(cube, 3);
+  const gd::axes all{0, 1, 2};
+  const auto taps = gd::gaussian_taps(24);
+  const std::int64_t most = 4 * cube.size() * 4;
+  CHECK(allocated_bytes([&] { gd::filter(cube, all, taps, out, gd::border::reflect); }) < most);
+  CHECK(allocated_bytes([&] {
+          gd::resample(cube, all, one, gd::kernels::lanczos3, gd::border::reflect);
+        }) < most);
+  CHECK((std::fabs(out(0, 63, 9) - 3) < 1e-5 && std::fabs(one(0, 0, 0) - 3) < 1e-5));
+
+  gd::dims twos, each;
+  for (int axis = 0; axis < 16; ++axis) twos.push_back(2), each.push_back(axis);
+  gd::tensor<float> deep(twos), result(twos);
+  gd::fill(deep, 3);
+  CHECK(allocated_bytes([&] {
+          gd::filter(deep, gd::axes{each}, {1, 2, 1}, result, gd::border::reflect);
+        }) < 8 * deep.size() * 4);
+  CHECK(values(result) == values(deep));
 }

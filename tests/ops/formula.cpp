@@ -206,3 +206,61 @@ TEST_CASE("the longest formulas that a reduction takes fit its scratch memory") 
     }
   }
 }
+
+TEST_CASE("the lanes past the end of a formula raise no flag") {
+  for (std::size_t n = 1; n < 70; ++n) {
+    const std::vector<float> a(n, 1), b(n, 2);
+    std::vector<float> out(n);
+    const auto ratio = gd::lazy(a) / (gd::lazy(b) - 1) + gd::lazy(a) / b;
+    CHECK(raised_flags([&] {
+            gd::evaluate(ratio, out);
+            out[0] = gd::sum(ratio) + gd::variance(ratio) + gd::amax(ratio);
+            gd::softmax(ratio, gd::axes{0}, out);
+            gd::sum(gd::lazy(a) / b, gd::axes{}, out);
+          }) == 0);
+  }
+}
+
+TEST_CASE("a nodata value is rounded as the elements were") {
+  const gd::half x[] = {gd::half(1), gd::half(-9999), gd::half(3)};
+  CHECK(gd::mean(x, gd::where(gd::lazy(x) != -9999)) == 2);
+  CHECK(gd::sum(x, gd::where(gd::lazy(x) == -9999)) == -10000);
+  const gd::half edges[] = {gd::limits<gd::half>::infinity(), gd::half(0)};
+  CHECK(gd::sum(gd::select(gd::lazy(edges) == 1e6 || gd::lazy(edges) == 1e-30, 1, 0)) == 0);
+}
+
+TEST_CASE("a wider out or accumulator widens the formula") {
+  const std::uint16_t a[] = {4097};
+  double out[1];
+  gd::evaluate(gd::lazy(a) * a, out);
+  CHECK(out[0] == 16785409);
+  CHECK(static_cast<double>(gd::sum(gd::lazy(a) * a, gd::accumulate_in<double>)) == 16785409);
+  gd::sum(gd::lazy(a) * a, gd::axes{}, out);
+  CHECK(out[0] == 16785409);
+}
+
+TEST_CASE("the fallback of a quotient must fit the out") {
+  const float a[] = {1}, b[] = {0};
+  gd::half halves[1];
+  std::uint8_t bytes[1];
+  CHECK_THROWS_AS(gd::evaluate(gd::quotient(a, b, gd::guard{0, 1e6}), halves),
+                  std::invalid_argument);
+  CHECK_THROWS_AS(gd::evaluate(gd::quotient(a, b, gd::guard{0, -1}), bytes), std::invalid_argument);
+}
+
+TEST_CASE("an array, a formula and axes are taken wherever their meaning is plain") {
+  const float x[] = {1, 2, 3}, gain[] = {1, 1, 1};
+  float out[3];
+  CHECK(values(gd::evaluate(x)) == list{1, 2, 3});
+  gd::filter(gd::lazy(x) * 2, gd::axes{0}, {0, 1, 0}, out);
+  CHECK(values(out) == list{2, 4, 6});
+  gd::softmax(x, out);
+  CHECK(values(out) == values(gd::softmax(x)));
+  const float twos[] = {2, 2, 2};
+  CHECK(values(gd::rms_norm(x, gd::affine(1 + gd::lazy(gain)))) ==
+        values(gd::rms_norm(x, gd::affine(twos))));
+  float best[1];
+  int where[1];
+  gd::top_k(x, gd::axes{0}, best, where);
+  CHECK((best[0] == 3 && where[0] == 2));
+}

@@ -1,4 +1,4 @@
-#include <guardiv/ops/group_mean.hpp>
+#include <guardiv/guardiv.hpp>
 
 #include "support/masked.hpp"
 #include "support/thread_executor.hpp"
@@ -102,4 +102,39 @@ TEST_CASE("group means have the same bits on threads, and scratch only for the g
     CHECK_THROWS_AS(gd::group_mean(gd::lazy(x) * 1, labels, shared, gd::parallel_on(executor, 3)),
                     std::out_of_range);
   }
+}
+
+TEST_CASE("group means take a mask of wide integers for each row") {
+  gd::tensor<std::uint8_t> x({256, 16});
+  gd::fill(x, 7);
+  gd::tensor<std::int64_t> present({256, 1});
+  gd::fill(present, 1);
+  present(3, 0) = 0;
+  x(3, 2) = 200;
+  gd::tensor<float> out({1, 16});
+  gd::group_mean(x, std::vector<int>(256), out, gd::where(present));
+  CHECK(values(out) == list(16, 7));
+}
+
+TEST_CASE("the label of an absent element is not looked at") {
+  const float x[] = {1, 2, 3};
+  const std::uint8_t labels[] = {0, 255, 1};
+  float out[2];
+  gd::group_mean(x, labels, out, gd::where(gd::lazy(labels) != 255));
+  CHECK(values(out) == list{1, 3});
+  CHECK_THROWS_AS(gd::group_mean(x, labels, out), std::out_of_range);
+}
+
+TEST_CASE("a label that is too large is refused even if its row is empty") {
+  gd::tensor<float> x({2, 0}), out({3, 0});
+  CHECK_THROWS_AS(gd::group_sum(x, std::vector{0, 3}, out), std::out_of_range);
+}
+
+TEMPLATE_TEST_CASE("groups take the heap that the docs give", "", std::uint8_t, float, std::int64_t,
+                   double) {
+  const std::vector<TestType> x(10);
+  const std::vector<int> labels(10);
+  std::vector<TestType> out(1000);
+  const int each = std::is_same_v<TestType, double> ? 48 : sizeof(TestType) == 8 ? 32 : 16;
+  CHECK(allocated_bytes([&] { gd::group_sum(x, labels, out); }) == 1000 * each);
 }

@@ -1,5 +1,4 @@
-#include <guardiv/ops/layer_norm.hpp>
-#include <guardiv/ops/softmax.hpp>
+#include <guardiv/guardiv.hpp>
 
 #include "support/masked.hpp"
 
@@ -184,4 +183,18 @@ TEST_CASE("an infinite element leaves NaN in its row") {
   for (const float e : gd::layer_norm(x)) CHECK(std::isnan(e));
   const auto y = gd::rms_norm(x);
   CHECK((y(0) == 0 && std::isnan(y(1)) && y(2) == 0));
+}
+
+TEST_CASE("a logarithm of a sum near 1 keeps its digits") {
+  const auto close = [](real x, real expected) {
+    return std::fabs(x - expected) <= 4 * ulp<float>(expected);
+  };
+  CHECK(close(gd::logsumexp(std::vector<float>{-19, 0, -20}),
+              std::log1p(std::exp(-19.0L) + std::exp(-20.0L))));
+  for (const std::size_t length : {3UL, 40UL}) {
+    std::vector<float> x{25, 7, 5};
+    x.resize(length, -100);
+    CHECK(close(gd::log_softmax(x)(0), -std::log1p(std::exp(-18.0L) + std::exp(-20.0L))));
+  }
+  CHECK(gd::logsumexp(std::vector<float>{1, INFINITY}) == INFINITY);
 }

@@ -1,5 +1,4 @@
-#include <guardiv/ops/minmax.hpp>
-#include <guardiv/ops/moments.hpp>
+#include <guardiv/guardiv.hpp>
 
 #include "support/masked.hpp"
 
@@ -83,4 +82,17 @@ TEST_CASE("two outputs may overlap the input, but not each other") {
   CHECK(values(x) == list{1, 7, 3, 9});
   gd::moments(rows, gd::axes{1}, second, first);
   CHECK(values(x) == list{9, 9, 4, 6});
+}
+
+TEST_CASE("an integer out has no NaN, so a mean of nothing is refused") {
+  const int x[] = {1, 2, 3, 4};
+  const bool present[] = {true, false};
+  const auto rows = gd::view(x, {2, 2});
+  const auto first_row = gd::where(gd::view(present, {2, 1}));
+  int means[2] = {9, 9};
+  double variances[2];
+  CHECK(refused_index([&] { gd::moments(rows, gd::axes{1}, means, variances, first_row); }) == 1);
+  CHECK(refused_index([&] { gd::variance(rows, gd::axes{1}, means, first_row); }) == 1);
+  CHECK(refused_index([&] { gd::mean(gd::lazy(rows) * 0.5, gd::axes{1}, means, first_row); }) == 1);
+  CHECK(values(means) == list{9, 9});
 }

@@ -148,3 +148,27 @@ TEST_CASE("it is still the nearest integer at a window of 2^20") {
     REQUIRE((-window <= rest && rest <= window));
   }
 }
+
+TEST_CASE("a moving mean takes a long formula, or a long mask") {
+  gd::tensor<double> nir({8, 128}), red({8, 128}), out({8, 128});
+  gd::fill(nir, 3);
+  gd::fill(red, 1);
+  const auto n = gd::lazy(nir), r = gd::lazy(red);
+  gd::moving_mean((n - r) / (n + r), -1, 5, out);
+  CHECK(values(out) == list(1024, 0.5));
+  gd::moving_mean(nir, -1, 5, out, gd::where(n > 0 && n < 9 && r > 0 && r < 9));
+  CHECK(values(out) == list(1024, 3));
+}
+
+TEST_CASE("a long window takes little more memory than its elements") {
+  const std::int64_t n = 20000;
+  gd::tensor<double> x({n, 128}), out({n, 128});
+  for (std::int64_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<double>(i >> 7);
+  const std::int64_t for_any_window = 128 * 2300;
+  CHECK(allocated_bytes([&] { gd::moving_mean(x, 0, n, out); }) < for_any_window);
+  CHECK(out(n - 1, 5) == 9999.5);
+  CHECK(allocated_bytes([&] { gd::moving_mean(x, 0, 9000, x); }) <
+        for_any_window + 9000 * 128 * 8 * 17 / 16);
+  for (std::int64_t i = 0; i < n; ++i)
+    REQUIRE(x(i, i % 128) == static_cast<double>(i + std::max<std::int64_t>(i - 8999, 0)) / 2);
+}

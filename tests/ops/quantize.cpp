@@ -6,6 +6,68 @@ using namespace test;
 
 namespace {
 
+/// The nearest scale, but up where a rounded quotient would pass the greatest `Q`, down where the
+/// way back would overflow, never 0 and never infinite.
+template <class In, class Q, class Scale>
+real expected_scale(real size) {
+  using C = std::conditional_t<sizeof(In) == 8 || sizeof(Scale) == 8, double, float>;
+  const real most = value(gd::limits<Q>::max());
+  real scale = nearest<Scale>(nearest<C>(size / nearest<C>(most)));
+  if (size == 0 || !std::isfinite(size)) return scale;
+  const real largest = value(gd::limits<Scale>::max());
+  scale = std::isfinite(scale) ? scale : largest;
+  const auto rounded = [&] {
+    const real q = nearest<C>(size / scale);
+    return std::is_integral_v<Q> ? std::nearbyint(q) : std::nearbyint(q / ulp<Q>(q)) * ulp<Q>(q);
+  };
+  if (scale == 0 || (scale < largest && !(rounded() <= most))) scale += ulp<Scale>(scale);
+  if (std::isinf(nearest<C>(nearest<C>(most) * scale)) ||
+      std::isinf(nearest<In>(nearest<C>(nearest<C>(std::min(rounded(), most)) * scale))))
+    scale -= ulp<Scale>(scale * (1 - 0x1p-60L));
+  return scale;
+}
+
+/// Rows of finite values, at every magnitude that `In` has.
+template <class In, class Q, class Scale>
+void require_round_trip() {
+  generator random(sizeof(Q) + 8 * sizeof(Scale));
+  const std::int64_t rows = 600, length = 5;
+  gd::tensor<In> x({rows, length});
+  for (std::int64_t r = 0; r < rows; ++r) {
+    const auto exponent =
+        static_cast<int>(random.between(-max_exponent<In> - digits<In>, max_exponent<In>));
+    for (std::int64_t i = 0; i < length; ++i) {
+      const In e = r % 50 == 0 && i == 0
+                       ? gd::limits<In>::lowest()
+                       : In(std::ldexp(random.normal(), r % 2 == 0 ? exponent : exponent % 30));
+      x(r, i) = std::isfinite(value(e)) ? e : gd::limits<In>::max();
+    }
+  }
+  gd::tensor<Q> q({rows, length});
+  gd::tensor<Scale> scales({rows});
+  gd::quantize(x, gd::axes{1}, q, scales);
+  const real most = value(gd::limits<Q>::max());
+  for (std::int64_t r = 0; r < rows; ++r) {
+    real size = 0;
+    for (std::int64_t i = 0; i < length; ++i) size = std::max(size, std::fabs(value(x(r, i))));
+    const real scale = value(scales(r));
+    CAPTURE(digits<In>, digits<Q>, digits<Scale>, size, scale);
+    REQUIRE(scale == expected_scale<In, Q, Scale>(size));
+    // Whether the scale's type has one that neither clips nor overflows.
+    const bool allowed =
+        scale < value(gd::limits<Scale>::max()) && size < value(gd::limits<In>::max()) / 2;
+    for (std::int64_t i = 0; i < length; ++i) {
+      const real given = value(x(r, i)), level = value(q(r, i));
+      const real step = std::is_integral_v<Q> ? 1 : ulp<Q>(level);
+      CAPTURE(given, level);
+      REQUIRE((std::fabs(level) <= most && std::isfinite(nearest<In>(level * scale))));
+      if (allowed)
+        REQUIRE(std::fabs(level * scale - given) <=
+                step * scale / 2 + (sizeof(In) == 8 ? 0x1p-52L : 0x1p-23L) * std::fabs(given));
+    }
+  }
+}
+
 template <class In, class Q, class Scale, class Call>
 void require_quantized(bool masked, const Call& call) {
   generator random(1);
@@ -17,7 +79,7 @@ void require_quantized(bool masked, const Call& call) {
     real greatest = 0;
     for (const real e : x)
       greatest = std::isnan(e) || std::fabs(e) > greatest ? std::fabs(e) : greatest;
-    return nearest<Scale>(nearest<float>(greatest / value(gd::limits<Q>::max())));
+    return expected_scale<In, Q, Scale>(greatest);
   };
   for (int trial = 0; trial < 150; ++trial) {
     const masked_case<In> c(random, values, masked);
@@ -30,7 +92,8 @@ void require_quantized(bool masked, const Call& call) {
         c,
         [&](const std::vector<real>& x) {
           return [scale = scale_of(x)](real e) {
-            return expectation{scale > 0 ? nearest<float>(e / scale) : 0};
+            const real q = scale > 0 ? nearest<float>(e / scale) : 0;
+            return expectation{std::isinf(q) ? q : std::max(q, -value(gd::limits<Q>::max()))};
           };
         },
         0);
@@ -77,4 +140,44 @@ TEST_CASE("8-bit floats are storage for the other functions") {
   CHECK_THROWS_WITH(gd::divide(x, 0.0, x, gd::guard{0, -1000}), ContainsSubstring("overflows"));
   gd::divide(x, 0.0, x, gd::guard{0, 448});
   CHECK(x[0] == 448);
+}
+
+TEMPLATE_TEST_CASE("finite data comes back finite and near, with any type of scale", "",
+                   std::int8_t, std::int16_t, std::int32_t, std::int64_t, gd::float8_e4m3,
+                   gd::float8_e5m2) {
+  require_round_trip<float, TestType, gd::float8_e4m3>();
+  require_round_trip<float, TestType, gd::float8_e5m2>();
+  require_round_trip<float, TestType, gd::half>();
+  require_round_trip<float, TestType, gd::bfloat16>();
+  require_round_trip<float, TestType, float>();
+  require_round_trip<double, TestType, double>();
+}
+
+TEST_CASE("16-bit data comes back finite in its own type") {
+  require_round_trip<gd::half, std::int8_t, gd::half>();
+  require_round_trip<gd::bfloat16, gd::float8_e4m3, gd::half>();
+}
+
+namespace {
+
+/// The two levels, and then the scale.
+template <class Q, class Scale>
+list quantized(float a, float b) {
+  const float x[] = {a, b};
+  Q q[2];
+  Scale scale[1];
+  gd::quantize(x, gd::axes{0}, q, scale);
+  return {static_cast<double>(q[0]), static_cast<double>(q[1]), static_cast<double>(scale[0])};
+}
+
+}  // namespace
+
+TEST_CASE("a scale that its type cannot hold erases no row") {
+  CHECK(quantized<std::int8_t, gd::half>(3e-6F, -1e-6F) == list{50, -17, 0x1p-24});
+  CHECK(quantized<std::int8_t, gd::float8_e4m3>(0.1F, -0.05F) == list{51, -26, 0x1p-9});
+  CHECK(quantized<gd::float8_e5m2, gd::half>(1e-3F, -5e-4F) == list{16384, -8192, 0x1p-24});
+  CHECK(quantized<std::int8_t, gd::half>(1.1e-5F, -1.1e-5F) == list{92, -92, 0x1p-23});
+  CHECK(quantized<std::int8_t, gd::half>(9e6F, 2e6F) == list{127, 31, 65504});
+  const list largest = quantized<std::int8_t, float>(gd::limits<float>::max(), 1);
+  CHECK(std::isfinite(static_cast<float>(largest[0]) * static_cast<float>(largest[2])));
 }

@@ -229,3 +229,9 @@ TEST_CASE("a user's reduction gets positions and the count") {
       [](auto... a) { gd::reduce(a..., parity{100}); });
   CHECK(gd::reduce(std::vector(70001, 5), parity{0}) == 5);
 }
+
+TEST_CASE("skip_nan passes over a weight that is NaN") {
+  const float x[] = {1, 2, 3}, weights[] = {1, NAN, 1};
+  CHECK(gd::weighted_mean(x, weights, gd::skip_nan) == 2);
+  CHECK(gd::weighted_mean(std::vector{1, 2, 3}, weights, gd::skip_nan) == 2);
+}

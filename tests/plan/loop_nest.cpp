@@ -1,4 +1,4 @@
-#include <guardiv/plan/boxes.hpp>
+#include <guardiv/plan/loop_nest.hpp>
 
 #include <set>
 
@@ -63,19 +63,4 @@ TEST_CASE("loops follow the first array upward, and merge only where every array
   const detail::loop_nest both(turned.shape, arrays, 2);
   CHECK((both.depth() == 2 && both.extent(0) == 20 && both.stride(planes, 1) == 4));
   CHECK(both.narrowed(1, 2, 3).offset(planes, 20) == 12);
-}
-
-TEST_CASE("boxes cover a shape once, and none is larger than its buffer") {
-  for (const gd::dims& shape :
-       {gd::dims{3, 70001}, gd::dims{301, 7, 33}, gd::dims{}, gd::dims{0, 4}}) {
-    const detail::strided numbers{detail::row_major("test", shape, 1)};
-    std::vector<int> seen(static_cast<std::size_t>(detail::element_count(shape)));
-    detail::box_plan(shape, numbers).for_each_box([&](const detail::box& b) {
-      REQUIRE(detail::element_count(b.extents) <= detail::box_plan::most_terms);
-      for_each_index(b.extents, [&](const gd::dims& i) {
-        ++seen[static_cast<std::size_t>(offset_at(numbers, b.start) + offset_at(numbers, i))];
-      });
-    });
-    CHECK(std::count(seen.begin(), seen.end(), 1) == std::ssize(seen));
-  }
 }

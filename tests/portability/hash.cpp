@@ -1,7 +1,16 @@
 // Prints the instruction set, then a hash of the results for each function, element type and
 // shape. Every build must print those of hashes.txt. The argument is a number of threads.
 
+// The macros of Windows' headers must not break guardiv's, nor guardiv break those that follow it.
+#if defined(_WIN32)
+#include <windows.h>
+#endif
+
 #include <guardiv/guardiv.hpp>
+
+#if defined(_WIN32)
+#include <intrin.h>
+#endif
 
 #if !defined(__wasm__)
 #include <pthread.h>

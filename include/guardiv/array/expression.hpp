@@ -9,7 +9,8 @@ namespace guardiv::detail {
 
 template <bool IsCondition, class Node, class... Views>
 struct expression {
-  /// What it is computed in.
+  using tree = Node;
+  /// What it is computed in, unless the call that reads it asks for more.
   using compute = compute_t<typename Views::value_type...>;
 
   Node node;

@@ -25,7 +25,8 @@ GUARDIV_HOST_INLINE decltype(auto) as_expression(const std::remove_reference_t<X
     static_assert(element<item_t<X>>, "guardiv: the arrays of a formula must hold numbers.");
     static_assert(!owning_temporary<X>,
                   "guardiv: a formula would outlive this temporary, so give that a name first.");
-    return expression<false, array_node, view<const element_t<X>>>{{}, {operand_of(x)}};
+    return expression<false, array_node<element_t<X>>, view<const element_t<X>>>{{},
+                                                                                 {operand_of(x)}};
   }
 }
 
@@ -77,21 +78,61 @@ GUARDIV_HOST_INLINE auto calculate(const std::remove_reference_t<Xs>&... xs) {
   return combine<false>(arithmetic_operation<Which>{}, as_expression<Xs>(xs)...);
 }
 
-/// A scalar is rounded to the type of what it is compared with, so that a nodata value still
-/// matches when the whole condition is computed in a wider type.
-template <class Other, class X>
-GUARDIV_HOST_INLINE auto compared_with(const X& x) {
-  if constexpr (expression_kind<X> == 0) return x.template bind<typename Other::compute>();
-  if constexpr (expression_kind<X> != 0) return x;
+/// The same relation with its sides swapped.
+consteval relation mirrored(relation which) {
+  if (which == relation::less) return relation::greater;
+  if (which == relation::greater) return relation::less;
+  if (which == relation::at_most) return relation::at_least;
+  return which == relation::at_least ? relation::at_most : which;
+}
+
+/// What stands for the scalar in `x Which scalar`, where x is a `T` that is computed in `C`. That
+/// is the nearest `T`, so a nodata value matches. A scalar beyond the range of `T` compares as it
+/// is.
+template <relation Which, floating T, std::floating_point C>
+GUARDIV_HOST_INLINE C comparand(const any_number& scalar) {
+  const T nearest = scalar.as<T>();
+  const bool huge = scalar.finite() && overflows_in<T>(scalar);
+  if (!huge && (scalar.zero() || magnitude_bits(nearest) != 0)) return convert<C>(nearest);
+  if (Which == relation::equal || Which == relation::unequal) return limits<C>::quiet_nan();
+  const bool outward =
+      (Which == relation::less || Which == relation::at_least) != scalar.negative();
+  const C size = huge ? (outward ? limits<C>::infinity() : limits<C>::max())
+                      : (outward ? limits<C>::denorm_min() : 0);
+  return scalar.negative() ? -size : size;
+}
+
+/// The right side of `Other Which x`.
+template <relation Which, class Other, class X>
+GUARDIV_HOST_INLINE decltype(auto) compared_with(const X& x) {
+  if constexpr (expression_kind<X> != 0) {
+    return x;
+  } else if constexpr (Other::tree::digits > 0 && X::digits > 0) {
+    return X{x};
+  } else if constexpr (Other::tree::digits > 0) {
+    // Between two integers all numbers compare alike, and any compute type holds the middle one.
+    const auto value = convert<double>(x.given);
+    const double below = __builtin_floor(value);
+    return scalar_node<double>{below == value ? value : below + 0.5};
+  } else {
+    using C = typename Other::compute;
+    constexpr bool matches = Which == relation::equal || Which == relation::unequal;
+    if constexpr (matches && requires { typename Other::tree::stored; }) {
+      return scalar_node<C>{comparand<Which, typename Other::tree::stored, C>(x.given)};
+    } else {
+      return scalar_node<C>{comparand<Which, C, C>(x.given)};
+    }
+  }
 }
 
 template <relation Which, class A, class B>
 GUARDIV_HOST_INLINE auto relate(const std::remove_reference_t<A>& a,
                                 const std::remove_reference_t<B>& b) {
-  auto left = as_expression<A>(a);
-  auto right = as_expression<B>(b);
-  return combine<true>(relation_operation<Which>{}, compared_with<decltype(right)>(left),
-                       compared_with<decltype(left)>(right));
+  const auto& left = as_expression<A>(a);
+  const auto& right = as_expression<B>(b);
+  return combine<true>(relation_operation<Which>{},
+                       compared_with<mirrored(Which), std::remove_cvref_t<decltype(right)>>(left),
+                       compared_with<Which, std::remove_cvref_t<decltype(left)>>(right));
 }
 
 /// `Mask` is a condition, or a view of `bool`.

@@ -1,16 +1,62 @@
 #pragma once
 
-#include <guardiv/scalar/divide.hpp>
-#include <guardiv/scalar/promotion.hpp>
+#include <guardiv/array/formula_operations.hpp>
+#include <guardiv/scalar/deviation.hpp>
 
-// The operations of a formula. A node holds its scalars and policies, and `bind<C>()` gives the
-// same tree with those in the compute type. A bound node is a function of lanes: it gets those of
-// its own `arrays`, from left to right.
+// The tree of a formula. A node holds its scalars and policies, and `bind<C>()` gives the same tree
+// with those in the compute type. A bound node is a function of lanes: it gets those of its own
+// `arrays`, from left to right. The lanes of a 64-bit integer hold its bits.
+//
+// A node that is made of integers alone has `digits`: its magnitude is below 2^digits. Where the
+// compute type could lose some that matter, `exact<W>(lane)` gives its value in the integer `W`.
 
 namespace guardiv::detail {
 
+template <element T>
+inline constexpr int digits_of = integer<T> ? 8 * int{sizeof(T)} : 0;
+
+/// An integer that holds the value of each of these nodes.
+template <class... Nodes>
+using exact_t = std::conditional_t<((Nodes::digits < 64) && ...), std::int64_t, int128>;
+
+/// Whether a node has integers that `C` cannot tell from their neighbours and the halves between.
+template <class Node, class C>
+inline constexpr bool outgrows = Node::arrays > 0 && Node::digits > format_t<C>::fraction_bits;
+
+template <std::floating_point C>
+GUARDIV_HOST_INLINE C rounded_to(int128 x) {
+  // The processor converts 64 bits by itself.
+  const auto low = static_cast<std::int64_t>(x);
+  return __builtin_expect(low == x, 1) ? static_cast<C>(low) : static_cast<C>(x);
+}
+
+/// `f` of one lane of each of `Arrays` at a time.
+template <int Arrays, class V, class F>
+GUARDIV_HOST_INLINE V lane_by_lane(const V* lanes, const F& f) {
+  constexpr int size = lane_traits<V>::size;
+  lane_t<V> all[Arrays][size];
+  __builtin_memcpy(all, lanes, sizeof all);
+  struct {
+    lane_t<V> at[size];
+  } results;
+  for (int i = 0; i < size; ++i) {
+    lane_t<V> lane[Arrays];
+    for (int k = 0; k < Arrays; ++k) lane[k] = all[k][i];
+    results.at[i] = f(lane);
+  }
+  return bit_cast<V>(results);
+}
+
+template <element T>
 struct array_node {
+  using stored = T;
   static constexpr int arrays = 1;
+  static constexpr int digits = digits_of<T>;
+  /// Whether it is an integer with a 64-bit one among its terms.
+  static constexpr bool is_long = long_integer<T>;
+  /// Whether it works on whole registers of `C`, however many.
+  template <class C>
+  static constexpr bool in_registers = true;
 
   template <class C>
   [[nodiscard]] GUARDIV_HOST_INLINE array_node bind() const {
@@ -19,33 +65,93 @@ struct array_node {
 
   template <class V>
   GUARDIV_HOST_INLINE V operator()(const V* lanes) const {
-    return *lanes;
+    if constexpr (is_long) return widened<double>(reinterpret<T>(*lanes));
+    if constexpr (!is_long) return *lanes;
+  }
+
+  template <class W, class C>
+  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* lane) const {
+    if constexpr (is_long) return bit_cast<T>(*lane);
+    if constexpr (!is_long) return static_cast<int_like<C>>(*lane);
   }
 };
 
-template <element T>
+template <element T, element Rounded = T>
 struct scalar_node {
   static constexpr int arrays = 0;
-  T value;
+  static constexpr int digits = digits_of<T>;
+  static constexpr bool is_long = long_integer<T>;
+  template <class C>
+  static constexpr bool in_registers = true;
+
+  T given;
+  Rounded rounded = {};
 
   template <class C>
-  [[nodiscard]] GUARDIV_HOST_INLINE scalar_node<C> bind() const {
-    return {convert<C>(value)};
+  [[nodiscard]] GUARDIV_HOST_INLINE scalar_node<T, C> bind() const {
+    return {given, convert<C>(given)};
   }
 
   template <class V>
   GUARDIV_HOST_INLINE V operator()(const V* /*lanes*/) const {
-    return V(value);
+    return V(rounded);
+  }
+
+  template <class W, class C>
+  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* /*lane*/) const {
+    return given;
   }
 };
 
 /// Stands for the operands that an operation lacks.
-using no_node = scalar_node<std::int8_t>;
+using no_node = scalar_node<float>;
+
+template <class Operation>
+inline constexpr arithmetic arithmetic_in = arithmetic::none;
+template <arithmetic Which>
+inline constexpr arithmetic arithmetic_in<arithmetic_operation<Which>> = Which;
+
+template <class Operation>
+inline constexpr bool is_comparison = false;
+template <relation Which>
+inline constexpr bool is_comparison<relation_operation<Which>> = Which < relation::conjunction;
+
+/// The digits of a result from those of its operands, or 0 if it need not be a 128-bit integer.
+consteval int digits_after(arithmetic which, int a, int b, int c) {
+  if (which == arithmetic::negate || which == arithmetic::magnitude) return a;
+  if (which == arithmetic::choose) a = c;
+  if (a == 0 || b == 0) return 0;
+  int digits = 0;
+  if (which == arithmetic::add || which == arithmetic::subtract) digits = greater(a, b) + 1;
+  if (which == arithmetic::multiply) digits = a + b;
+  if (which == arithmetic::least || which == arithmetic::greatest || which == arithmetic::choose)
+    digits = greater(a, b);
+  return digits < 127 ? digits : 0;
+}
 
 /// An operation on `Arity` operands.
 template <class Operation, int Arity, class A, class B = no_node, class Third = no_node>
 struct operation_node {
+  static constexpr arithmetic which = arithmetic_in<Operation>;
   static constexpr int arrays = A::arrays + B::arrays + Third::arrays;
+  static constexpr int digits = digits_after(which, A::digits, B::digits, Third::digits);
+  static constexpr bool is_long = digits > 0 && (A::is_long || B::is_long || Third::is_long);
+
+  /// A difference keeps just the digits that rounding a 64-bit integer would lose.
+  static constexpr bool adds_exactly =
+      (which == arithmetic::add || which == arithmetic::subtract) &&
+      (is_long || (A::is_long && A::arrays > 0) || (B::is_long && B::arrays > 0));
+
+  template <class C>
+  static constexpr bool compares_exactly = is_comparison<Operation> &&
+                                           (outgrows<A, C> || outgrows<B, C>);
+
+  template <class C>
+  static constexpr bool in_registers = !adds_exactly && !compares_exactly<C> && !requires {
+    requires Operation::has_user_guard;
+  }
+  &&A::template in_registers<C>&& B::template in_registers<C>&& Third::template in_registers<C>;
+
   Operation operation;
   A a;
   B b = {};
@@ -67,103 +173,85 @@ struct operation_node {
 
   template <class V>
   GUARDIV_HOST_INLINE auto operator()(const V* lanes) const {
-    if constexpr (Arity == 1) return operation(a(lanes));
-    if constexpr (Arity == 2) return operation(a(lanes), b(lanes + A::arrays));
-    if constexpr (Arity == 3)
+    using C = lane_t<V>;
+    if constexpr (adds_exactly) {
+      return lane_by_lane<arrays>(lanes,
+                                  [&](const C* lane) GUARDIV_ALWAYS { return add_exactly(lane); });
+    } else if constexpr (compares_exactly<C>) {
+      const auto one = [&](const C* lane)
+                           GUARDIV_ALWAYS { return compare_exactly(lane) ? C{1} : C{0}; };
+      return lane_by_lane<arrays>(lanes, one) > V(0);
+    } else if constexpr (Arity == 1) {
+      return operation(a(lanes));
+    } else if constexpr (Arity == 2) {
+      return operation(a(lanes), b(lanes + A::arrays));
+    } else {
       return operation(a(lanes), b(lanes + A::arrays), c(lanes + A::arrays + B::arrays));
-  }
-};
-
-enum class arithmetic {
-  add,
-  subtract,
-  multiply,
-  divide,
-  least,
-  greatest,
-  negate,
-  magnitude,
-  root,
-  choose
-};
-
-/// Each result is rounded once. A product is opaque, so that no compiler fuses it into a sum.
-template <arithmetic Which>
-struct arithmetic_operation {
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
-    if constexpr (Which == arithmetic::negate) return flip_sign(x, V(-1));
-    if constexpr (Which == arithmetic::magnitude) return absolute(x);
-    if constexpr (Which == arithmetic::root) return square_root(x);
-  }
-
-  template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& b) const {
-    if constexpr (Which == arithmetic::add) return a + b;
-    if constexpr (Which == arithmetic::subtract) return a - b;
-    if constexpr (Which == arithmetic::multiply) return opaque(a * b);
-    if constexpr (Which == arithmetic::divide) return quotient(a, b);
-    if constexpr (Which == arithmetic::least || Which == arithmetic::greatest) {
-      // As in `amin` and `amax`, NaN propagates and -0 is below +0.
-      const auto above = either(a > b, both(a == b, sign_set(b)));
-      return select(nan_lanes(a), a,
-                    select(nan_lanes(b), b,
-                           Which == arithmetic::least ? select(above, b, a) : select(above, a, b)));
     }
   }
 
-  template <class Mask, class V>
-  GUARDIV_HOST_INLINE V operator()(const Mask& condition, const V& a, const V& b) const {
-    return select(condition, a, b);
-  }
-};
-
-enum class relation {
-  less,
-  at_most,
-  greater,
-  at_least,
-  equal,
-  unequal,
-  conjunction,
-  disjunction,
-  negation
-};
-
-/// As in IEEE, NaN is unequal to everything, and nothing else.
-template <relation Which>
-struct relation_operation {
-  template <class Mask>
-  GUARDIV_HOST_INLINE Mask operator()(const Mask& x) const {
-    return !x;
+  template <class W, class C>
+  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* lane) const {
+    if constexpr (which == arithmetic::choose) {
+      return a(lane) ? b.template exact<W>(lane + A::arrays)
+                     : c.template exact<W>(lane + A::arrays + B::arrays);
+    } else if constexpr (Arity == 1) {
+      const W x = a.template exact<W>(lane);
+      return which == arithmetic::negate || x < 0 ? -x : x;
+    } else {
+      const W x = a.template exact<W>(lane);
+      const W y = b.template exact<W>(lane + A::arrays);
+      if constexpr (which == arithmetic::add) return x + y;
+      if constexpr (which == arithmetic::subtract) return x - y;
+      if constexpr (which == arithmetic::multiply) return x * y;
+      return which == arithmetic::least ? lesser(x, y) : greater(x, y);
+    }
   }
 
-  template <class V>
-  GUARDIV_HOST_INLINE auto operator()(const V& a, const V& b) const {
-    if constexpr (Which == relation::less) return b > a;
-    if constexpr (Which == relation::at_most) return either(b > a, a == b);
-    if constexpr (Which == relation::greater) return a > b;
-    if constexpr (Which == relation::at_least) return either(a > b, a == b);
-    if constexpr (Which == relation::equal) return a == b;
-    if constexpr (Which == relation::unequal) return !(a == b);
-    if constexpr (Which == relation::conjunction) return both(a, b);
-    if constexpr (Which == relation::disjunction) return either(a, b);
-  }
-};
+ private:
+  /// An operand as the nearest double, and what that leaves of an integer.
+  struct parts {
+    double nearest;
+    double rest;
+  };
 
-/// `gd::divide` under a guard and a rounding. `Side` is that of the denominator, or void if it is a
-/// formula.
-template <class Side, class Guard, class Rounding>
-struct quotient_operation {
-  Guard guard;
-  Rounding rounding;
+  template <class Node, class C>
+  GUARDIV_HOST_INLINE static parts parts_of(const Node& node, const C* lane) {
+    if constexpr (Node::digits > 0) {
+      const auto x = node.template exact<int128>(lane);
+      const auto nearest = rounded_to<double>(x);
+      // Converting 128 bits back is a call.
+      const int128 back = absolute(nearest) < 0x1p63 ? static_cast<std::int64_t>(nearest)
+                                                     : static_cast<int128>(nearest);
+      return {nearest, rounded_to<double>(x - back)};
+    } else if constexpr (Node::arrays == 0) {
+      return {convert<double>(node.given), 0};
+    } else {
+      return {node(lane), 0};
+    }
+  }
 
   template <class C>
-  [[nodiscard]] GUARDIV_HOST_INLINE auto bind() const {
-    using D = denominator_t<std::conditional_t<std::is_void_v<Side>, side<C, false>, Side>, C>;
-    auto rule = bind_guard<C, D, C>(guard);
-    auto divide = bind_rounding<C>(rounding);
-    return division<decltype(rule), decltype(divide)>{rule, divide};
+  GUARDIV_HOST_INLINE C add_exactly(const C* lane) const {
+    if constexpr (is_long) {
+      return rounded_to<C>(exact<int128>(lane));
+    } else {
+      const parts x = parts_of(a, lane);
+      const parts y = parts_of(b, lane + A::arrays);
+      return static_cast<C>(opaque(operation(x.nearest, y.nearest)) + operation(x.rest, y.rest));
+    }
+  }
+
+  template <class C>
+  GUARDIV_HOST_INLINE bool compare_exactly(const C* lane) const {
+    if constexpr (A::digits > 0 && B::digits > 0) {
+      using W = exact_t<A, B>;
+      return operation(a.template exact<W>(lane), b.template exact<W>(lane + A::arrays));
+    } else {
+      const parts x = parts_of(a, lane);
+      const parts y = parts_of(b, lane + A::arrays);
+      return x.nearest == y.nearest ? operation(x.rest, y.rest) : operation(x.nearest, y.nearest);
+    }
   }
 };
 

@@ -5,12 +5,6 @@
 
 #include <span>
 
-// Not an error, since such a view is valid until the end of its expression.
-#define GUARDIV_DANGLES                                                             \
-  [[deprecated(                                                                     \
-      "guardiv: this view dangles once its temporary is gone, so give that a name " \
-      "first")]]
-
 namespace guardiv {
 
 /// Admits another library's container as an array. Specialise it with a static member
@@ -153,16 +147,9 @@ concept owning_temporary =
 /// A view of an array's own memory. Nothing is copied.
 template <array_like X>
 [[nodiscard]] GUARDIV_HOST_INLINE view<detail::stored_t<X>> view_of(X&& x) {
+  static_assert(!detail::owning_temporary<X>,
+                "guardiv: a view would outlive this temporary, so give that a name first.");
   return detail::borrow_view(x);
 }
-
-template <array_like X>
-requires detail::owning_temporary<X>
-[[nodiscard]] GUARDIV_DANGLES GUARDIV_HOST_INLINE view<detail::stored_t<X>> view_of(X&& x) {
-  return detail::borrow_view(x);
-}
-
-template <class T>
-void view_of(tensor<T>&&) = delete;  // It would outlive the tensor: give that a name first.
 
 }  // namespace guardiv

@@ -14,6 +14,9 @@ inline constexpr std::int64_t most_taps = std::int64_t{1} << 28;
 inline constexpr double most_weights = 0x1p30;
 inline constexpr double most_support = 0x1p20;
 
+/// Stands for the guard of a call that gave none, which refuses weights that sum to 0.
+struct no_weight_guard : guard {};
+
 /// A tap, and how much of it may be the rounding of the type that it was given in.
 struct given_tap {
   double value;
@@ -99,7 +102,7 @@ class weight_builder {
       if (k < n) right.push_back(after);
     }
     const tap_totals all = before + after;
-    require_finite(all);
+    require_usable(all);
     const std::int64_t nearest = centre - (left.size() - 1);
     const std::int64_t inner_end = n - (size - 1 - centre);
     // The weights at the edges are the taps times a power of 2^16 that keeps their sums in range,
@@ -165,21 +168,36 @@ class weight_builder {
       const std::int64_t end_inside = border ? end : lesser(end, weights_.inputs);
       tap_totals inside;
       tap_totals outside;
+      // Taps that meet the same input are added first, so no window is longer than the axis.
+      const bool folds = border && end - first > weights_.inputs;
       kept.clear();
+      for (std::int64_t j = 0; folds && j < weights_.inputs; ++j) kept.push_back(0.0);
       for (std::int64_t j = whole ? first : first_inside; j < (whole ? end : end_inside); ++j) {
-        const given_tap tap =
-            kernel(opaque((static_cast<double>(j) - centre + 0.5) * (1 / stretch)));
+        const given_tap tap = kernel(distance(i, j, centre, stretch));
         tap_totals& totals = j >= first_inside && j < end_inside ? inside : outside;
-        totals = totals + tap_totals(tap, kept.size());
-        if (&totals == &inside) kept.push_back(tap);
+        const std::int64_t place = folds ? weights_.border.inside(j, weights_.inputs) : kept.size();
+        totals = totals + tap_totals(tap, place);
+        if (folds) kept[place].value += opaque(tap.value);
+        if (!folds && &totals == &inside) kept.push_back(tap);
       }
-      add_own_weights(i, 1, first_inside, inside, divisor_for(inside + outside, i),
+      add_own_weights(i, 1, folds ? 0 : first_inside, inside, divisor_for(inside + outside, i),
                       [&](std::int64_t k) { return kept[k]; });
     }
     return static_cast<axis_weights&&>(weights_);
   }
 
  private:
+  /// From the centre of output `i` to input `j`, in the kernel's units. Kernels are 0 at whole
+  /// distances, so those are not left to rounding.
+  [[nodiscard]] double distance(std::int64_t i, std::int64_t j, double centre,
+                                double stretch) const {
+    const double rounded = opaque((static_cast<double>(j) - centre + 0.5) * (1 / stretch));
+    const double whole = __builtin_floor(rounded + 0.5);
+    const int128 exact = int128{2 * j + 1} * weights_.outputs - int128{2 * i + 1} * weights_.inputs;
+    const int128 unit = int128{2} * greater(weights_.inputs, weights_.outputs);
+    return exact == static_cast<std::int64_t>(whole) * unit ? whole : rounded;
+  }
+
   /// One window serves every output. Taps that always meet the same input are added first, so it is
   /// at most twice as long as the axis.
   template <class Tap>
@@ -199,22 +217,28 @@ class weight_builder {
       folded[place] = folded[place] + tap(k).value;
       all = all + tap_totals(tap(k), place);
     }
-    require_finite(all);
+    require_usable(all);
     if (n > 0)
       add_own_weights(0, n, -(length / 2), all, divisor_for(all, 0),
                       [&](std::int64_t k) { return given_tap(folded[k].value()); });
     return static_cast<axis_weights&&>(weights_);
   }
 
-  void require_finite(const tap_totals& totals) const {
+  void require_usable(const tap_totals& totals) const {
     if (!is_finite(totals.total.sum))
       fail<std::invalid_argument>(function_, "weights and their sums must be finite");
+    if (std::same_as<G, no_weight_guard> && which_ != taps_kind::raw &&
+        absolute(totals.total.value()) <= totals.noise) {
+      fail<std::invalid_argument>(
+          function_,
+          "weights that sum to 0 cannot be normalized, so pass gd::taps::raw, or a guard");
+    }
   }
 
   /// What the taps of an output are divided by: their sum, or else the reciprocal of what the guard
   /// puts for its reciprocal. Dividing rounds once less than multiplying by the reciprocal does.
   double divisor_for(const tap_totals& totals, std::int64_t output) {
-    require_finite(totals);
+    require_usable(totals);
     if (which_ == taps_kind::raw) return 1;
     double sum = totals.total.value();
     if (totals.magnitude > 0 && absolute(sum) <= totals.noise) {

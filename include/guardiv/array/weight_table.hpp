@@ -17,7 +17,8 @@ template <policy... Ps>
 auto builder_for(const char* function, std::int64_t inputs, std::int64_t outputs,
                  const Ps&... policies) {
   accepts<kind::guard, kind::taps, kind::border>::check<Ps...>();
-  return weight_builder(function, inputs, outputs, pick<kind::guard>(guard{}, policies...),
+  return weight_builder(function, inputs, outputs,
+                        pick<kind::guard>(no_weight_guard{}, policies...),
                         pick<kind::taps>(taps::in_bounds, policies...).which,
                         pick<kind::border>(border_policy{}, policies...));
 }

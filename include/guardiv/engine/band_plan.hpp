@@ -42,9 +42,11 @@ struct band_plan {
       const std::int64_t shrink = greater<std::int64_t>(in.shape[axis] / out.shape[axis], 1);
       // The inputs that two bands share go through the earlier passes twice, so after the first
       // pass a band is at least as long as a window.
-      const std::int64_t least = axis > first_axis ? greater(group, taps / shrink)
-                                 : large           ? 1
-                                                   : group;
+      // Each band copies what it needs of a border, which a long one makes worth sharing.
+      const bool long_border = w != nullptr && w->has_border() && 2 * taps > in.shape[axis];
+      const std::int64_t least = axis > first_axis       ? greater(group, taps / shrink)
+                                 : large && !long_border ? 1
+                                                         : group;
       std::int64_t height = greater(band_size / slice / (w == nullptr ? 1 : shrink), least);
       if (height > group) height -= height % group;
       heights[axis] = lesser(height, out.shape[axis]);

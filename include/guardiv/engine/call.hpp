@@ -60,12 +60,15 @@ axis_set item_axes(const char* function, const X& x, const axes& list) {
   return resolve_axes(function, list.list(), shape_of(function, x));
 }
 
+template <class X>
+inline constexpr bool has_vectors = components_of<item_t<const X>> != 0;
+
 /// What the arguments of a call refer to. Its result is an item, a tensor, or a reference to the
 /// caller's `out`.
-template <class X, class Mask, class Result>
+template <class X, element In, class Mask, class Result>
 struct call_storage {
-  source<X> given;
-  source<Mask> given_mask;
+  source<X, In> given;
+  source<Mask, In, has_vectors<X>> given_mask;
   Result held;
 
   /// The mask, once it is known to fit; or null.
@@ -79,18 +82,14 @@ struct call_storage {
   }
 };
 
-template <class X, class Mask, class Result>
-class call : call_storage<X, Mask, Result>,
-             public arguments<element_t<const X>, element_t<Result>> {
+template <class X, element In, class Mask, class Result>
+class call : call_storage<X, In, Mask, Result>, public arguments<In, element_t<Result>> {
  public:
   /// `make()` gives the result.
   template <class Make, class... Ps>
   call(const char* name, const X& x, axis_set set, result_axes rule, const Make& make,
        const Ps&... policies)
-      : call_storage<X, Mask, Result>{{name, x},
-                                      {name, mask_among(policies...),
-                                       components_of<item_t<const X>> != 0},
-                                      make()},
+      : call_storage<X, In, Mask, Result>{{name, x}, {name, mask_among(policies...)}, make()},
         call::arguments{{name, this->given, set, operand_of(this->held), this->mask_for(name),
                          workers_for(policies...)}} {
     fit_output(name, this->result_array, this->values.shape, set, rule);
@@ -102,13 +101,10 @@ class call : call_storage<X, Mask, Result>,
 };
 
 /// The values and the mask of a call whose outputs have a shape of their own.
-template <class X, class... Ps>
-struct given_arrays : call_storage<X, mask_t<Ps...>, no_mask>, call_arrays {
+template <class X, element In, class... Ps>
+struct given_arrays : call_storage<X, In, mask_t<Ps...>, no_mask>, call_arrays {
   given_arrays(const char* name, const X& x, const guardiv::axes& list, const Ps&... policies)
-      : call_storage<X, mask_t<Ps...>, no_mask>{{name, x},
-                                                {name, mask_among(policies...),
-                                                 components_of<item_t<const X>> != 0},
-                                                {}},
+      : call_storage<X, In, mask_t<Ps...>, no_mask>{{name, x}, {name, mask_among(policies...)}, {}},
         call_arrays{name, this->given,          item_axes(name, x, list),
                     {},   this->mask_for(name), workers_for(policies...)} {}
 
@@ -125,10 +121,10 @@ class call_reader {
  public:
   template <class X, policy... Ps>
   static auto read(const char* function, const X& x, const Ps&... policies) {
-    const axis_set all = (axis_set{1} << shape_of(function, x).size()) - 1;
+    const axis_set all = all_axes(function, x);
     if constexpr (rule<Ps...>() == result_axes::dropped) {
       using Item = item_of<Number, item_t<const X>>;
-      return call<X, mask_t<Ps...>, Item>(
+      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item>(
           function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
     } else {
       return to_tensor(function, x, all, policies...);
@@ -143,13 +139,34 @@ class call_reader {
   template <class X, array_like Out, policy... Ps>
   static auto read(const char* function, const X& x, const axes& list, Out& out,
                    const Ps&... policies) {
-    require_like_items<const X, Out>();
-    return call<X, mask_t<Ps...>, Out&>(
-        function, x, item_axes(function, x, list), rule<Ps...>(), [&]() -> Out& { return out; },
-        policies...);
+    return to_out(function, x, item_axes(function, x, list), out, policies...);
+  }
+
+  /// A row operation's `out` needs no axes before it.
+  template <class X, array_like Out, policy... Ps>
+  requires Whole static auto read(const char* function, const X& x, Out& out,
+                                  const Ps&... policies) {
+    return to_out(function, x, all_axes(function, x), out, policies...);
   }
 
  private:
+  template <class X>
+  static axis_set all_axes(const char* function, const X& x) {
+    static_assert(
+        !Whole || !has_vectors<X>,
+        "guardiv: for small vectors, pass gd::components(x) and gd::axes{-1} to work on each "
+        "vector, or x and gd::axes{0} to work across the array.");
+    return (axis_set{1} << shape_of(function, x).size()) - 1;
+  }
+
+  template <class X, class Out, policy... Ps>
+  static auto to_out(const char* function, const X& x, axis_set set, Out& out,
+                     const Ps&... policies) {
+    require_like_items<const X, Out>();
+    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&>(
+        function, x, set, rule<Ps...>(), [&]() -> Out& { return out; }, policies...);
+  }
+
   template <class... Ps>
   static constexpr auto rule() {
     accepts<kind::execution, kind::mask, Kinds...>::template check<Ps...>();
@@ -165,7 +182,8 @@ class call_reader {
       return Result(for_overwrite{function}, reduced_shape(shape_of(function, x), Whole ? 0 : set,
                                                            rule<Ps...>() == result_axes::kept));
     };
-    return call<X, mask_t<Ps...>, Result>(function, x, set, rule<Ps...>(), make, policies...);
+    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result>(function, x, set, rule<Ps...>(), make,
+                                                             policies...);
   }
 };
 
@@ -188,9 +206,20 @@ auto row_call(const char* function, Args&... args) {
   return read_call<call_reader<Number, true, Kinds...>>(function, args...);
 }
 
-/// The numbers of an array as its owner names them, once they are known to be numbers.
-template <class X>
-using given_t = std::conditional_t<sizeof(element_t<const X>) != 0, number_t<const X>, void>;
+/// `input_t`, but as the owner of an array names its numbers.
+template <class X, class... Args>
+using given_t = std::conditional_t<formula<X>, input_t<X, Args...>, number_t<const X>>;
+
+/// The one axis of a function that takes no more, as a number or as `gd::axes`.
+template <class Axis>
+concept one_axis = std::integral<Axis> || std::same_as<Axis, axes>;
+
+template <one_axis Axis>
+axes single_axis(const char* function, const Axis& axis) {
+  const axes list{axis};
+  if (list.list().size() != 1) fail<shape_error>(function, "it takes one axis, not ", list.list());
+  return list;
+}
 
 template <element In, class... Args>
 inline constexpr presence presence_for = static_cast<presence>(

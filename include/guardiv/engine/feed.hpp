@@ -5,6 +5,7 @@
 #include <guardiv/kernel/copy.hpp>
 #include <guardiv/kernel/map.hpp>
 #include <guardiv/plan/loop_nest.hpp>
+#include <guardiv/plan/order.hpp>
 
 // Kernels take contiguous rows of one type. Any other operand is staged: it passes, block by block,
 // through scratch memory, so that a kernel is compiled once and not for every layout and mix of
@@ -81,6 +82,15 @@ inline bool is_dense(const plane& p, std::int64_t rows, std::int64_t columns, st
   return (p.column == size || columns == 1) && (p.row == columns * size || rows == 1);
 }
 
+/// Fills a line with an element of `size` bytes.
+inline void fill_line(std::byte* to, const std::byte* element, std::int64_t size) {
+  const std::uint64_t word = size == 1   ? read<std::uint8_t>(element) * 0x0101010101010101U
+                             : size == 2 ? read<std::uint16_t>(element) * 0x0001000100010001U
+                             : size == 4 ? read<std::uint32_t>(element) * 0x0000000100000001U
+                                         : read<std::uint64_t>(element);
+  for (int at = 0; at < line_bytes; at += 8) write(to + at, word);
+}
+
 /// Moves a block of `x` between its array and dense rows of the kernel's type, in the direction
 /// that `x.convert` has. Where the array's side is scattered, it goes by way of dense rows in
 /// `spare`.
@@ -90,15 +100,15 @@ GUARDIV_NOINLINE inline void transfer(const feed& x, bool to_array, plane to, pl
   // A conversion of shorter rows would be all tail.
   constexpr std::int64_t shortest = 16;
   const std::int64_t size = x.array->element_size;
-  plane& near = to_array ? to : from;
-  const plane in_array = near;
-  const bool scattered =
-      near.column != size || (columns < shortest && !is_dense(near, rows, columns, size));
-  if (scattered) near = dense(spare, columns, size);
-  if (scattered && !to_array) run_kernel(x.copy, nullptr, rows, columns, near, in_array);
-  const bool flat = near.row == columns * size;
+  plane& array_side = to_array ? to : from;
+  const plane in_array = array_side;
+  const bool scattered = array_side.column != size ||
+                         (columns < shortest && !is_dense(array_side, rows, columns, size));
+  if (scattered) array_side = dense(spare, columns, size);
+  if (scattered && !to_array) run_kernel(x.copy, nullptr, rows, columns, array_side, in_array);
+  const bool flat = array_side.row == columns * size;
   run_kernel(x.convert, nullptr, flat ? 1 : rows, flat ? rows * columns : columns, to, from);
-  if (scattered && to_array) run_kernel(x.copy, nullptr, rows, columns, in_array, near);
+  if (scattered && to_array) run_kernel(x.copy, nullptr, rows, columns, in_array, array_side);
 }
 
 /// The buffer of one operand. It remembers what it holds, so a broadcast block is staged once.

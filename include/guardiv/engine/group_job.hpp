@@ -6,6 +6,10 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+inline void refuse_denominator(const char* function, std::int64_t output) {
+  refuse_division(function, output, false);
+}
+
 /// A reduction or a row operation with its types erased.
 struct group_job {
   const char* function;
@@ -30,7 +34,7 @@ struct group_job {
   /// find an error before `out` is touched. This lowers `least` to the number of each output that
   /// it refuses, and `refuse` then throws for the least of all.
   void (*on_trial)(const void* self, group& g, std::int64_t& least) = nullptr;
-  void (*refuse)(const char* function, std::int64_t output) = nullptr;
+  void (*refuse)(const char* function, std::int64_t output) = &refuse_denominator;
   const fused_kernels* fused = nullptr;
 };
 
@@ -99,10 +103,7 @@ void for_each_group(const group_job& job, const reduction_loops& loops, const si
       });
 }
 
-/// For a job that has at least one output.
-GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
-  scratch_memory memory;
-  scratch room = memory.all();
+GUARDIV_NOINLINE inline void run_groups_in(const group_job& job, scratch room) {
   const dims& shape = job.inputs[0]->shape;
   // In place of addresses, these give each element's position among those of its output, and each
   // output's number.
@@ -156,6 +157,16 @@ GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
     if (least != limits<std::int64_t>::max()) job.refuse(job.function, least);
     if (!trial) return;
   }
+}
+
+/// For a job that has at least one output.
+GUARDIV_NOINLINE inline void run_groups(const group_job& job) {
+  const auto arrays_of = [](const strided* x) {
+    return x != nullptr && x->made != nullptr ? x->made->count : 0;
+  };
+  int arrays = arrays_of(job.mask);
+  for (int k = 0; k < job.input_count; ++k) arrays += arrays_of(job.inputs[k]);
+  with_scratch(arrays, [&](scratch room) { run_groups_in(job, room); });
 }
 
 /// Lowers `least`, which threads share.

@@ -55,8 +55,8 @@ inline bool lies_beside(const strided& x, const strided& out, int axis) {
   const std::intptr_t gap =
       reinterpret_cast<std::intptr_t>(x.data) - reinterpret_cast<std::intptr_t>(out.data);
   const bool apart = gap >= count * out.element_size || -gap >= count * x.element_size;
-  return (apart || (gap == 0 && x.element_size == out.element_size)) && out.strides[axis] == 1 &&
-         broadcast_stride(x, axis, out.shape.size()) == 1;
+  return (apart || (gap == 0 && x.element_size == out.element_size)) && x.made == nullptr &&
+         out.strides[axis] == 1 && broadcast_stride(x, axis, out.shape.size()) == 1;
 }
 
 /// Whether `R` can summarize a lone row, by `summarize_alone(row, summary)`. That says no

@@ -21,6 +21,17 @@ feed feed_for(const operand<T, Lone>& x) {
   }
 }
 
+/// An array of a formula, where that keeps it.
+template <element T>
+struct formula_array {
+  const strided& array;
+};
+
+template <class Form, bool Output, element T>
+feed feed_for(formula_array<T> x) {
+  return input_as<Form, T>(x.array);
+}
+
 template <class Form, bool Output>
 feed feed_for(no_operand /*x*/) {
   return {};
@@ -77,8 +88,7 @@ inline bool endangers(const strided& out, const strided& x) {
 }
 
 GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
-  scratch_memory memory;
-  walk(job, shape, memory.all());
+  with_scratch(job.count - job.outputs, [&](scratch room) { walk(job, shape, room); });
 }
 
 /// How to treat memory in a map that fills `out`. What has just been read is in the cache already,

@@ -18,9 +18,6 @@ struct map_job {
   kernel by_rows = nullptr;
   workers threads = {};
   traffic memory = traffic::cached;
-  /// For a kernel that adds rows up, whose plan must say where blocks end.
-  std::int64_t block_bytes = stage_bytes;
-  bool deep = true;
 
   /// The array whose strides order the loops: the first output, or else the first input.
   [[nodiscard]] const strided& leader() const {
@@ -76,7 +73,8 @@ class map_walker {
       widest = greater(widest, greater(x.widest(), x.row_size));
     }
     if (stages == 0) return;
-    const std::int64_t bytes = lesser(job.block_bytes, room.left() / (stages + 1) & -64);
+    const std::int64_t bytes =
+        greater<std::int64_t>(lesser(stage_bytes, room.left() / (stages + 1) & -64), 8 * long_row);
     spare_ = room.take(bytes);
     for (int k = 0; k < job.count; ++k) {
       if (ports_[k].staged) ports_[k].buffer.memory = room.take(bytes);
@@ -152,8 +150,7 @@ class map_walker {
            planes_,
            planes_ + job_.outputs,
            job_.parameters,
-           job_.memory,
-           job_.deep};
+           job_.memory};
     for (int k = 0; k < job_.count; ++k) {
       const feed& x = job_.feeds[k];
       port& at = ports_[k];

@@ -114,15 +114,15 @@ struct outputs {
 
   /// Elements [first, first + n) of all outputs, as dense rows of the kernel's type that are taken
   /// from `from`. A row is an output, or if `turned`, one element of every output. The line before
-  /// them and the line after may be read.
+  /// them and the line after repeat the first, so that idle lanes raise no flag of their own.
   GUARDIV_NOINLINE plane fetch(const feed& x, const site& at, std::int64_t first, std::int64_t n,
                                bool turned, scratch& from) const {
     const std::int64_t bytes = size * n * x.size;
     std::byte* const data = from.take(bytes + 2 * line_bytes) + line_bytes;
-    __builtin_memset(data - line_bytes, 0, line_bytes);
-    __builtin_memset(data + bytes, 0, line_bytes);
     const plane to = dense(data, turned ? size : n, x.size);
     fill(to, x, at, {first, n, turned}, from);
+    fill_line(data - line_bytes, data, x.size);
+    fill_line(data + bytes, data, x.size);
     return to;
   }
 

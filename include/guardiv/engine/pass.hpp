@@ -89,7 +89,7 @@ struct pass {
               std::int64_t pitch, kernel work) const {
     const plane to = totals.from(0, first);
     const plane from[] = {states, {nullptr, pitch, 0}};
-    work({blocks, count, &to, from, parameters, traffic::cached, true, fresh});
+    work({blocks, count, &to, from, parameters, traffic::cached, fresh});
   }
 };
 

@@ -66,8 +66,25 @@ concept has_finish = requires(const R& r, group& g, const elements& all) {
 template <class R>
 concept reduction_description = summarizes<R> && has_finish<R>;
 
-/// The job of a description, whose outputs are summarized by `R`. A trial refuses each output for
+template <class D, class R>
+concept may_refuse = requires(const D& d, const R& r, group& g, const elements& all) {
+  d.refuses(summary_in(r, g), all);
+};
+
+/// The trial of a description, whose outputs are summarized by `R`. It refuses each output for
 /// which `refuses(summary, elements)` holds.
+template <class D, class R, element... Ins>
+void try_group(const void* self, group& g, std::int64_t& least) {
+  if constexpr (may_refuse<D, R>) {
+    const D& d = *static_cast<const D*>(self);
+    const auto summaries = summarize<Ins...>(static_cast<const R&>(d), g);
+    for (std::int64_t i = 0; i < g.size; ++i) {
+      if (d.refuses(summaries[i], {g, i})) note_refusal(g, i, least);
+    }
+  }
+}
+
+/// The job of such a description.
 template <class R, element... Ins, class D>
 group_job job_for(const D& description, const call_arrays& call, const strided* const* inputs,
                   int input_count, void (*finish)(const void*, group&)) {
@@ -81,21 +98,8 @@ group_job job_for(const D& description, const call_arrays& call, const strided* 
   }
   if constexpr (accumulator<accumulator_t<R>>)
     job.uses_positions = accumulator_t<R>::uses_positions;
-  if constexpr (requires(const R& r, group& g, const elements& all) {
-                  description.refuses(summary_in(r, g), all);
-                }) {
-    job.on_trial = [](const void* self, group& g, std::int64_t& least) {
-      const D& d = *static_cast<const D*>(self);
-      const auto summaries = summarize<Ins...>(static_cast<const R&>(d), g);
-      for (std::int64_t i = 0; i < g.size; ++i) {
-        if (d.refuses(summaries[i], {g, i})) note_refusal(g, i, least);
-      }
-    };
-    job.refuse = [](const char* name, std::int64_t output) {
-      if constexpr (requires { &D::refuse; }) D::refuse(name, output);
-      refuse_division(name, output, false);
-    };
-  }
+  if constexpr (may_refuse<D, R>) job.on_trial = &try_group<D, R, Ins...>;
+  if constexpr (requires { &D::refuse; }) job.refuse = &D::refuse;
   return job;
 }
 

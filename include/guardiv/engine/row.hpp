@@ -209,21 +209,15 @@ bool run_alone(const D& d, const arguments<In, Out>& call, const strided* const*
   return false;
 }
 
-template <presence P, element... More, row_description D, element In, element Out>
-void run_rows_on(const D& description, const arguments<In, Out>& call,
-                 const strided* const* inputs) {
+template <presence P = presence::all, row_description D, element In, element Out, element... More>
+void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
+  const strided* const inputs[] = {&call.values, &more...};
   if (!run_alone<P, More...>(description, call, inputs) && call.has_outputs())
     run_rows_into_output(row_job<P, More...>(description, call, inputs), copier<Out>());
 }
 
-template <presence P = presence::all, row_description D, element In, element Out, element... More>
-void run_rows(const D& description, const arguments<In, Out>& call, const operand<More>&... more) {
-  const strided* const inputs[] = {&call.values, &more...};
-  run_rows_on<P, More...>(description, call, inputs);
-}
-
 /// What a row operation on an array returns.
-template <class X, class T = given_t<X>>
+template <element T>
 using normalized_t = std::conditional_t<floating<T>, T, compute_t<T>>;
 
 template <class... Ms>

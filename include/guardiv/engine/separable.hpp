@@ -2,6 +2,7 @@
 
 #include <guardiv/engine/band_plan.hpp>
 #include <guardiv/engine/map.hpp>
+#include <guardiv/engine/separable_job.hpp>
 #include <guardiv/kernel/weigh.hpp>
 
 // Applies a weight table to each of some axes. The output is made a band of rows at a time: the
@@ -9,44 +10,6 @@
 // in the cache. Nothing here depends on the types of the arrays.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
-
-struct separable_job {
-  /// They are read and written as the compute type.
-  feed in;
-  feed out;
-  /// For each axis, or null.
-  const axis_weights* weights[max_axes] = {};
-  /// Kernels on the compute type.
-  kernel weigh;
-  kernel copy;
-  kernel pass_on;
-  /// Weighs the input's own type.
-  kernel weigh_input;
-  /// For a filter that skips NaN: the conversion for each `reading`, and the division that fills
-  /// the holes, if there is one.
-  kernel readings[3] = {};
-  kernel divide = nullptr;
-  const void* divide_parameters = nullptr;
-};
-
-/// What a filter that fills holes needs besides, if some of its weights are negative.
-struct signed_weights {
-  explicit signed_weights(const separable_job& job) {
-    const double roundoff = job.in.size == 4 ? 0x1p-24 : 0x1p-53;
-    for (int axis = 0; job.divide != nullptr && axis < max_axes; ++axis)
-      needed = needed || (job.weights[axis] != nullptr && job.weights[axis]->has_negatives);
-    for (int axis = 0; needed && axis < max_axes; ++axis) {
-      if (job.weights[axis] == nullptr) continue;
-      magnitudes[axis] = &(copies[axis] = job.weights[axis]->magnitudes());
-      if (copies[axis].cancelled_within > 0) noise += copies[axis].cancelled_within + 16 * roundoff;
-    }
-  }
-
-  bool needed = false;
-  axis_weights copies[max_axes];
-  const axis_weights* magnitudes[max_axes] = {};
-  double noise = 0;
-};
 
 /// One thread's buffers, and the passes between them.
 class band_worker {
@@ -99,6 +62,7 @@ class band_worker {
     unsigned_weight_sums,
     hole_sums,
     extended,
+    extended_rows,
     slots
   };
 
@@ -178,29 +142,46 @@ class band_worker {
     return band;
   }
 
-  /// Copies each stretch of an axis in which the border walks the input at one pace.
-  void extend(strided& to, strided& from, int axis) const {
-    if (axis == to.shape.size()) return copy_array(job_.in.copy, to, from);
-    const int own = plan_.first_axis + axis;
-    const axis_weights* const weights = job_.weights[plan_.order[own]];
+  /// `count` positions from `first` on in some stretch, which are the inputs from `start` on, at a
+  /// pace of -1, 0 or 1.
+  struct border_run {
+    std::int64_t first;
+    std::int64_t count;
+    std::int64_t start;
+    std::int64_t pace;
+  };
+
+  /// Cuts positions of an axis into runs in which the border walks the input at one pace.
+  template <class Visit>
+  void for_each_run(int axis, const stretch& positions, const Visit& visit) const {
+    const axis_weights* const weights = job_.weights[plan_.order[axis]];
     const auto source = [&](std::int64_t i) {
-      i += inputs_[own].first;
+      i += positions.first;
       return weights == nullptr ? i : weights->border.inside(i, weights->inputs);
     };
-    std::byte* const target = to.data;
-    std::byte* const origin = from.data;
-    for (std::int64_t i = 0, n = 0, count = inputs_[own].count; i < count; i += n) {
+    for (std::int64_t i = 0, n = 0, count = positions.count; i < count; i += n) {
       const std::int64_t start = source(i);
       const std::int64_t pace =
           i + 1 < count && unsigned_abs(source(i + 1) - start) <= 1 ? source(i + 1) - start : 0;
-      n = pace == 1 ? lesser(count - i, plan_.in.shape[own] - start) : 1;
+      n = pace == 1 ? lesser(count - i, plan_.in.shape[axis] - start) : 1;
       while (i + n < count && source(i + n) == start + n * pace) ++n;
-      to.shape[axis] = from.shape[axis] = n;
-      from.strides[axis] = pace * plan_.in.strides[own];
-      to.data = target + i * to.strides[axis] * to.element_size;
-      from.data = origin + start * plan_.in.strides[own] * from.element_size;
-      extend(to, from, axis + 1);
+      visit(border_run{i, n, start, pace});
     }
+  }
+
+  /// Copies the inputs of the band, from this axis in.
+  void extend(strided& to, strided& from, int axis) const {
+    if (axis == to.shape.size()) return copy_array(job_.in.copy, to, from);
+    const int own = plan_.first_axis + axis;
+    std::byte* const target = to.data;
+    std::byte* const origin = from.data;
+    for_each_run(own, inputs_[own], [&](const border_run& run) {
+      to.shape[axis] = from.shape[axis] = run.count;
+      from.strides[axis] = run.pace * plan_.in.strides[own];
+      to.data = target + run.first * to.strides[axis] * to.element_size;
+      from.data = origin + run.start * plan_.in.strides[own] * from.element_size;
+      extend(to, from, axis + 1);
+    });
     to.data = target;
     from.data = origin;
   }
@@ -210,10 +191,10 @@ class band_worker {
     for (int axis = plan_.order.size() - 1; axis >= 0; band /= plan_.bands_along(axis--)) {
       const std::int64_t begin = band % plan_.bands_along(axis) * plan_.heights[axis];
       const std::int64_t end = lesser(begin + plan_.heights[axis], plan_.out.shape[axis]);
-      inputs_[axis] = outputs_[axis] = {begin, end - begin};
+      reach_[axis] = inputs_[axis] = outputs_[axis] = {begin, end - begin};
       const axis_weights* weights = job_.weights[plan_.order[axis]];
       if (weights == nullptr) continue;
-      inputs_[axis] = {0, weights->inputs};
+      reach_[axis] = inputs_[axis] = {0, weights->inputs};
       if (end - begin == weights->outputs && !weights->has_border()) continue;
       std::int64_t low = weights->inputs - 1;
       std::int64_t high = weights->has_border() ? limits<std::int32_t>::lowest() : 0;
@@ -223,7 +204,8 @@ class band_worker {
         low = lesser(low, w->input + greater<std::int64_t>(begin - w->output, 0));
         high = greater(high, w->input + w->count + lesser(w->length, end - w->output) - 1);
       }
-      inputs_[axis] = {low, greater<std::int64_t>(high - low, 1)};
+      reach_[axis] = {low, greater<std::int64_t>(high - low, 1)};
+      if (reach_[axis].count <= weights->inputs) inputs_[axis] = reach_[axis];
     }
   }
 
@@ -255,17 +237,21 @@ class band_worker {
       --left;
       const std::int64_t inputs = shape[i];
       const std::int64_t after = element_count(shape) / before / inputs;
-      const stretch made = outputs_[plan_.first_axis + i];
+      const int axis = plan_.first_axis + i;
+      const stretch made = outputs_[axis];
       shape[i] = made.count;
       std::byte* to = next_room(element_count(shape));
       const void* numbers = tables[i]->doubles.data();
       if (size_ == 4) numbers = tables[i]->floats.data();
       const weighing part{tables[i]->window_of(made.first), numbers, made.first,
-                          inputs_[plan_.first_axis + i].first};
+                          reach_[axis].first};
+      border_.clear();
+      if (reach_[axis].count > inputs)
+        for_each_run(axis, reach_[axis], [&](const border_run& run) { border_.push_back(run); });
       if (i == 0 && as_it_lies) {
         const std::int64_t size = in.array->element_size;
-        run_kernel(job_.weigh_input, &part, made.count, after, dense(to, after, size_),
-                   {current, in.array->strides[0] * size, size});
+        weigh(job_.weigh_input, job_.in.copy, part, made.count, after, dense(to, after, size_),
+              {current, in.array->strides[0] * size, size});
       } else {
         const bool turn = after < 16 && before >= 4 && tables[i]->varies();
         weigh_rows(part, dense(to, shape[i] * after, size_), dense(current, inputs * after, size_),
@@ -276,17 +262,39 @@ class band_worker {
     return current;
   }
 
+  /// Makes rows of `to` from those of `from`. If the pass has a border of its own, they are
+  /// extended first, in pieces that stay in the cache.
+  void weigh(kernel work, kernel copy, const weighing& part, std::int64_t rows, std::int64_t width,
+             const plane& to, const plane& from) {
+    if (border_.size() == 0) return run_kernel(work, &part, rows, width, to, from);
+    const border_run& last = border_[border_.size() - 1];
+    const std::int64_t reach = last.first + last.count;
+    const std::int64_t piece = greater(band_plan::band_size / reach & -32, band_plan::group);
+    for (std::int64_t c = 0, n = 0; c < width; c += n) {
+      n = lesser(piece, width - c);
+      const plane whole = dense(room(extended_rows, reach * n), n, from.column);
+      for (std::int64_t k = 0; k < border_.size(); ++k) {
+        const border_run& run = border_[k];
+        const plane source{from.at(run.start, c), run.pace * from.row, from.column};
+        const bool flat = source.row == whole.row;
+        run_kernel(copy, nullptr, flat ? 1 : run.count, flat ? run.count * n : n,
+                   whole.from(run.first, 0), source);
+      }
+      run_kernel(work, &part, rows, n, to.from(0, c), whole);
+    }
+  }
+
   /// Weighs along each of `count` rows, whose positions have `after` numbers each. If `turn`,
   /// groups of rows are transposed first, so that the lanes run across them.
   void weigh_rows(const weighing& part, const plane& to, const plane& from, std::int64_t count,
                   std::int64_t after, bool turn) {
     const std::int64_t inputs = from.row / size_;
     const std::int64_t outputs = to.row / size_;
-    const auto weigh = [&](std::byte* target, std::byte* source, std::int64_t width) {
-      run_kernel(job_.weigh, &part, outputs / after, width, dense(target, width, size_),
-                 dense(source, width, size_));
+    const auto along = [&](std::byte* target, std::byte* source, std::int64_t width) {
+      weigh(job_.weigh, job_.copy, part, outputs / after, width, dense(target, width, size_),
+            dense(source, width, size_));
     };
-    for (std::int64_t r = 0; !turn && r < count; ++r) weigh(to.at(r), from.at(r), after);
+    for (std::int64_t r = 0; !turn && r < count; ++r) along(to.at(r), from.at(r), after);
     for (std::int64_t r = 0; turn && r < count; r += band_plan::group) {
       const std::int64_t n = lesser(band_plan::group, count - r);
       const plane source = dense(room(turned, inputs * n), n, size_);
@@ -297,7 +305,7 @@ class band_worker {
         run_kernel(job_.copy, nullptr, lesser(piece, inputs - c), n, source.from(c, 0),
                    {from.at(r, c), size_, from.row});
       }
-      weigh(target.data, source.data, after * n);
+      along(target.data, source.data, after * n);
       for (std::int64_t c = 0; c < outputs; c += piece) {
         run_kernel(job_.copy, nullptr, n, lesser(piece, outputs - c), to.from(r, c),
                    {target.at(c), size_, target.row});
@@ -312,21 +320,27 @@ class band_worker {
   std::int64_t size_;
   buffer buffers_[slots];
   std::int64_t capacity_[slots] = {};
+  /// The positions that the windows of the band reach, and those that it holds. Where they reach
+  /// more than the axis has, the band holds just the axis, and its pass adds the border.
+  stretch reach_[max_axes] = {};
   stretch inputs_[max_axes] = {};
   stretch outputs_[max_axes] = {};
+  sequence<border_run> border_;
 };
 
 /// For arrays of rank 1 or more that are not empty and do not overlap.
 GUARDIV_NOINLINE inline void run_separable(const separable_job& job, const workers& threads) {
   const band_plan plan(*job.in.array, *job.out.array, job.weights);
   const signed_weights signs(job);
-  scratch_memory memory;
   const std::int64_t work = element_count(plan.in.shape) + element_count(plan.out.shape);
-  threads.share(threads.pieces_for(4 * work * job.in.size, plan.bands), plan.bands, memory.all(),
-                [&](std::int64_t begin, std::int64_t end, scratch room) {
-                  band_worker worker(job, plan, signs, room);
-                  for (std::int64_t band = begin; band < end; ++band) worker.run(band);
-                });
+  const auto run_bands = [&](std::int64_t begin, std::int64_t end, scratch room) {
+    band_worker worker(job, plan, signs, room);
+    for (std::int64_t band = begin; band < end; ++band) worker.run(band);
+  };
+  with_scratch(0, [&](scratch room) {
+    threads.share(threads.pieces_for(4 * work * job.in.size, plan.bands), plan.bands, room,
+                  run_bands);
+  });
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -11,6 +11,10 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// A call's working memory. With the frames around it, it fits a thread that has 64 KB of stack.
 inline constexpr std::int64_t scratch_bytes = 36 << 10;
 
+/// Longer formulas take that much of the caller's stack themselves, so their calls work on the
+/// heap.
+inline constexpr int most_arrays_beside_scratch = 6;
+
 /// What a map stages of one operand at a time. Four such blocks fit the first cache.
 inline constexpr std::int64_t stage_bytes = 8 << 10;
 
@@ -74,7 +78,7 @@ inline constexpr int most_formula_arrays = 16;
 
 /// Those that the kernel of a sum reads itself.
 inline constexpr int most_fused_arrays = 6;
-/// Those of one reduction: its own, and those of formulas for its values, its weights and its mask.
-inline constexpr int most_arrays = 8 + 3 * most_formula_arrays;
+/// Those of one reduction: its own, and those of formulas for its values, mask, gain and bias.
+inline constexpr int most_arrays = 8 + 4 * most_formula_arrays;
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

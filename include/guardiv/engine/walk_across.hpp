@@ -66,7 +66,10 @@ class across_walk {
 
   [[nodiscard]] way way_of(int k) const {
     const site& at = pass_.site_of(o_, k);
-    bool shared = k > 0 && at.output == 0 && (!narrow_ || o_.size == o_.width);
+    // The idle lanes of narrow rows hold the next element, which a formula must not mix with this
+    // one.
+    bool shared = k > 0 && at.output == 0 &&
+                  (!narrow_ || (o_.size == o_.width && o_.loops->fused == nullptr));
     for (int i = 0; at.array->made != nullptr && i < at.array->made->count; ++i)
       shared = shared && (&at)[at.leaves + i].output == 0;
     if (shared) return way::shared;
@@ -164,7 +167,7 @@ class across_walk {
     const branch work{leaves, merges, o_.width * states[0].column, offsets_};
     kernels_.across(
         {narrow_ ? 1 : rows_, narrow_ ? greater(o_.size, pass_.register_lanes()) : o_.width, states,
-         inputs_, pass_.parameters, o_.memory, true, false,
+         inputs_, pass_.parameters, o_.memory, false,
          leaves == 0 ? numbering{} : pass_.positions_from(o_, begin + elements[0]), &work});
     if (merges == 0 || finishes) return;
     stack_[height] = stack_[height - merges];
@@ -177,15 +180,8 @@ class across_walk {
     inputs_[k] = {room.take(rows_ * most_leaves * line_bytes), most_leaves * line_bytes, 0};
     for (int i = 0; i < leaves; ++i) {
       offsets_[k * most_leaves + i] = i * line_bytes;
-      for (std::int64_t r = 0; r < rows_; ++r) {
-        const std::byte* const from = shared_[k].at(r) + elements[i] * size;
-        const std::uint64_t word = size == 1   ? read<std::uint8_t>(from) * 0x0101010101010101U
-                                   : size == 2 ? read<std::uint16_t>(from) * 0x0001000100010001U
-                                   : size == 4 ? read<std::uint32_t>(from) * 0x0000000100000001U
-                                               : read<std::uint64_t>(from);
-        for (int at = 0; at < line_bytes; at += 8)
-          write(inputs_[k].at(r) + i * line_bytes + at, word);
-      }
+      for (std::int64_t r = 0; r < rows_; ++r)
+        fill_line(inputs_[k].at(r) + i * line_bytes, shared_[k].at(r) + elements[i] * size, size);
     }
   }
 
@@ -194,12 +190,12 @@ class across_walk {
     const feed& x = pass_.feeds[k];
     const std::int64_t pitch = o_.size * x.size;
     inputs_[k] = dense(room.take(leaves * pitch + line_bytes), o_.width, x.size);
-    __builtin_memset(inputs_[k].data + leaves * pitch, 0, line_bytes);
     for (int i = 0; i < leaves; ++i) {
       offsets_[k * most_leaves + i] = i * pitch;
       o_.fill(dense(inputs_[k].data + i * pitch, o_.size, x.size), x, pass_.site_of(o_, k),
               {begin + elements[i], 1, true}, room);
     }
+    if (leaves > 0) fill_line(inputs_[k].data + leaves * pitch, inputs_[k].data, x.size);
   }
 
   pass pass_;

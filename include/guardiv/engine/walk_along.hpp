@@ -93,7 +93,7 @@ class along_walk {
       inputs[pass_.inputs] = pass_.centres_from(top, 1);
       const plane to = absorbs ? states : pass_.totals.from(0, top);
       kernels_.along({rows, n, &to, inputs, pass_.parameters, in_turn ? o_.memory : traffic::cached,
-                      true, false, pass_.positions_from(o_, begin)});
+                      false, pass_.positions_from(o_, begin)});
       if (absorbs)
         pass_.absorb(top, rows, {states.data, states.row, (in_turn ? 1 : blocks) * states.column},
                      blocks, (in_turn ? rows : 1) * states.column, kernels_.absorb);
@@ -116,10 +116,10 @@ class along_walk {
     if (length == 0 || most <= 0 || kernels_.absorb == nullptr) return 0;
     // The kernel skips through its blocks, so from far memory it takes only as many as are fetched
     // ahead anyway.
-    const std::int64_t near = o_.memory == traffic::cached
-                                  ? most
-                                  : prefetch_bytes / (length * pass_.site_of(o_, 0).element) + 1;
-    const std::int64_t blocks = lesser(n / length, lesser(most, near));
+    const std::int64_t fetched = o_.memory == traffic::cached
+                                     ? most
+                                     : prefetch_bytes / (length * pass_.site_of(o_, 0).element) + 1;
+    const std::int64_t blocks = lesser(n / length, lesser(most, fetched));
     const plane states = kernels_.block_state.take(room, blocks * columns);
     auto* const inputs = room.take<plane>(pass_.inputs + 1);
     auto* const offsets = room.take<std::int64_t>(pass_.inputs * most_leaves);
@@ -131,7 +131,7 @@ class along_walk {
     }
     plane stack[] = {states, states, states};
     branch work{0, 0, pitch, offsets};
-    tile t{blocks, columns, stack, inputs, pass_.parameters, o_.memory, true, false, {}, &work};
+    tile t{blocks, columns, stack, inputs, pass_.parameters, o_.memory, false, {}, &work};
     for (std::int64_t line = 0, lines = length / kernels_.lanes; line < lines;
          line += work.leaves, work.merges = 1) {
       work.leaves =

@@ -81,9 +81,8 @@ class workers {
     int flags = 0;
     const auto one = [&](int piece) {
       const borrowed_mode borrowed(mode, flags);
-      const buffer own = piece == 0 ? buffer() : buffer(scratch_bytes);
-      work(self, start(piece), start(piece + 1),
-           piece == 0 ? room : scratch(own.get(), scratch_bytes));
+      scratch_link own;
+      work(self, start(piece), start(piece + 1), piece == 0 ? room : scratch(own));
     };
     run_and_rethrow(*static_cast<const P*>(policy), pieces, task(one));
     std::feraiseexcept(flags & ~std::fetestexcept(FE_ALL_EXCEPT));

@@ -179,7 +179,8 @@ struct wide_fallback_map {
   }
 };
 
-/// a / d as the nearest value of a narrow integer type, for quotients that are not NaN.
+/// a / d as the nearest value of a narrow signed integer within ± its greatest, for quotients that
+/// are not NaN.
 template <element Out, floating C>
 struct rounded_division {
   using compute = C;
@@ -192,7 +193,7 @@ struct rounded_division {
     constexpr C shift = C(1.5) * power_of_two<C>(format_t<C>::fraction_bits);
     using I = int_like<C>;
     const auto bits =
-        reinterpret<I>(opaque(at_least(quotient(a, d), V(C(limits<Out>::lowest())))) + V(shift));
+        reinterpret<I>(opaque(at_least(quotient(a, d), V(-C(limits<Out>::max())))) + V(shift));
     return minimum(bits, int_lanes<V>(bit_cast<I>(shift + limits<Out>::max())));
   }
 };
@@ -202,7 +203,7 @@ template <element Out, floating C, class Division>
 struct division_into {
   using compute = C;
   using inputs = types<C, per_row<C>>;
-  using outputs = types<Out>;
+  using outputs = types<stored_as<Out, C>>;
 
   Division divide;
 

@@ -7,28 +7,49 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-template <class X>
+/// An array of a formula. A double holds all the digits of a 64-bit integer only as its bits.
+template <element T>
+using formula_input = std::conditional_t<long_integer<T>, bits_as<T, double>, T>;
+
+template <class X, class C = typename X::compute>
 struct formula_map;
 
-/// Stores a formula as `Out`, or a condition as bytes that are 0 or 1.
-template <bool IsCondition, class Node, class... Views>
-struct formula_map<expression<IsCondition, Node, Views...>> {
-  using compute = compute_t<typename Views::value_type...>;
-  using inputs = types<typename Views::value_type...>;
-  using outputs = types<std::conditional_t<IsCondition, std::uint8_t, compute>>;
+/// Computes a formula in `C`, and stores it so; or a condition, as bytes that are 0 or 1.
+template <bool IsCondition, class Node, class... Views, class C>
+struct formula_map<expression<IsCondition, Node, Views...>, C> {
+  using compute = C;
+  using inputs = types<formula_input<typename Views::value_type>...>;
+  using outputs = types<std::conditional_t<IsCondition, std::uint8_t, C>>;
 
-  decltype(std::declval<Node>().template bind<compute>()) bound;
+  decltype(std::declval<Node>().template bind<C>()) bound;
 
   template <class V, class... More>
   GUARDIV_LOOP_INLINE auto operator()(const V& first, const More&... more) const {
-    if constexpr (std::same_as<lane_t<V>, compute>) {
-      const V lanes[] = {first, more...};
-      if constexpr (IsCondition) return select(bound(lanes), int_lanes<V>(1), int_lanes<V>(0));
-      if constexpr (!IsCondition) return bound(lanes);
-    } else {
-      // A formula of floats is rounded as floats, though it feeds a map of doubles.
-      return to_double_lanes((*this)(to_float_lanes(first), to_float_lanes(more)...));
-    }
+    const V lanes[] = {first, more...};
+    if constexpr (IsCondition) return select(bound(lanes), int_lanes<V>(1), int_lanes<V>(0));
+    if constexpr (!IsCondition) return bound(lanes);
+  }
+};
+
+/// Stores a formula as `Out`.
+template <class X, class C, element Out>
+struct formula_into : formula_map<X, C> {
+  using outputs = types<stored_as<Out, C>>;
+};
+
+/// Integers that a double does not hold go to 64 bits without it, and saturate.
+template <class X, long_integer Out>
+requires outgrows<typename X::tree, double>
+struct formula_into<X, double, Out> : formula_map<X, double> {
+  static constexpr bool one_by_one = true;
+  using outputs = types<Out>;
+
+  template <class... Lanes>
+  GUARDIV_LOOP_INLINE Out operator()(Lanes... each) const {
+    const double lane[] = {each...};
+    const auto x = this->bound.template exact<int128>(lane);
+    return static_cast<Out>(
+        lesser<int128>(greater<int128>(x, limits<Out>::lowest()), limits<Out>::max()));
   }
 };
 

@@ -9,7 +9,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 template <element T>
 struct plain_input {
   using inputs = types<T>;
-  array_node bound;
+  array_node<T> bound;
 };
 
 struct no_condition {

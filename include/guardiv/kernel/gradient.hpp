@@ -1,7 +1,6 @@
 #pragma once
 
 #include <guardiv/kernel/map.hpp>
-#include <guardiv/plan/boxes.hpp>
 #include <guardiv/scalar/rule.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
@@ -27,14 +26,13 @@ struct gradient_map {
   using outputs = types<C, C>;
 
   Rule rule;
-  bool wants_second;
 
   template <class V>
   GUARDIV_LOOP_INLINE state<V, 2> operator()(V g, V a, V b) const {
     const auto kept = rule.keeps(b);
     disarm(rule, kept, g, a, b);
     const V over_b = quotient(g, b);
-    if (!wants_second) return {{over_b, over_b}};
+
     return {{over_b, select(kept, second_term(g, a, b, over_b), V(0))}};
   }
 
@@ -79,45 +77,34 @@ struct gradient_map {
   }
 };
 
-/// The same for floats where rows share their b, except that the second output holds doubles that
-/// the terms are added to. There g·a is exact and in range, so a block of rows needs no check and
-/// one division.
-template <class Rule>
-struct row_gradient_kernel {
-  template <class Arch>
-  static void run(const tile& given) {
-    using V = std::conditional_t<is_user_rule<Rule>, single<float, Arch>, line<float, Arch>>;
-    using D = rebind_t<double, V>;
-    const tile t = given;
-    const auto rule = parameters_of<gradient_map<float, Rule>>(t).rule;
-    const plane first = t.outputs[0], totals = t.outputs[1];
-    const plane grads = t.inputs[0], tops = t.inputs[1], bottoms = t.inputs[2];
-    const std::int64_t depth = totals.row != 0 ? 1 : t.deep ? 2 * gradient_rows : gradient_rows;
-    for (std::int64_t top = 0; top < t.rows; top += depth) {
-      const std::int64_t bottom = lesser(top + depth, t.rows);
-      for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_LOOP {
-        const auto at = [&](const plane& p, std::int64_t r)
-                            GUARDIV_LOOP { return p.at(r) + 4 * i; };
-        V b = load<V>(at(bottoms, top), extent);
-        const auto kept = rule.keeps(b);
-        const bool guarded = any_lane(!kept);
-        D sum(0);
-        for (std::int64_t r = top; r < bottom; ++r) {
-          V g = load<V>(at(grads, r), extent);
-          if (__builtin_expect(guarded, 0)) {
-            V a = load<V>(at(tops, r), extent);
-            disarm(rule, kept, g, a, b);
-            sum = sum + widened<double>(select(kept, g, V(0))) * widened<double>(a);
-          } else {
-            sum = sum + load<D, float>(at(grads, r), extent) * load<D, float>(at(tops, r), extent);
-          }
-          if (first.data != nullptr) store<float>(at(first, r), quotient(g, b), extent);
-        }
-        const D wide = widened<double>(b);
-        std::byte* const total = totals.at(top, i);
-        store<double>(total, load<D>(total, extent) - quotient(sum, wide * wide), extent);
-      });
-    }
+/// The first of them alone.
+template <std::floating_point C, class Rule>
+struct numerator_gradient_map {
+  using compute = C;
+  using inputs = types<C, per_row<C>>;
+  using outputs = types<C>;
+
+  Rule rule;
+
+  template <class V>
+  GUARDIV_LOOP_INLINE V operator()(V g, V b) const {
+    V a(0);
+    disarm(rule, rule.keeps(b), g, a, b);
+    return quotient(g, b);
+  }
+};
+
+/// a·g, for outputs whose centre is above 0. The others multiply zeros, which raises no flag.
+struct gradient_terms {
+  static constexpr int sums = 1;
+  static constexpr bool centred = true;
+  template <element T>
+  using inputs = types<T, T>;
+
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_LOOP_INLINE static state<V, 1> of(const Block& b, int i) {
+    const auto kept = b.centre > V(0);
+    return {{opaque(only_where(kept, b.value(i)) * only_where(kept, b.template input<1>(i)))}};
   }
 };
 

@@ -29,6 +29,11 @@ concept maps_lanes = requires(const M& map, typename M::compute x) {
 template <class M>
 concept map_description = names_inputs<M> && names_outputs<M> && maps_lanes<M>;
 
+/// The output of a map of floating lanes into an array of `Out`. Integers as wide as the lanes, or
+/// wider, are converted on their way there.
+template <element Out, floating C>
+using stored_as = std::conditional_t<integer<Out> && sizeof(Out) >= sizeof(C), C, Out>;
+
 /// An input with an element for each column. Any other input of a row is a value.
 template <element T>
 struct row_of {
@@ -52,7 +57,7 @@ GUARDIV_LOOP_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent ext
     const auto x = load<V, T>(input.data - (i + V::width - 1) * size).parts[0];
     return {shuffle<V::width>(x, x, [](int j) { return V::width - 1 - j; })};
   } else {
-    V x(1);
+    V x(read<T>(input.data - i * size));
     for (int j = 0; j < extent.count; ++j) x.parts[0][j] = read<T>(input.data - (i + j) * size);
     return x;
   }

@@ -46,6 +46,20 @@ struct exponential_terms : plain_terms<P> {
   }
 };
 
+/// The same in two sums: of the elements below the centre, and of those at it, which are each 1.
+/// Apart from those, the first keeps its digits for a logarithm.
+template <presence P = presence::all>
+struct split_exponential_terms : exponential_terms<P> {
+  static constexpr int sums = 2;
+
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_LOOP_INLINE static state<V, 2> of(const Block& b, int i) {
+    const V e = exponential_terms<P>::of(b, i)[0];
+    const auto below = !(b.value(i) - b.centre == V(0));
+    return {{only_where(below, e), only_where(!below, e)}};
+  }
+};
+
 /// A map of an element and `Count` values of its row.
 template <std::floating_point C, int Count>
 struct row_map {

@@ -75,7 +75,9 @@ struct weighted_terms {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_LOOP_INLINE static state<V, sums> of(const Block& b, int i) {
     const V x = centred ? deviation<Bits>(b.value(i), b.centre) : b.value(i);
-    const V w = b.template if_present<P>(i, x, b.template input<1>(i));
+    V w = b.template input<1>(i);
+    if constexpr (drops_nan(P)) w = only_where(!nan_lanes(w), w);
+    w = b.template if_present<P>(i, x, w);
     return {{opaque(w * select(magnitude_key(w) == int_lanes<V>(0), V(0), x)), w}};
   }
 };

@@ -68,8 +68,6 @@ struct tile {
   const plane* inputs;
   const void* parameters = nullptr;
   traffic memory = traffic::cached;
-  /// For a gradient: whether a block has its whole depth.
-  bool deep = true;
   /// For a reduction: whether its outputs hold nothing yet, the position of each element, and what
   /// an `across_kernel` is to do.
   bool fresh = false;

@@ -72,6 +72,8 @@ struct weigh_kernel {
         // The processor does not follow this many rows by itself.
         for (int line = 0; line < int{lane_traits<V>::size * sizeof(In)}; line += 64)
           prefetch(x, 256 + line);
+        // An input of no weight is absent, even a NaN.
+        if (magnitude_bits(sum.weights[k]) == 0) continue;
         part = part + opaque(V(sum.weights[k]) * load<V, In>(x, extent));
       }
       total = total + part;

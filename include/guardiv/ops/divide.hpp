@@ -45,14 +45,14 @@ void divide_formulas(const char* function, const A& a, const B& b, const operand
                      const Ps&... policies) {
   const auto divide = bind_division<C, D, Out>(policies...);
   const auto g = guard_for<C>(policies...);
-  const fused_input<A> top(a);
-  const fused_input<B> bottom(b);
+  const fused_input<A, C> top(a);
+  const fused_input<B, C> bottom(b);
   check_output(function, out,
                broadcast_shapes(function, shape_of(function, a), shape_of(function, b)));
   if (element_count(out.shape) == 0) return;
   const workers threads = workers_for(policies...);
   if constexpr (std::derived_from<decltype(g), checked>)
-    check_formula<C, D>(function, source<B>(function, b), g);
+    check_formula<C, D>(function, source<B, C>(function, b), g);
   if constexpr (integer<Out> && sizeof(Out) >= sizeof(C) && std::derived_from<decltype(g), guard>) {
     const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
     if (convert<Out>(divide.rule.fallback) != exact.fallback)

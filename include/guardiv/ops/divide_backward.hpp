@@ -1,7 +1,8 @@
 #pragma once
 
-#include <guardiv/engine/gradient_sum.hpp>
+#include <guardiv/kernel/gradient.hpp>
 #include <guardiv/ops/divide.hpp>
+#include <guardiv/ops/sum.hpp>
 
 namespace guardiv {
 namespace detail {
@@ -12,6 +13,8 @@ struct none_type {};
 inline constexpr detail::none_type none{};
 
 namespace detail::inline GUARDIV_ABI {
+
+inline constexpr const char* backward = "divide_backward";
 
 template <class X>
 concept gradient_output = array_like<X> || std::same_as<std::remove_cvref_t<X>, none_type>;
@@ -36,26 +39,98 @@ auto gradient_operand(Out& out, const dims& shape, bool vectors) {
   }
 }
 
-/// Runs a job of `gradient_map` as if its inputs were read first. `outs` are its outputs again,
-/// taking doubles; one that is smaller than `shape` is summed, and stored at the very end.
-template <std::floating_point C, class Rule>
-void run_gradient(const map_job& job, const feed (&outs)[2], const dims& shape) {
-  const feed* summed[2] = {};
-  for (int k = 0; k < 2; ++k) {
-    if (outs[k].array != nullptr && element_count(outs[k].array->shape) != element_count(shape))
-      summed[k] = &outs[k];
-  }
-  const auto endangered = [&](const strided& x) {
-    const auto by = [&](int k) {
-      return outs[k].array != nullptr && summed[k] == nullptr && endangers(*outs[k].array, x);
-    };
-    return by(grad_a_feed) || by(grad_b_feed);
+/// The gradient of a denominator that all terms of an output share: -Σ a·g / b². The inputs are a,
+/// g and b. A product of floats is exact in a double, and only those of doubles can leave its
+/// range.
+template <std::floating_point C, class Rule, element A, element G, element B>
+struct denominator_gradient {
+  using sums = floating_totals<floating_sum<C, double, gradient_terms>, A, G>;
+  static constexpr std::int64_t bytes_per_output = sums::bytes_per_output + 2 * sizeof(double);
+
+  struct summary {
+    double products;
+    C b;
   };
-  with_safe_inputs(job, job.outputs, endangered, [&] {
-    if (summed[grad_a_feed] != nullptr || summed[grad_b_feed] != nullptr)
-      return run_summed_gradient<C, Rule>(job, summed, shape);
-    if (element_count(shape) > 0) run_job(job, shape);
-  });
+
+  struct summaries {
+    const double* products;
+    const C* b;
+
+    summary operator[](std::int64_t i) const { return {products[i], b[i]}; }
+  };
+
+  Rule rule;
+
+  summaries summarize(group& g) const {
+    const site& at = g.sites[2];
+    const auto* b =
+        reinterpret_cast<const C*>(g.fetch(input_as<C, B>(*at.array), at, 0, 1, true, g.room).data);
+    sums all(g);
+    for (std::int64_t i = 0; i < g.size; ++i) all.centres()[i] = rule.keeps(b[i]) ? 1 : 0;
+    return {all.run().sums, b};
+  }
+
+  [[nodiscard]] double finish(const summary& s, const elements& all) const {
+    if (!rule.keeps(s.b)) return 0;
+    if constexpr (sizeof(C) == 4) return 0 - s.products / (double{s.b} * s.b);
+    unbounded_sum products;
+    const auto add = [&](const split_exponent& x, const split_exponent& y) {
+      products.add(opaque(x.fraction * y.fraction), x.exponent + y.exponent);
+    };
+    if (is_finite(s.products) && absolute(s.products) > 0x1p-900) {
+      add(split_exponent(s.products), split_exponent(1));
+    } else {
+      all.for_each<A, G>([&](A a, G g) {
+        add(split_exponent(convert<double>(a)), split_exponent(convert<double>(g)));
+      });
+    }
+    const auto [b, exponent] = split_exponent(s.b);
+    return 0 - __builtin_ldexp(products.fraction() / b / b, products.exponent() - 2 * exponent);
+  }
+};
+
+/// The gradient of an operand that was broadcast. It waits on the heap until all inputs are read.
+struct summed_gradient {
+  /// `out` takes doubles. If it is not wanted, or has a place for each term, nothing is summed.
+  summed_gradient(const feed& to, const dims& shape)
+      : out(to),
+        wanted(to.array != nullptr && element_count(to.array->shape) != element_count(shape)),
+        sums(wanted ? to.array->shape : dims{0}, sizeof(double)) {
+    __builtin_memset(sums.data, 0, static_cast<std::size_t>(element_count(sums.shape)) * 8);
+  }
+
+  /// The arguments of the sum of `terms`, which have the whole shape.
+  template <element In>
+  [[nodiscard]] arguments<In, double> sum_of(const strided& terms, const workers& threads) const {
+    strided result = sums;
+    while (result.shape.size() < terms.shape.size())
+      static_cast<layout&>(result) = with_axis(result, 0, 1, 0);
+    axis_set repeated = 0;
+    for (int i = 0; i < result.shape.size(); ++i) repeated |= axis_set{result.shape[i] == 1} << i;
+    return {{backward, terms, repeated, result, nullptr, threads}};
+  }
+
+  void store() const {
+    if (element_count(sums.shape) == 0) return;
+    feed feeds[] = {out, input_as<double, double>(sums)};
+    run_job({feeds, 1, 2, kernel_for<map_kernel<conversion<double, double>>>()}, sums.shape);
+  }
+
+  feed out;
+  bool wanted;
+  heap_array sums;
+};
+
+/// Runs a map of either gradient, or of both, as if its inputs were read first.
+inline void map_gradients(map_job& job, const dims& shape, const workers& threads) {
+  const auto endangered = [&](const strided& x) {
+    for (int k = 0; k < job.outputs; ++k) {
+      if (job.feeds[k].array != nullptr && endangers(*job.feeds[k].array, x)) return true;
+    }
+    return false;
+  };
+  job.threads = threads;
+  with_safe_inputs(job, job.outputs, endangered, [&] { run_job(job, shape); });
 }
 
 template <class Grad, class A, class B, class GradA, class GradB, policy... Ps>
@@ -83,34 +158,66 @@ void backward_into(const Grad& grad, const A& a, const B& b, GradA& grad_a, Grad
   broadcast(backward, g, shape);
   const auto to_a = gradient_operand(grad_a, x.shape, vectors);
   const auto to_b = gradient_operand(grad_b, y.shape, vectors);
-  const feed outs[] = {feed_for<double, true>(to_a), feed_for<double, true>(to_b)};
-  const strided* const first = outs[grad_a_feed].array;
-  const strided* const second = outs[grad_b_feed].array;
+  const summed_gradient sum_a(feed_for<double, true>(to_a), shape);
+  const summed_gradient sum_b(feed_for<double, true>(to_b), shape);
+  const strided* const first = sum_a.out.array;
+  const strided* const second = sum_b.out.array;
   if (first != nullptr && second != nullptr && may_overlap(*first, *second)) {
     fail<shape_error>(backward, "the gradients, of shapes ", x.shape, " and ", y.shape,
                       ", overlap each other");
   }
   const auto chosen = guard_for<C>(policies...);
   auto rule = bind_guard<C, D, C>(chosen);
-  if constexpr (std::derived_from<decltype(chosen), checked>) {
-    if (element_count(shape) > 0)
-      check_denominators<C, D, element_t<decltype(top)>, element_t<decltype(bottom)>>(
-          backward, x, y, shape, chosen, {});
+  if (element_count(shape) == 0) return sum_a.store(), sum_b.store();
+  using Rule = decltype(rule);
+  using G = element_t<decltype(given_grad)>;
+  using X = element_t<decltype(top)>;
+  using Y = element_t<decltype(bottom)>;
+  if constexpr (std::derived_from<decltype(chosen), checked>)
+    check_denominators<C, D, X, Y>(backward, x, y, shape, chosen, {});
+  const workers threads = workers_for(policies...);
+  const numerator_gradient_map<C, Rule> over_b{rule};
+
+  if constexpr (array_like<GradA>) {
+    if (sum_a.wanted) {
+      const feed leaves[] = {input_as<C, G>(g), input_as<C, Y>(y)};
+      const derivation how{kernel_for<map_kernel<numerator_gradient_map<C, Rule>>>(), &over_b,
+                           leaves, 2, sizeof(C)};
+      const strided terms{broadcast(backward, y, shape), y.data, y.element_size, &how};
+      run_reduction(floating_sum_reduction<C, double, C, presence::all>{},
+                    sum_a.sum_of<C>(terms, threads));
+    }
   }
-  const gradient_map<C, decltype(rule)> map{rule, second != nullptr};
-  bound_map job(map, to_a, to_b, g, x, y);
-  job.threads = workers_for(policies...);
-  run_gradient<C, decltype(rule)>(job, outs, shape);
+  if constexpr (array_like<GradB>) {
+    if (sum_b.wanted) {
+      const strided terms{broadcast(backward, x, shape), x.data, x.element_size};
+      run_reduction(denominator_gradient<C, Rule, X, G, Y>{rule}, sum_b.sum_of<X>(terms, threads),
+                    operand<G>(g.data, g), operand<Y>(y.data, y));
+    }
+  }
+  if (second != nullptr && !sum_b.wanted) {
+    const gradient_map<C, Rule> map{rule};
+    bound_map job(map, to_a, to_b, g, x, y);
+    if (sum_a.wanted) job.feeds[0] = {};
+    map_gradients(job, shape, threads);
+  } else if (first != nullptr && !sum_a.wanted) {
+    bound_map job(over_b, to_a, g, y);
+    map_gradients(job, shape, threads);
+  }
+  sum_a.store();
+  sum_b.store();
 }
 
 struct gradient_kernels {
   template <class C>
   using terms = types<map_kernel<gradient_map<C, unguarded_rule>>,
                       map_kernel<gradient_map<C, replace_rule<C>>>>;
-
-  using list =
-      joined<for_types<terms, float, double>,
-             types<row_gradient_kernel<unguarded_rule>, row_gradient_kernel<replace_rule<float>>>>;
+  template <class Rule>
+  using numerators = types<map_kernel<numerator_gradient_map<float, Rule>>,
+                           map_kernel<numerator_gradient_map<float, Rule>, true>>;
+  using list = joined<for_types<terms, float, double>,
+                      for_types<numerators, unguarded_rule, replace_rule<float>>,
+                      accumulator_kernels<floating_sum<float, double, gradient_terms>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -118,7 +225,7 @@ struct gradient_kernels {
 inline namespace GUARDIV_ABI {
 
 /// The gradients of `divide(a, b, guard)`: grad / b and -grad·a / b², each summed back to its
-/// operand's shape, in one pass. Nothing overflows on the way to a term that fits. A position that
+/// operand's shape. Nothing overflows on the way to a term that fits. A position that
 /// took the fallback adds 0 to both, and a clamped one adds 0 to `grad_b`.
 template <detail::array_or_item Grad, detail::array_or_item A, detail::array_or_item B,
           detail::gradient_output GradA, detail::gradient_output GradB, policy... Ps>

@@ -74,15 +74,17 @@ Out default_among(const char* function, const Args&... args) {
     if (!any_number(value).template exact_in<Out>())
       fail<std::invalid_argument>(function,
                                   "the value of if_empty is not exact in the integer result type");
+  } else if (any_number(value).finite() && overflows_in<Out>(value)) {
+    fail<std::invalid_argument>(function, "the value of if_empty overflows the result type");
   }
   return convert<Out>(value);
 }
 
 template <seek Sought, bool Position, class X, class... Args>
 auto find_extremum(const char* function, const X& x, Args&... args) {
-  auto call = reduction_call<std::conditional_t<Position, std::int64_t, given_t<X>>, kind::missing,
-                             kind::empty>(function, x, args...);
-  using In = element_t<const X>;
+  auto call = reduction_call<std::conditional_t<Position, std::int64_t, given_t<X, Args...>>,
+                             kind::missing, kind::empty>(function, x, args...);
+  using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   static_assert(!Position || integer<Out>, "guardiv: positions need an integer out.");
   constexpr bool has_default = has<kind::empty, Args...>;

@@ -4,6 +4,7 @@
 #include <guardiv/engine/call.hpp>
 #include <guardiv/engine/separable.hpp>
 #include <guardiv/kernel/divide.hpp>
+#include <guardiv/ops/evaluate.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
@@ -13,7 +14,7 @@ inline constexpr std::int64_t no_outputs = -1;
 
 /// Applies `table_for(k, inputs, outputs, made)` along the k-th of the axes. It may build its
 /// weights in `made`, and may return null where `outputs` is `no_outputs`.
-template <class X, class Out, class TableFor, policy... Ps>
+template <array_like X, class Out, class TableFor, policy... Ps>
 void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
                 const TableFor& table_for, const Ps&... policies) {
   require_like_items<const X, Out>();
@@ -61,7 +62,7 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
 
   // Only a normalized convolution ends in a division.
   constexpr bool skips = floating<In> && has<kind::missing, Ps...>;
-  const auto g = pick<std::conditional_t<skips, kind::guard, void>>(guard{}, policies...);
+  const auto g = pick<std::conditional_t<skips, kind::guard, void>>(mark_nan{}, policies...);
   static_assert(!std::derived_from<decltype(g), checked>,
                 "guardiv: a filter that skips NaN cannot check its mask first, so give it a guard "
                 "other than checked.");
@@ -75,21 +76,41 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
     job.divide_parameters = &parameters;
   }
   if (empty) return;
+  if constexpr (skips && integer<Result> && !has<kind::guard, Ps...>) {
+    // An integer has no NaN for a window with nothing present, so the results are looked at first.
+    const heap_array results(to.shape, sizeof(C));
+    job.out = output_as<C, C>(results);
+    run_separable(job, workers_for(policies...));
+    for (std::int64_t i = 0; i < element_count(to.shape); ++i) {
+      if (is_nan(reinterpret_cast<const C*>(results.data)[i])) refuse_division(function, i, false);
+    }
+    return run_map(conversion<C, C>{}, {}, to, operand<C>(results.data, results));
+  }
   if (!may_overlap(from, to)) return run_separable(job, workers_for(policies...));
   const heap_array copy(job.in);
   job.in.array = &copy;
   run_separable(job, workers_for(policies...));
 }
 
-/// The guard of the tables. Where NaN is skipped the caller's guard is for the mask, and weights
-/// that sum to 0 are left as they are.
+/// A window reads each element several times, so a formula is stored first.
+template <formula X, class Out, class TableFor, policy... Ps>
+void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
+                const TableFor& table_for, const Ps&... policies) {
+  tensor<input_t<X, Out>> values(for_overwrite{function}, shape_of(function, x));
+  evaluate(x, values);
+  weigh_axes(function, values, list, out, table_for, policies...);
+}
+
+/// The guard of the tables. Where NaN is skipped the caller's guard is for the mask, and with one,
+/// weights that sum to 0 are left as they are.
 template <class X, policy... Ps>
 auto table_guard(const Ps&... policies) {
   accepts<kind::guard, kind::taps, kind::border, kind::missing, kind::execution>::check<Ps...>();
-  if constexpr (floating<number_t<const X>> && has<kind::missing, Ps...>) {
+  if constexpr (floating<number_t<const X>> && has<kind::missing, Ps...> &&
+                has<kind::guard, Ps...>) {
     return guard{0, 1};
   } else {
-    return pick<kind::guard>(guard{}, policies...);
+    return pick<kind::guard>(no_weight_guard{}, policies...);
   }
 }
 
@@ -98,21 +119,6 @@ template <class Taps>
 concept taps_per_axis = requires(const Taps& taps) {
   { *taps.begin() } -> array_like;
   taps.size();
-};
-
-/// Made from whatever a `std::span<const weight_table>` is.
-struct table_list : range_bounds<const weight_table> {
-  table_list() : range_bounds{} {}
-  template <class Range>
-  requires std::convertible_to<const Range&, std::span<const weight_table>> table_list(
-      const Range& tables)
-      : range_bounds{bounds_of(tables).data, bounds_of(tables).size} {}
-  template <std::size_t N>
-  table_list(const weight_table (&tables)[N]) : range_bounds{tables, N} {}
-  template <class First, class CountOrEnd>
-  requires std::constructible_from<std::span<const weight_table>, First, CountOrEnd> table_list(
-      First first, CountOrEnd last)
-      : table_list(std::span<const weight_table>(first, last)) {}
 };
 
 inline void require_one_per_axis(const char* function, const char* what, std::size_t count,
@@ -135,11 +141,12 @@ struct filter_kernels {
 inline namespace GUARDIV_ABI {
 
 /// Correlates each of the axes with `taps`, which is a row of numbers or a range of one row for
-/// each axis. Each position's weights are multiplied by the guarded reciprocal of their sum, so the
-/// default fallback of 0 blanks a position whose weights cancel; `taps::raw` leaves them as given.
-/// With `skip_nan`, the filtered values are divided by the filtered mask of those that are there,
-/// and the guard is for that division.
-template <array_like X, class Taps = detail::braced_taps, array_like Out, policy... Ps>
+/// each axis. Each position's weights are multiplied by the guarded reciprocal of their sum, and
+/// with no guard, weights that cancel are refused; `taps::raw` leaves them as given. With
+/// `skip_nan`, the filtered values are divided by the filtered mask of those that are there, and
+/// the guard is for that division.
+template <detail::array_or_formula X, class Taps = detail::braced_taps, array_like Out,
+          policy... Ps>
 requires array_like<Taps>
 void filter(const X& x, const axes& list, const Taps& taps, Out&& out, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
@@ -158,7 +165,7 @@ void filter(const X& x, const axes& list, const Taps& taps, Out&& out, const Ps&
 }
 
 /// Resizes the axes to the extents of `out`, as Pillow does. It takes the policies of `filter`.
-template <array_like X, array_like Out, resampling_kernel K, policy... Ps>
+template <detail::array_or_formula X, array_like Out, resampling_kernel K, policy... Ps>
 void resample(const X& x, const axes& list, Out&& out, const K& kernel, const Ps&... policies) {
   const auto g = detail::table_guard<X>(policies...);
   const auto edges = detail::pick<kind::taps>(taps::in_bounds, policies...);
@@ -176,12 +183,13 @@ void resample(const X& x, const axes& list, Out&& out, const K& kernel, const Ps
 
 /// Applies one table to each of the axes, in their order. A guard is only for the mask of
 /// `skip_nan`.
-template <array_like X, array_like Out, policy... Ps>
-void apply_weights(const X& x, const axes& list, detail::table_list tables, Out&& out,
-                   const Ps&... policies) {
+template <detail::array_or_formula X, std::convertible_to<std::span<const weight_table>> Tables,
+          array_like Out, policy... Ps>
+void apply_weights(const X& x, const axes& list, Tables&& each, Out&& out, const Ps&... policies) {
   detail::accepts<kind::guard, kind::missing, kind::execution>::check<Ps...>();
   static_assert(!detail::has<kind::guard, Ps...> || detail::has<kind::missing, Ps...>,
                 "guardiv: the guard of the weights goes to the weight_table.");
+  const auto tables = detail::bounds_of(each);
   detail::require_one_per_axis("apply_weights", "a table", tables.size, list);
   const auto table_for = [&](int k, std::int64_t, std::int64_t, detail::axis_weights&) {
     return &detail::table_access::weights(tables.data[k]);

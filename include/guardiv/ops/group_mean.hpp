@@ -51,7 +51,7 @@ struct group_table {
         // store.
         if (end == i + run && labels[i] == labels[end - 1] &&
             __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
-            table.admits(labels[i])) {
+            table.names_group(labels[i])) {
           Cell& stored = cells[static_cast<std::int64_t>(labels[i]) * table.pitch];
           Cell cell = stored;
           for (; i < end; ++i) {
@@ -60,7 +60,7 @@ struct group_table {
           stored = cell;
         }
         for (; i < end; ++i) {
-          if (table.admits(labels[i]) && is_present(x, mask, i))
+          if (is_present(x, mask, i) && table.admits(labels[i]))
             cells[static_cast<std::int64_t>(labels[i]) * table.pitch].add(x[i]);
         }
       }
@@ -75,9 +75,13 @@ struct group_table {
     return !has_mask(P) || mask[i] != 0;
   }
 
+  [[nodiscard]] GUARDIV_HOST_INLINE bool names_group(Label label) const {
+    return static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(groups);
+  }
+
+  /// For the label of an element that is present.
   [[nodiscard]] GUARDIV_HOST_INLINE bool admits(Label label) const {
-    if (__builtin_expect(static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(groups), 1))
-      return true;
+    if (__builtin_expect(names_group(label), 1)) return true;
     if (!is_negative(label)) refuse(function, unsigned_abs(label), groups);
     return false;
   }
@@ -88,6 +92,14 @@ struct group_table {
     fail<std::out_of_range>(name, huge ? "a label above " : "label ",
                             huge ? limits<std::int64_t>::max() : static_cast<std::int64_t>(label),
                             " is too large for ", count, " groups");
+  }
+
+  /// For labels that have no elements to come with.
+  void check(const strided& labels) const {
+    const strided* const array = &labels;
+    const loop_nest nest(labels.shape, &array, 1);
+    for (std::int64_t i = 0; i < nest.steps(); ++i)
+      static_cast<void>(admits(read<Label>(labels.data + nest.offset(labels, i))));
   }
 
   void add_rows(const group& g) const {
@@ -110,11 +122,17 @@ struct group_table {
                                                   mask, first, n, true, room)
                                         : plane{};
       for (std::int64_t i = 0; i < n; ++i) {
-        if (!admits(labels[i])) continue;
         const auto* row = reinterpret_cast<const In*>(x.at(i));
+        const auto* row_mask = reinterpret_cast<const std::uint8_t*>(present.at(i));
+        if (!names_group(labels[i])) {
+          for (std::int64_t k = 0; k < g.size && !is_negative(labels[i]); ++k) {
+            if (is_present(row, row_mask, k)) refuse(function, unsigned_abs(labels[i]), groups);
+          }
+          continue;
+        }
         for (std::int64_t r = 0, k = 0; k < g.size; ++r) {
           for (std::int64_t c = 0; c < g.width; ++c, ++k) {
-            if (is_present(row, reinterpret_cast<const std::uint8_t*>(present.at(i)), k))
+            if (is_present(row, row_mask, k))
               reinterpret_cast<Cell*>(cells.at(r, c))[static_cast<std::int64_t>(labels[i]) * pitch]
                   .add(row[k]);
           }
@@ -148,13 +166,13 @@ void reduce_by_label(const call_arrays& call, const operand<Label>& labels, cons
   const std::int64_t groups = out.shape[0];
   const dims one_group = reduced_shape(call.values.shape, call.axes, true);
   const std::int64_t columns = element_count(one_group);
-  if (columns == 0) return;
+  using job = group_table<In, Label, P, Cell>;
+  const job self{call.function, groups, columns};
+  if (columns == 0) return has_mask(P) ? void() : self.check(labels);
   const std::int64_t size = groups * columns;
   const heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
   __builtin_memset(table.data, 0, static_cast<std::size_t>(size) * sizeof(Cell));
   const strided first{row_major(call.function, one_group, sizeof(Cell)), table.data, sizeof(Cell)};
-  using job = group_table<In, Label, P, Cell>;
-  const job self{call.function, groups, columns};
   const strided* const inputs[] = {&call.values, &labels};
   run_groups({call.function, inputs, 2, call.mask, &first, nullptr, call.axes, call.threads, 48,
               false, &self, &job::run});
@@ -178,7 +196,7 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
                    const Ps&... policies) {
   require_like_items<const X, Out>();
   static_assert(integer<item_t<const Labels>>, "guardiv: labels must be integers.");
-  using In = element_t<const X>;
+  using In = input_t<X, Out>;
   using Result = element_t<Out>;
   constexpr bool integers = integer<In> && integer<Result>;
   static_assert(integers || !has<kind::rounding, Ps...>,
@@ -192,7 +210,7 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
                         " are not the leading axes of shape ", shape);
     leading.push_back(i);
   }
-  const given_arrays<X, Ps...> given(function, x, axes(leading), policies...);
+  const given_arrays<X, In, Ps...> given(function, x, axes(leading), policies...);
   const auto to = operand_of(out);
   dims expected{to.shape.empty() ? 1 : to.shape[0]};
   for (int i = leading.size(); i < given.values.shape.size(); ++i) {
@@ -201,8 +219,7 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
   }
   check_output(function, to, expected);
 
-  auto g = guard_for<std::conditional_t<Mean && integers, Result, double>>(policies...);
-  if constexpr (Mean && integers) static_cast<void>(bind_guard<Result, std::int64_t, Result>(g));
+  auto g = guard_of_mean<In, std::conditional_t<Mean, Result, double>>(policies...);
   const finish_by_count<Result, decltype(g)> divide(g);
   const auto rounding = pick<kind::rounding>(rounding::nearest, policies...);
   constexpr presence p = presence_for<In, Ps...>;

@@ -8,12 +8,31 @@
 namespace guardiv {
 namespace detail {
 
-/// The gain, and the bias if there is one.
-template <element... Ts>
+struct no_affine {};
+
+/// The gain and the bias, as far as there are any. Each is a view or a formula.
+template <class Gain = no_affine, class Bias = no_affine>
 struct affine_policy {
   using policy_kind = kind::affine;
-  strided arrays[greater<std::size_t>(sizeof...(Ts), 1)];
+
+  Gain gain = {};
+  Bias bias = {};
 };
+
+/// What a policy keeps of a gain or a bias. `X` is its type as it was passed.
+template <class X>
+GUARDIV_HOST_INLINE auto affine_part(const std::remove_reference_t<X>& x) {
+  static_assert(element<item_t<const std::remove_reference_t<X>>>,
+                "guardiv: a gain and a bias must hold numbers.");
+  if constexpr (array_like<X>) {
+    static_assert(
+        !owning_temporary<X>,
+        "guardiv: a gain or a bias would outlive this temporary, so give that a name first.");
+    return view<const item_t<const std::remove_reference_t<X>>>(borrow_view(x));
+  } else {
+    return x;
+  }
+}
 
 inline namespace GUARDIV_ABI {
 
@@ -32,8 +51,8 @@ struct root_division {
   /// Whether `C` holds neither a factor nor an element that is 2^32 times its reciprocal.
   template <class V>
   GUARDIV_HOST_INLINE static auto is_extreme(const V& mean_square, const V& factor) {
-    const auto small = both(V(0x1p34 / limits<C>::max()) > factor, mean_square > V(0));
-    return either(small, factor > V(limits<C>::max()));
+    const auto vanishes = both(V(0x1p34 / limits<C>::max()) > factor, mean_square > V(0));
+    return either(vanishes, factor > V(limits<C>::max()));
   }
 
   /// For an element and a mean square that are given times `scale` and its square.
@@ -141,28 +160,33 @@ struct rms_norm_rows : mean_squares<In, C, P> {
 };
 
 template <bool Centres, presence P, element In, element Out, element... Affine>
-void run_layer(const arguments<In, Out>& call, double epsilon, affine_policy<Affine...> affine,
-               bool vectors) {
+void run_layer(const arguments<In, Out>& call, double epsilon, const operand<Affine>&... affine) {
   static_assert(floating<Out>, "guardiv: normalized values need a floating out.");
-  using C = std::common_type_t<compute_t<In, Out>, compute_t<Affine>...>;
-  strided* const arrays = affine.arrays;
-  const strided* const inputs[] = {&call.values, arrays, arrays + 1};
-  for (int k = 0; k < int{sizeof...(Affine)}; ++k) {
-    if (vectors)
-      static_cast<layout&>(arrays[k]) = with_axis(arrays[k], arrays[k].shape.size(), 1, 1);
-    require_broadcast(call.function, arrays[k].shape, call.values.shape);
-  }
+  using C = compute_t<In, Out, Affine...>;
+  (require_broadcast(call.function, affine.shape, call.values.shape), ...);
   using rows = std::conditional_t<Centres, layer_norm_rows<In, C, P, Affine...>,
                                   rms_norm_rows<In, C, P, Affine...>>;
-  run_rows_on<P, Affine...>(rows{{}, {epsilon}}, call, inputs);
+  run_rows<P>(rows{{}, {epsilon}}, call, affine...);
 }
 
 template <bool Centres, class X, class... Args>
 auto normalize_layer(const char* function, const X& x, Args&... args) {
-  auto call = row_call<normalized_t<X>, kind::epsilon, kind::affine>(function, x, args...);
-  run_layer<Centres, presence_for<element_t<const X>, Args...>>(
-      call, pick<kind::epsilon>(epsilon{1e-5}, args...).value(),
-      pick<kind::affine>(affine_policy<>{}, args...), components_of<item_t<const X>> != 0);
+  auto call = row_call<normalized_t<given_t<X, Args...>>, kind::epsilon, kind::affine>(function, x,
+                                                                                       args...);
+  const auto run = [&]<class... Parts>(const Parts&... parts) {
+    run_layer<Centres, presence_for<element_t<const X>, Args...>>(
+        call, pick<kind::epsilon>(epsilon{1e-5}, args...).value(),
+        source<Parts, input_t<Parts, Args...>, has_vectors<X>>(function, parts)...);
+  };
+  const affine_policy<> none;
+  const auto& given = refer_to<kind::affine>(none, args...);
+  if constexpr (!has<kind::affine, Args...>) {
+    run();
+  } else if constexpr (std::same_as<decltype(given.bias), no_affine>) {
+    run(given.gain);
+  } else {
+    run(given.gain, given.bias);
+  }
   return call.result();
 }
 
@@ -179,17 +203,11 @@ inline namespace GUARDIV_ABI {
 
 /// A gain, or a gain and a bias, for `layer_norm` and `rms_norm`. It refers to their memory, and
 /// they broadcast to the elements.
-template <array_like... Arrays>
-requires(sizeof...(Arrays) == 1 || sizeof...(Arrays) == 2)
-    [[nodiscard]] auto affine(Arrays&&... arrays) {
+template <detail::array_or_formula... Parts>
+requires(sizeof...(Parts) == 1 || sizeof...(Parts) == 2)
+    [[nodiscard]] auto affine(Parts&&... parts) {
   using namespace detail;
-  static_assert((element<item_t<const std::remove_reference_t<Arrays>>> && ...),
-                "guardiv: a gain and a bias must hold numbers.");
-  static_assert(
-      !(owning_temporary<Arrays> || ...),
-      "guardiv: a gain or a bias would outlive this temporary, so give that a name first.");
-  return affine_policy<element_t<const std::remove_reference_t<Arrays>>...>{
-      {operand_of(arrays)...}};
+  return affine_policy<decltype(affine_part<Parts>(parts))...>{affine_part<Parts>(parts)...};
 }
 
 /// (x - mean) / sqrt(variance + epsilon) · gain + bias, in the forms of `normalize`.

@@ -122,10 +122,7 @@ auto mean_reduction(const arguments<In, Out>& call, const Args&... args) {
   constexpr presence skip = presence_for<In, Args...>;
   static_assert(integers || !has<kind::rounding, Args...>,
                 "guardiv: a mean takes a rounding only from integers into an integer out.");
-  using C = std::conditional_t<integers, Out, double>;
-  auto g = guard_for<C>(args...);
-  // An integer mean takes the guards of integer division.
-  if constexpr (integers) static_cast<void>(bind_guard<C, std::int64_t, Out>(g));
+  auto g = guard_of_mean<In, Out>(args...);
   using Finish = finish_by_count<Out, decltype(g)>;
   const Finish divide(g);
   if (call.has_outputs()) divide.check(call.function, static_cast<double>(call.count()));
@@ -141,7 +138,7 @@ auto mean_reduction(const arguments<In, Out>& call, const Args&... args) {
 
 template <class X, class... Args>
 GUARDIV_NOINLINE auto planned_mean(const X& x, Args&... args) {
-  auto call = reduction_call<statistic_t<given_t<X>>, kind::guard, kind::rounding,
+  auto call = reduction_call<statistic_t<given_t<X, Args...>>, kind::guard, kind::rounding,
                              kind::accumulation, kind::missing>("mean", x, args...);
   run_sum(mean_reduction(call, args...), call, x, args...);
   return call.result();

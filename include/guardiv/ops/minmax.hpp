@@ -44,7 +44,7 @@ void minmax(const X& x, const axes& list, Least&& least, Greatest&& greatest,
   using namespace detail;
   auto call =
       reduction_call<double, kind::missing, kind::empty>("minmax", x, list, least, policies...);
-  using In = element_t<const X>;
+  using In = typename decltype(call)::input;
   using Low = typename decltype(call)::output;
   using High = element_t<Greatest>;
   const auto second = second_output<X>(call, greatest);

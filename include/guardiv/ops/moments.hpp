@@ -25,6 +25,13 @@ struct moments_reduction : Variance {
       reduce_group<Variance, Out, In>(&variance, g);
     }
   }
+
+  static void try_out(const void* self, group& g, std::int64_t& least) {
+    const auto& both = *static_cast<const moments_reduction*>(self);
+    group second = g;
+    try_group<Mean, Mean, In>(&both.mean, second, least);
+    try_group<Variance, Variance, In>(static_cast<const Variance*>(&both), g, least);
+  }
 };
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -39,7 +46,7 @@ void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
   using namespace detail;
   auto call = reduction_call<double, kind::guard, kind::freedom, kind::accumulation, kind::missing>(
       "moments", x, list, variance, policies...);
-  using In = element_t<const X>;
+  using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   using MeanOut = element_t<Mean>;
   const auto means = second_output<X>(call, mean);
@@ -54,6 +61,8 @@ void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
   const strided* const inputs[] = {&call.values};
   group_job job = job_for<decltype(spread), In>(both, call, inputs, 1, &R::run);
   job.bytes_per_output = greater(job.bytes_per_output, decltype(centre)::bytes_per_output);
+  if (job.on_trial != nullptr || may_refuse<decltype(centre), decltype(centre)>)
+    job.on_trial = &R::try_out;
   with_second_output<MeanOut>(
       job, means, [](const group_job& ready) { reduce_into_output(ready, copier<Out>()); });
 }

@@ -51,9 +51,11 @@ struct moving_mean_job {
     using scanner = window_scan<In, wide, P, V>;
     using sum = typename scanner::sum;
     constexpr std::int64_t lanes = lane_traits<V>::size;
-    const std::int64_t cells = g.size / lanes * (window + 2);
-    const buffer memory(cells * std::int64_t{sizeof(sum)});
-    __builtin_memset(memory.get(), 0, static_cast<std::size_t>(cells) * sizeof(sum));
+    const scanner s(window, g.count());
+    const buffer memory(g.size / lanes * s.bytes());
+    for (std::int64_t k = 0; k < g.size / lanes; ++k)
+      __builtin_memset(memory.get() + k * s.bytes(), 0,
+                       static_cast<std::size_t>(s.cleared_bytes()));
     const site& mask = g.other(reduction_loops::mask);
     const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / g.size, 8);
     for (std::int64_t first = 0, n = 0; first < g.count(); first += n) {
@@ -78,9 +80,9 @@ struct moving_mean_job {
                                                         piece.turned ? g.size : n, sizeof(Out));
       const plane out = rows_of(made, sizeof(Out));
       for (std::int64_t c = 0; c < g.size; c += lanes) {
-        const scanner s{memory.get<sum>() + c / lanes * (window + 2), window};
         const auto run = [&](const auto& emit) GUARDIV_ALWAYS {
-          s.run(first % window, n, x.from(0, c), present.from(0, c), emit);
+          s.run(memory.get() + c / lanes * s.bytes(), first, n, x.from(0, c), present.from(0, c),
+                emit);
         };
         const auto size = static_cast<double>(window);
         if (!wide && !drops_some(P) && sizeof(Out) < 8 && first + 1 >= window &&
@@ -140,25 +142,22 @@ inline namespace GUARDIV_ABI {
 /// Its time does not depend on the window, and nothing outside a window changes that window's mean.
 /// One with nothing present is 0 / 0 under the guard.
 template <detail::array_or_formula X, array_like Out, policy... Ps>
-void moving_mean(const X& x, std::integral auto axis, std::integral auto window, Out&& out,
-                 const Ps&... policies) {
+void moving_mean(const X& x, const detail::one_axis auto& axis, std::integral auto window,
+                 Out&& out, const Ps&... policies) {
   using namespace detail;
-  const axes list{axis};
+  const axes list = single_axis("moving_mean", axis);
   auto call =
       row_call<double, kind::guard, kind::missing>("moving_mean", x, list, out, policies...);
   if (window < 1)
     fail<std::invalid_argument>(call.function, "the window must be at least 1, but is ",
                                 to_count(window));
-  using In = element_t<const X>;
+  using In = typename decltype(call)::input;
   using Result = typename decltype(call)::output;
-  constexpr bool integers = integer<In> && integer<Result>;
-  auto g = guard_for<std::conditional_t<integers, Result, double>>(policies...);
-  if constexpr (integers) {
+  auto g = guard_of_mean<In, Result>(policies...);
+  if constexpr (integer<In> && integer<Result>) {
     static_assert(
         holds<Result>(limits<In>::lowest()) && holds<Result>(limits<In>::max()),
         "guardiv: an integer out of a moving mean must hold every value of the elements.");
-    // As for `mean`, these take the guards of integer division.
-    static_cast<void>(bind_guard<Result, std::int64_t, Result>(g));
   }
   using Finish = finish_by_count<Result, decltype(g)>;
   constexpr presence p = presence_for<In, Ps...>;
@@ -175,10 +174,7 @@ void moving_mean(const X& x, std::integral auto axis, std::integral auto window,
   const strided* const inputs[] = {&call.values};
   group_job work{call.function, inputs, 1,     call.mask, &call.result_array, nullptr, call.axes,
                  call.threads,  8,      false, &self,     &job::run};
-  if constexpr (drops_some(p) && Finish::checks) {
-    work.on_trial = &job::try_out;
-    work.refuse = [](const char* name, std::int64_t index) { refuse_division(name, index, false); };
-  }
+  if constexpr (drops_some(p) && Finish::checks) work.on_trial = &job::try_out;
   run_rows_into_output(work, copier<Result>());
 }
 

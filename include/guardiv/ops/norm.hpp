@@ -102,9 +102,8 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, class... Args>
 auto norm(const X& x, Args&&... args) {
   using namespace detail;
-  auto call =
-      reduction_call<statistic_t<given_t<X>>, kind::total, kind::accumulation, kind::missing>(
-          "norm", x, args...);
+  auto call = reduction_call<statistic_t<given_t<X, Args...>>, kind::total, kind::accumulation,
+                             kind::missing>("norm", x, args...);
   run_norm(norm_for(call, args...), call);
   return call.result();
 }

@@ -168,9 +168,8 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, class... Args>
 auto normalize(const X& x, Args&&... args) {
   using namespace detail;
-  auto call =
-      row_call<normalized_t<X>, kind::guard, kind::total, kind::accumulation, kind::missing>(
-          "normalize", x, args...);
+  auto call = row_call<normalized_t<given_t<X, Args...>>, kind::guard, kind::total,
+                       kind::accumulation, kind::missing>("normalize", x, args...);
   run_rows<presence_for<element_t<const X>, Args...>>(normalize_for(call, args...), call);
   return call.result();
 }
@@ -179,9 +178,8 @@ auto normalize(const X& x, Args&&... args) {
 template <detail::array_or_formula X, class... Args>
 auto standardize(const X& x, Args&&... args) {
   using namespace detail;
-  auto call =
-      row_call<normalized_t<X>, kind::guard, kind::freedom, kind::accumulation, kind::missing>(
-          "standardize", x, args...);
+  auto call = row_call<normalized_t<given_t<X, Args...>>, kind::guard, kind::freedom,
+                       kind::accumulation, kind::missing>("standardize", x, args...);
   run_rows<presence_for<element_t<const X>, Args...>>(standardize_for(call, args...), call);
   return call.result();
 }

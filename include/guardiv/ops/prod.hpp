@@ -69,8 +69,8 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, class... Args>
 auto prod(const X& x, Args&&... args) {
   using namespace detail;
-  auto call = reduction_call<sum_t<given_t<X>>, kind::missing>("prod", x, args...);
-  using In = element_t<const X>;
+  auto call = reduction_call<sum_t<given_t<X, Args...>>, kind::missing>("prod", x, args...);
+  using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   if constexpr (integer<In>) {
     run_reduction(integer_product_reduction<In, Out, presence_for<In, Args...>>{}, call);

@@ -86,8 +86,8 @@ auto reduce(const X& x, Args&&... args) {
   auto call =
       reduction_call<decltype(user.finish(user.identity(), std::int64_t{})), kind::reduction>(
           "reduce", x, args...);
-  run_reduction(user_reduction<element_t<const X>, typename decltype(call)::output, decltype(user),
-                               presence_for<int, Args...>>{{}, &user},
+  run_reduction(user_reduction<typename decltype(call)::input, typename decltype(call)::output,
+                               decltype(user), presence_for<int, Args...>>{{}, &user},
                 call);
   return call.result();
 }

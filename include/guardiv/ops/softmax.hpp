@@ -8,7 +8,8 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// For each row of a group, its greatest element and the sum of e^(x - greatest).
+/// For each row of a group, its greatest element and the sum of e^(x - greatest); or for a
+/// logarithm, that sum less 1.
 template <std::floating_point C>
 struct exponential_sums {
   const C* greatest;
@@ -22,10 +23,25 @@ struct exponential_sums {
   state<double, 2> operator[](std::int64_t i) const { return lanes<double>(i); }
 };
 
+template <class V>
+GUARDIV_HOST_INLINE V less_one(const V& below, const V& ties) {
+  return at_least(opaque(ties - V(1)) + below, V(0));
+}
+
+/// Joins the sums of `split_exponential_terms`.
+inline const double* less_one(const totals& all, std::int64_t size) {
+  for_each_lanes(size, [=]<class V>(std::int64_t i, V) GUARDIV_ALWAYS {
+    store_in(all.sums, i, less_one(lanes_in<V>(all.sums, i), lanes_in<V>(all.seconds, i)));
+  });
+  return all.sums;
+}
+
 /// The passes of a softmax. If `Keeps`, the exponentials are made once, and kept in the output.
-template <element In, std::floating_point C, presence P, bool Keeps>
+template <element In, std::floating_point C, presence P, bool Logarithm, bool Keeps>
 struct softmax_passes {
-  using made = totals_of<In, C, exponential_terms<P>>;
+  using made =
+      totals_of<In, C,
+                std::conditional_t<Logarithm, split_exponential_terms<P>, exponential_terms<P>>>;
   static constexpr std::int64_t bytes_per_output = made::bytes_per_output + sizeof(C);
 
   static exponential_sums<C> summarize(group& g) {
@@ -42,7 +58,8 @@ struct softmax_passes {
               totals_of<C, C, value_terms<>>(g, g.loops->inputs + reduction_loops::out).run().sums};
     } else {
       made all(g);
-      return {find_greatest(g, all.centres()), all.run().sums};
+      return {find_greatest(g, all.centres()),
+              Logarithm ? less_one(all.run(), g.size) : all.run().sums};
     }
   }
 
@@ -53,7 +70,8 @@ struct softmax_passes {
       run_flat<true>(exponential_map<C>{}, row.count, row.out, row.data, &greatest);
       s = {{greatest, totals_of<C, C, value_terms<>>::of({row.out, row.count}).sum}};
     } else {
-      s = {{greatest, made::of(row, greatest).sum}};
+      const scaled_sums all = made::of(row, greatest);
+      s = {{greatest, Logarithm ? less_one(all.sum, all.second) : all.sum}};
     }
     return true;
   }
@@ -76,8 +94,8 @@ struct softmax_passes {
 };
 
 template <element In, std::floating_point C, presence P, bool Logarithm, bool Keeps>
-struct softmax_rows : softmax_passes<In, C, P, Keeps> {
-  using reduction = softmax_passes<In, C, P, Keeps>;
+struct softmax_rows : softmax_passes<In, C, P, Logarithm, Keeps> {
+  using reduction = softmax_passes<In, C, P, Logarithm, Keeps>;
   static constexpr bool maps_output = Keeps;
   static constexpr C absent = Logarithm ? limits<C>::negative_infinity() : 0;
   static constexpr int count = Keeps ? 1 : 2;
@@ -89,9 +107,8 @@ struct softmax_rows : softmax_passes<In, C, P, Keeps> {
   /// A sum is at least 1 unless it is 0, and then the row needs no scale.
   template <class V>
   GUARDIV_HOST_INLINE static V from_sum(const V& sum) {
-    const V safe = at_least(sum, V(1));
-    if constexpr (Logarithm) return logarithm(safe);
-    return quotient(V(1), safe);
+    if constexpr (Logarithm) return logarithm_of_one_plus(sum);
+    return quotient(V(1), at_least(sum, V(1)));
   }
 
   static row_values<C, count> prepare(const state<double, 2>& s) {
@@ -112,8 +129,8 @@ struct softmax_rows : softmax_passes<In, C, P, Keeps> {
 
 template <bool Logarithm, class X, class... Args>
 auto softmax_of(const char* function, const X& x, Args&... args) {
-  auto call = row_call<normalized_t<X>>(function, x, args...);
-  using In = element_t<const X>;
+  auto call = row_call<normalized_t<given_t<X, Args...>>>(function, x, args...);
+  using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   static_assert(floating<Out>, "guardiv: a softmax needs a floating out.");
   using C = compute_t<In, Out>;
@@ -126,7 +143,7 @@ template <element In, element Out, presence P>
 struct logsumexp_reduction {
   using C = accumulation_t<In, Out>;
   using keys = ranking<C, seek::greatest, false>;
-  using made = totals_of<In, C, exponential_terms<P>>;
+  using made = totals_of<In, C, split_exponential_terms<P>>;
   static constexpr std::int64_t bytes_per_output = made::bytes_per_output + sizeof(C);
 
   /// The greatest element is exact here, since it is the result where it is not finite.
@@ -134,17 +151,18 @@ struct logsumexp_reduction {
     const auto found = g.accumulate<In>(extremum<keys, P>{});
     made all(g);
     for (std::int64_t i = 0; i < g.size; ++i) all.centres()[i] = keys::value(found[i][0]);
-    return {all.centres(), all.run().sums};
+    return {all.centres(), less_one(all.run(), g.size)};
   }
 
   static double finish(const state<double, 2>& s, const elements& /*all*/) {
-    return is_finite(s[0]) ? s[0] + logarithm(s[1]) : s[0];
+    return is_finite(s[0]) ? s[0] + logarithm_of_one_plus(s[1]) : s[0];
   }
 };
 
 struct softmax_kernels {
   using list = joined<
       accumulator_kernels<rough_maximum<float>, floating_sum<float, float, exponential_terms<>>,
+                          floating_sum<float, float, split_exponential_terms<>>,
                           rough_maximum<float, presence::unmasked>>,
       row_map_kernels<exponential_map<float>, masked_map<exponential_map<float>>, share_map<float>,
                       share_map<float, true>, softmax_map<float>, log_softmax_map<float>>>;
@@ -171,8 +189,8 @@ auto log_softmax(const X& x, Args&&... args) {
 template <detail::array_or_formula X, class... Args>
 auto logsumexp(const X& x, Args&&... args) {
   using namespace detail;
-  auto call = reduction_call<statistic_t<given_t<X>>>("logsumexp", x, args...);
-  using In = element_t<const X>;
+  auto call = reduction_call<statistic_t<given_t<X, Args...>>>("logsumexp", x, args...);
+  using In = typename decltype(call)::input;
   run_reduction(
       logsumexp_reduction<In, typename decltype(call)::output, presence_for<In, Args...>>{}, call);
   return call.result();

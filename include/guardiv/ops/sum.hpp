@@ -148,8 +148,8 @@ auto sum_reduction(const arguments<In, Out>& /*call*/, const Args&... /*args*/) 
 
 template <class X, class... Args>
 GUARDIV_NOINLINE auto planned_sum(const X& x, Args&... args) {
-  auto call =
-      reduction_call<sum_t<given_t<X>>, kind::accumulation, kind::missing>("sum", x, args...);
+  auto call = reduction_call<sum_t<given_t<X, Args...>>, kind::accumulation, kind::missing>(
+      "sum", x, args...);
   run_sum(sum_reduction(call, args...), call, x, args...);
   return call.result();
 }

@@ -27,13 +27,12 @@ struct top_k_job {
     for (std::int64_t i = 0; i < g.size; ++i) {
       const group one = g.part(i, 1);
       candidates best{heap, job.k};
-      elements{one, 0}.for_each_piece<In>(
-          [&](std::int64_t first, std::int64_t n, const std::uint8_t* mask, const In* x) {
-            const plane out = dense(&best, 0, 0);
-            const plane inputs[] = {dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0)};
-            kernel_for<search>()(
-                {1, n, &out, inputs, nullptr, traffic::cached, true, false, {first, 0, 1}});
-          });
+      elements{one, 0}.for_each_piece<In>([&](std::int64_t first, std::int64_t n,
+                                              const std::uint8_t* mask, const In* x) {
+        const plane out = dense(&best, 0, 0);
+        const plane inputs[] = {dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0)};
+        kernel_for<search>()({1, n, &out, inputs, nullptr, traffic::cached, false, {first, 0, 1}});
+      });
       best.sort();
       for (std::int64_t j = 0; j < job.k; ++j) {
         write(one.out().data + j * job.value_stride, value_of(heap[j].key));
@@ -90,17 +89,17 @@ inline namespace GUARDIV_ABI {
 /// `indices` there. They come in the order of `argmax`: NaN first, then the greatest, then the
 /// first of equals.
 template <detail::array_or_formula X, array_like Values, array_like Indices, policy... Ps>
-void top_k(const X& x, std::integral auto axis, Values&& values, Indices&& indices,
+void top_k(const X& x, const detail::one_axis auto& axis, Values&& values, Indices&& indices,
            const Ps&... policies) {
   using namespace detail;
   require_like_items<const X, Values>();
   require_like_items<const X, Indices>();
   accepts<kind::missing, kind::mask, kind::execution>::check<Ps...>();
-  using In = element_t<const X>;
+  using In = input_t<X, Values>;
   using Value = element_t<Values>;
   using Index = element_t<Indices>;
   static_assert(integer<Index>, "guardiv: positions need an integer out.");
-  const given_arrays<X, Ps...> given("top_k", x, axes{axis}, policies...);
+  const given_arrays<X, In, Ps...> given("top_k", x, single_axis("top_k", axis), policies...);
   const int along = __builtin_ctz(given.axes);
   const auto to = operand_of(values);
   const auto at = operand_of(indices);

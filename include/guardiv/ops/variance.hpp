@@ -52,7 +52,7 @@ struct variance_reduction : spread_reduction<In, C, P> {
 
 template <bool Root, element In, element Out, class... Args>
 auto variance_for(const arguments<In, Out>& call, const Args&... args) {
-  auto g = guard_for<double>(args...);
+  auto g = guard_for<Out>(args...);
   using Finish = guarded_finish<Out, double, decltype(g)>;
   const Finish divide(g);
   const double lost = pick<kind::freedom>(ddof{0}, args...).value();
@@ -64,7 +64,7 @@ auto variance_for(const arguments<In, Out>& call, const Args&... args) {
 
 template <bool Root, class X, class... Args>
 auto find_spread(const char* function, const X& x, Args&... args) {
-  auto call = reduction_call<statistic_t<given_t<X>>, kind::guard, kind::freedom,
+  auto call = reduction_call<statistic_t<given_t<X, Args...>>, kind::guard, kind::freedom,
                              kind::accumulation, kind::missing>(function, x, args...);
   run_reduction(variance_for<Root>(call, args...), call);
   return call.result();

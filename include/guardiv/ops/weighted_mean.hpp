@@ -125,8 +125,9 @@ struct weighted_mean_reduction {
       return static_cast<Out>(
           lesser<int128>(greater<int128>(sum, limits<Out>::lowest()), limits<Out>::max()));
     } else {
-      const auto near = static_cast<double>(sum);
-      return convert<Out>(near + (static_cast<double>(sum - static_cast<int128>(near)) + rest));
+      const auto rounded = static_cast<double>(sum);
+      return convert<Out>(rounded +
+                          (static_cast<double>(sum - static_cast<int128>(rounded)) + rest));
     }
   }
 
@@ -160,7 +161,7 @@ struct weighted_mean_reduction {
     all.for_each<In, Weight>([&](In value, Weight weight) {
       const auto [x, x_exponent] = split_exponent(convert<double>(value));
       const auto [w, w_exponent] = split_exponent(convert<double>(weight));
-      if (magnitude_bits(w) == 0 || (drops_nan(P) && is_nan(x))) return;
+      if (magnitude_bits(w) == 0 || (drops_nan(P) && (is_nan(x) || is_nan(w)))) return;
       sums.products.add(opaque(x * w), x_exponent + w_exponent);
       sums.weights.add(w, w_exponent);
     });
@@ -170,11 +171,13 @@ struct weighted_mean_reduction {
 
 template <element Weight, element In, element Out, class... Args>
 auto weighted_mean_for(const arguments<In, Out>& /*call*/, const Args&... args) {
-  auto g = guard_for<double>(args...);
+  auto g = guard_for<Out>(args...);
   using Finish =
       guarded_finish<Out, std::conditional_t<floating<Weight>, Weight, double>, decltype(g)>;
   using C = compute_t<accumulation_t<In, Out, Args...>, Weight>;
-  return weighted_mean_reduction<In, Weight, Out, C, presence_for<In, Args...>, Finish>{Finish(g)};
+  return weighted_mean_reduction<
+      In, Weight, Out, C, presence_for<std::conditional_t<floating<Weight>, Weight, In>, Args...>,
+      Finish>{Finish(g)};
 }
 
 template <element In, element Weight>
@@ -198,10 +201,10 @@ auto weighted_mean(const X& x, const Weights& weights, Args&&... args) {
   using given = item_t<const Weights>;
   static_assert(element<given> || std::same_as<given, bool>,
                 "guardiv: weights must be numbers or bool.");
-  using Weight = canonical_t<std::conditional_t<element<given>, given, std::uint8_t>>;
-  const source<Weights> w("weighted_mean", weights, components_of<item_t<const X>> != 0);
-  auto call = reduction_call<weighted_mean_t<given_t<X>, Weight>, kind::guard, kind::accumulation,
-                             kind::missing>("weighted_mean", x, args...);
+  using Weight = input_t<std::conditional_t<element<given>, Weights, std::uint8_t>, Args...>;
+  const source<Weights, Weight, has_vectors<X>> w("weighted_mean", weights);
+  auto call = reduction_call<weighted_mean_t<given_t<X, Args...>, Weight>, kind::guard,
+                             kind::accumulation, kind::missing>("weighted_mean", x, args...);
   require_broadcast(call.function, w.shape, call.values.shape);
   run_reduction(weighted_mean_for<Weight>(call, args...), call,
                 static_cast<const operand<Weight>&>(w));

@@ -28,8 +28,8 @@ GUARDIV_HOST_INLINE V exponential(const V& given) {
   const V rounded = opaque(opaque(x * V(T(1.4426950408889634))) + V(rounder));
   const V k = opaque(rounded - V(rounder));
   // The first part of ln 2 is short enough that its product is exact.
-  const V near = opaque(x - opaque(k * V(T(single ? 0x1.62ep-1 : 0x1.62e42feep-1))));
-  const V r = near - opaque(k * V(T(single ? 3.1946184945309415e-5 : 1.9082149292705877e-10)));
+  const V rough = opaque(x - opaque(k * V(T(single ? 0x1.62ep-1 : 0x1.62e42feep-1))));
+  const V r = rough - opaque(k * V(T(single ? 3.1946184945309415e-5 : 1.9082149292705877e-10)));
   const V power = reinterpret<T>(reinterpret<uint_like<T>>(rounded) << format::fraction_bits);
   if constexpr (single) {
     // The coefficients minimise the greatest relative error.
@@ -58,8 +58,15 @@ GUARDIV_HOST_INLINE V logarithm(const V& x) {
   const V square = opaque(s * s);
   const V tail = polynomial(square, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
                             2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
-  const V small = opaque(opaque(s * square) * tail) + opaque(e * V(1.9082149292705877e-10));
-  return select(nan_lanes(x), x, opaque(e * V(0x1.62e42feep-1)) + ((s + s) + small));
+  const V rest = opaque(opaque(s * square) * tail) + opaque(e * V(1.9082149292705877e-10));
+  return select(nan_lanes(x), x, opaque(e * V(0x1.62e42feep-1)) + ((s + s) + rest));
+}
+
+/// ln(1 + x) for a finite x of at least 0, with the digits of a tiny x.
+template <class V>
+GUARDIV_HOST_INLINE V logarithm_of_one_plus(const V& x) {
+  const V sum = opaque(V(1) + x);
+  return logarithm(sum) + quotient(x - opaque(sum - V(1)), sum);
 }
 
 }  // namespace guardiv::detail

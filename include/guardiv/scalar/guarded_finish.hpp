@@ -62,6 +62,17 @@ class guarded_finish {
   Out fallback_{};
 };
 
+/// The guard of a mean. An integer has no NaN for the mean of nothing, so there it is `checked` by
+/// default.
+template <element In, element Out, class... Ps>
+auto guard_of_mean(const Ps&... policies) {
+  auto g = guard_for<Out>(policies...);
+  // A mean of integers takes only the guards of integer division.
+  if constexpr (integer<In> && integer<Out>)
+    static_cast<void>(bind_guard<Out, std::int64_t, Out>(g));
+  return g;
+}
+
 /// A count is an integer, so epsilon is rounded down.
 template <element Out, guard_policy G>
 using finish_by_count = guarded_finish<Out, std::int64_t, G>;

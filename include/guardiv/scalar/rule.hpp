@@ -165,9 +165,10 @@ GUARDIV_INLINE constexpr threshold_t<C> bind_epsilon(const threshold_guard& g) {
   }
 }
 
-/// An 8-bit float does not overflow to infinity.
+/// Whether a finite number is too large for `Out`. An 8-bit float does not overflow to infinity.
 template <floating Out>
-GUARDIV_INLINE constexpr bool saturates(const any_number& x) {
+GUARDIV_INLINE constexpr bool overflows_in(const any_number& x) {
+  if constexpr (sizeof(Out) > 1) return !is_finite(x.as<Out>());
   return magnitude_bits(x.as<double>()) > magnitude_bits(convert<double>(limits<Out>::max()));
 }
 
@@ -178,7 +179,7 @@ GUARDIV_INLINE constexpr Out bind_fallback(const guard& g) {
     if (!fallback.exact_in<Out>()) {
       raise<std::invalid_argument>("guardiv: the fallback is not exact in the integer result type");
     }
-  } else if (!is_finite(fallback.as<Out>()) || (sizeof(Out) == 1 && saturates<Out>(fallback))) {
+  } else if (overflows_in<Out>(fallback)) {
     raise<std::invalid_argument>("guardiv: the fallback overflows the result type");
   }
   return fallback.as<Out>();

@@ -263,19 +263,4 @@ GUARDIV_LOOP_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>
   }
 }
 
-/// Doubles as floats, in the first lanes of a register; and back.
-template <class Arch>
-GUARDIV_LOOP_INLINE single<float, Arch> to_float_lanes(const single<double, Arch>& x) {
-  const auto floats = cast_lanes<float>(x.parts[0]);
-  return {shuffle<register_of<float, Arch>::lanes>(floats, floats, in_order{})};
-}
-
-template <class Arch>
-GUARDIV_LOOP_INLINE single<double, Arch> to_double_lanes(const single<float, Arch>& x) {
-  return {cast_lanes<double>(lanes_from<0, register_of<double, Arch>::lanes>(x.parts[0]))};
-}
-
-GUARDIV_LOOP_INLINE float to_float_lanes(double x) { return static_cast<float>(x); }
-GUARDIV_LOOP_INLINE double to_double_lanes(float x) { return x; }
-
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -12,7 +12,8 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// All lanes.
 struct whole {};
 
-/// The first `count` lanes. The others load as 1, which divides without raising a flag.
+/// The first `count` lanes. The others load the first element again, and so raise no flag that it
+/// does not.
 struct partial {
   int count;
 };
@@ -146,8 +147,7 @@ GUARDIV_LOOP_INLINE raw<T, Width> load_register(const std::byte* from,
   if constexpr (std::same_as<Extent, whole>) {
     return from_storage<T, From>(read<R>(from + I * sizeof(R)));
   } else {
-    constexpr auto one = bit_cast<storage_t<From>>(From(1));
-    R bits = R{} + one;
+    R bits = repeated<R>(read<storage_t<From>>(from), std::make_integer_sequence<int, Width>{});
     if (I == 0 || extent.count > I * Width) {
       bits = read_first(from + I * sizeof(R), extent.count - I * Width, bits);
     }

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <guardiv/scalar/divide.hpp>
+#include <guardiv/scalar/promotion.hpp>
+
+// The operations of a formula, as functions of lanes.
+
+namespace guardiv::detail {
+
+enum class arithmetic {
+  add,
+  subtract,
+  multiply,
+  divide,
+  least,
+  greatest,
+  negate,
+  magnitude,
+  root,
+  choose,
+  /// Stands for any other operation.
+  none
+};
+
+/// Each result is rounded once. A product is opaque, so that no compiler fuses it into a sum.
+template <arithmetic Which>
+struct arithmetic_operation {
+  template <class V>
+  GUARDIV_HOST_INLINE V operator()(const V& x) const {
+    if constexpr (Which == arithmetic::negate) return flip_sign(x, V(-1));
+    if constexpr (Which == arithmetic::magnitude) return absolute(x);
+    if constexpr (Which == arithmetic::root) return square_root(x);
+  }
+
+  template <class V>
+  GUARDIV_HOST_INLINE V operator()(const V& a, const V& b) const {
+    if constexpr (Which == arithmetic::add) return a + b;
+    if constexpr (Which == arithmetic::subtract) return a - b;
+    if constexpr (Which == arithmetic::multiply) return opaque(a * b);
+    if constexpr (Which == arithmetic::divide) return quotient(a, b);
+    if constexpr (Which == arithmetic::least || Which == arithmetic::greatest) {
+      // As in `amin` and `amax`, NaN propagates and -0 is below +0.
+      const auto above = either(a > b, both(a == b, sign_set(b)));
+      return select(nan_lanes(a), a,
+                    select(nan_lanes(b), b,
+                           Which == arithmetic::least ? select(above, b, a) : select(above, a, b)));
+    }
+  }
+
+  template <class Mask, class V>
+  GUARDIV_HOST_INLINE V operator()(const Mask& condition, const V& a, const V& b) const {
+    return select(condition, a, b);
+  }
+};
+
+enum class relation {
+  less,
+  at_most,
+  greater,
+  at_least,
+  equal,
+  unequal,
+  conjunction,
+  disjunction,
+  negation
+};
+
+/// As in IEEE, NaN is unequal to everything, and nothing else.
+template <relation Which>
+struct relation_operation {
+  template <class Mask>
+  GUARDIV_HOST_INLINE Mask operator()(const Mask& x) const {
+    return !x;
+  }
+
+  template <class V>
+  GUARDIV_HOST_INLINE auto operator()(const V& a, const V& b) const {
+    if constexpr (Which == relation::less) return b > a;
+    if constexpr (Which == relation::at_most) return either(b > a, a == b);
+    if constexpr (Which == relation::greater) return a > b;
+    if constexpr (Which == relation::at_least) return either(a > b, a == b);
+    if constexpr (Which == relation::equal) return a == b;
+    if constexpr (Which == relation::unequal) return !(a == b);
+    if constexpr (Which == relation::conjunction) return both(a, b);
+    if constexpr (Which == relation::disjunction) return either(a, b);
+  }
+};
+
+/// `gd::divide` under a guard and a rounding. `Side` is that of the denominator, or void if it is a
+/// formula.
+template <class Side, class Guard, class Rounding>
+struct quotient_operation {
+  static constexpr bool has_user_guard = user_guard<Guard>;
+
+  Guard guard;
+  Rounding rounding;
+
+  template <class C>
+  [[nodiscard]] GUARDIV_HOST_INLINE auto bind() const {
+    using D = denominator_t<std::conditional_t<std::is_void_v<Side>, side<C, false>, Side>, C>;
+    auto rule = bind_guard<C, D, C>(guard);
+    auto divide = bind_rounding<C>(rounding);
+    return division<decltype(rule), decltype(divide)>{rule, divide};
+  }
+};
+
+}  // namespace guardiv::detail

@@ -1,0 +1,74 @@
+#include <guardiv/guardiv.hpp>
+
+#include "support/check.hpp"
+
+using namespace test;
+
+constexpr std::int64_t now = 1'790'000'000'000'000'000;
+
+TEST_CASE("a mask on timestamps picks the right rows") {
+  const std::int64_t t[] = {now, now + 100, now + 200, now + 300};
+  const float x[] = {1, 2, 3, 4};
+  CHECK(gd::mean(x, gd::where(gd::lazy(t) >= now + 100)) == 3);
+}
+
+TEST_CASE("64-bit integers are added and subtracted before they are rounded") {
+  const std::int64_t t[] = {now, now + 100, now + 200, now + 300};
+  CHECK(values(gd::evaluate(gd::lazy(t) - now)) == list{0, 100, 200, 300});
+  const std::uint64_t most[] = {~std::uint64_t{0}};
+  CHECK(gd::evaluate(gd::lazy(most) + most)(0) == 0x1p65);
+  CHECK(gd::evaluate(5 - gd::lazy(most) + most)(0) == 5);
+}
+
+TEST_CASE("a choice between 64-bit integers keeps their digits") {
+  const std::int64_t x[] = {(std::int64_t{1} << 60) + 1, -1};
+  std::int64_t out[2];
+  gd::evaluate(gd::select(gd::lazy(x) > 0, x, 0), out);
+  CHECK((out[0] == x[0] && out[1] == 0));
+}
+
+namespace {
+
+/// The six comparisons, as the bits of a number.
+template <class A, class B>
+auto comparisons(const A& a, const B& b) {
+  return gd::select(a < b, 1, 0) + gd::select(a <= b, 2, 0) + gd::select(a == b, 4, 0) +
+         gd::select(a != b, 8, 0) + gd::select(a >= b, 16, 0) + gd::select(a > b, 32, 0);
+}
+
+template <class A, class B>
+void require_exact_comparisons() {
+  generator random(sizeof(A) + 8 * sizeof(B));
+  const auto expected = [](real a, real b) { return a < b ? 11 : a > b ? 56 : a == b ? 22 : 8; };
+  for (int trial = 0; trial < 300; ++trial) {
+    // Most pairs are neighbours, which a rounding would take for equal.
+    const B scalar = random.any<B>();
+    std::vector<A> a(static_cast<std::size_t>(random.between(1, 20)));
+    std::vector<B> b(a.size());
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      b[i] = random.one_in(2) ? scalar : random.any<B>();
+      a[i] = random.one_in(4) ? random.any<A>()
+                              : static_cast<A>(nearest<A>(value(b[i]) + random.between(-1, 1)));
+    }
+    const list with_array = values(gd::evaluate(comparisons(gd::lazy(a), b)));
+    const list with_scalar = values(gd::evaluate(comparisons(gd::lazy(a), scalar)));
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      CAPTURE(a[i], b[i], scalar);
+      REQUIRE(with_array[i] == expected(value(a[i]), value(b[i])));
+      REQUIRE(with_scalar[i] == expected(value(a[i]), value(scalar)));
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("integers compare exactly, whatever their widths and signs") {
+  require_exact_comparisons<std::int64_t, std::int64_t>();
+  require_exact_comparisons<std::int64_t, std::uint64_t>();
+  require_exact_comparisons<std::uint64_t, std::int8_t>();
+  require_exact_comparisons<std::uint32_t, std::int32_t>();
+  require_exact_comparisons<std::int16_t, std::uint64_t>();
+  require_exact_comparisons<std::uint8_t, std::int32_t>();
+  require_exact_comparisons<std::int64_t, double>();
+  require_exact_comparisons<std::uint16_t, double>();
+}
