@@ -18,6 +18,10 @@ struct scratch_link {
     if (bytes > 0) next()->~scratch_link();
   }
 
+  // The standard library's placement is an inline function, which files with different flags would
+  // share.
+  static void* operator new(std::size_t /*size*/, std::byte* place) { return place; }
+
   [[nodiscard]] scratch_link* next() const { return block.get<scratch_link>(); }
 
   /// The link to a block with this much room. One that is too small is passed over.

@@ -25,10 +25,10 @@ struct source<no_mask, C, Vectors> {
 };
 
 template <class X>
-concept array_of_bool = array_like<const X> && std::same_as < item_t<const X>,
+concept bool_array = array_like<const X> && std::same_as < item_t<const X>,
 bool > ;
 
-template <array_of_bool X, class C, bool Vectors>
+template <bool_array X, class C, bool Vectors>
 struct source<X, C, Vectors> : operand<std::uint8_t> {
   source(const char* /*function*/, const X& x) : operand(operand_of<X, std::uint8_t>(x, Vectors)) {}
 };

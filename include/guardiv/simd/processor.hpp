@@ -32,7 +32,7 @@ inline int x86_level() {
   // The compiler's own test knows what the operating system has enabled, but Clang 14 cannot ask it
   // about every feature. Those are read here, without <cpuid.h>, whose macros break <intrin.h>.
   const auto has = [](unsigned leaf, unsigned wanted) {
-    unsigned b = 0, c = 0, d = 0;
+    [[maybe_unused]] unsigned b = 0, c = 0, d = 0;
     __asm__("cpuid" : "+a"(leaf), "=b"(b), "+c"(c), "=d"(d));
     return (c & wanted) == wanted;
   };
