@@ -28,6 +28,7 @@ TEST_CASE("what the divider takes for 0 is an invalid denominator") {
   const floats a{0, 1e-30F};
   const floats b(2, 1e-40F);
   static constexpr auto functor = gd::divides<float>(gd::guard{0, 7});
+  constexpr gd::clamped subnormal_clamp{1e-42F};
   floats out(2);
   gd::tensor<float> gradient({2});
   with_flushing(true, [&] {
@@ -35,7 +36,7 @@ TEST_CASE("what the divider takes for 0 is an invalid denominator") {
     CHECK(values(gd::divide(a, b[0], gd::guard{0, 7})) == list{7, 7});
     CHECK(values(gd::divide(list{1}, list{1e-310}, gd::guard{0, 7})) == list{7});
     CHECK((gd::divide(a[0], b[0], gd::guard{0, 7}) == 7 && functor(a[1], b[1]) == 7));
-    CHECK(gd::divide(a[0], b[0], gd::clamped{1e-42F}) == 0);
+    CHECK(gd::divide(a[0], b[0], subnormal_clamp) == 0);
     CHECK(refused_index([&] { gd::divide(a, b, out, gd::checked{}); }) == 0);
     CHECK(values(gd::normalize(b, gd::by::max)) == list{0, 0});
     gd::divide_backward(1, a, b, out, gradient, gd::guard{});

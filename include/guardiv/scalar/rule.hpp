@@ -210,11 +210,11 @@ GUARDIV_INLINE constexpr auto bind_guard(const G& g) {
     return replace_rule<C>{bind_epsilon<C, Denominator>(g), limits<C>::quiet_nan()};
   } else if constexpr (std::derived_from<G, clamped>) {
     const C clamp = guard_access::epsilon(g).template as<C>();
-    if (magnitude_bits(clamp) == 0 || !is_finite(clamp)) {
+    const bool vanishes = magnitude_bits(clamp) < format_t<C>::min_normal && flushes_subnormals();
+    if ((magnitude_bits(clamp) == 0 && !vanishes) || !is_finite(clamp)) {
       raise<std::invalid_argument>(
           "guardiv: the epsilon of clamped rounds to 0 or infinity in the compute type");
     }
-    const bool vanishes = magnitude_bits(clamp) < format_t<C>::min_normal && flushes_subnormals();
     return clamp_rule<C>{bind_epsilon<C, Denominator>(g), vanishes ? limits<C>::min() : clamp};
   } else {
     return unguarded_rule{};
