@@ -12,7 +12,7 @@ target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC guardiv_development Catch2::Catch2WithMain)
 
 file(GLOB sources CONFIGURE_DEPENDS number/*.cpp scalar/*.cpp vec/*.cpp array/*.cpp simd/*.cpp plan/*.cpp
-     engine/*.cpp ops/*.cpp)
+     math/*.cpp cpu/*.cpp ops/*.cpp)
 find_package(Threads REQUIRED)
 find_package(OpenMP QUIET COMPONENTS CXX)
 # Other programs run on so little that they are quickest with no optimizer at all.
@@ -37,7 +37,7 @@ guardiv_test_program(tests ${sources})
 # Most of the build is kernels, which files on one subject share, so each subject is compiled as one.
 set_target_properties(tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
-  if(source MATCHES "ops/(sum_|statistics|normalize|same_bits|moments|parallel|float_modes|vectors)")
+  if(source MATCHES "math/programs|ops/(sum_|statistics|normalize|same_bits|moments|parallel|float_modes|vectors)")
     set(subject statistics)
   elseif(source MATCHES "ops/(where|formula|layers|top_k|group_|moving_|extrema|exact)")
     set(subject layers)

@@ -93,7 +93,8 @@ TEST_CASE("all float quotients beside a tie round rightly by a repeated divisor"
   CHECK(result.wrong == 0);
 }
 
-TEST_CASE("the float exponential is within its bound at every input") {
+TEST_CASE(
+    "the float exponential has the same bits by every route, within its bound, at every input") {
   using V = gd::detail::single<float, gd::detail::native_arch>;
   double worst = 0;
   for (std::uint32_t bits = 0x80000000; bits <= 0xFF800000; ++bits) {
@@ -101,6 +102,8 @@ TEST_CASE("the float exponential is within its bound at every input") {
     const double exact = std::exp(double{x});
     const float result = gd::detail::exponential(x);
     if (gd::detail::exponential(V(x)).parts[0][0] != result) FAIL("vectors differ at " << x);
+    if (gd::detail::exponential_by(gd::detail::double_step{}, x) != result)
+      FAIL("a processor with no fused multiply-add differs at " << x);
     if (std::fabs(result - exact) <= gd::limits<float>::min() && exact < 0x1p-125) continue;
     worst = std::max(worst, std::fabs(result - exact) / exact / 0x1p-24);
   }

@@ -23,7 +23,7 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
 list(FILTER headers EXCLUDE REGEX "/interop/")
 foreach(header IN LISTS headers)
   set(dependency "")
-  if(header MATCHES "/(simd/|kernel/|engine/|ops/|guardiv.hpp)")
+  if(header MATCHES "/(simd/|cpu/|filter/|ops/|guardiv.hpp)")
     set(dependency "${with_xsimd}" -include "${xsimd_once}")
   endif()
   add_test(NAME "compiles alone: ${header}" COMMAND_EXPAND_LISTS

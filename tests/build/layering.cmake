@@ -1,7 +1,7 @@
 # A header under ROOT includes its own folder and those of earlier layers, and only simd/ and interop/
 # may include another library.
 
-set(layers core number policy scalar "vec|array|simd" plan kernel engine ops interop)
+set(layers core number policy scalar "vec|array|simd" plan math cpu filter ops interop)
 set(earlier "none")
 foreach(layer IN LISTS layers)
   string(REPLACE "|" ";" folders "${layer}")

@@ -69,11 +69,6 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   (void)gd::view_of(std::vector<float>(3));
 #elif defined(array_dangling_components)   // a view would outlive this temporary
   (void)gd::components(gd::divide(std::vector<gd::float3>(3), 2));
-#elif defined(array_without_finish)        // no matching function.*has_finish
-  struct sum {
-    using accumulator = gd::detail::integer_sum<int>;
-  };
-  gd::detail::run_reduction(sum{}, gd::detail::reduction_call<int>("sum", ints));
 #elif defined(array_dangling_formula)      // a formula would outlive this temporary
   (void)(gd::lazy(floats) + std::vector<float>(4));
 #elif defined(array_dangling_mask)         // a mask would outlive this temporary

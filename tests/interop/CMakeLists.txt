@@ -50,6 +50,10 @@ if(GUARDIV_CUDA)
   target_compile_options(cuda_host PRIVATE -std=c++20)
   add_test(NAME "array functions work in the host code of a CUDA file" COMMAND cuda_host)
 
+  add_test(NAME "every program compiles as device code"
+           COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=sm_90 -G --Werror=all-warnings --diag-suppress=2648 --ptx -o programs.ptx
+                   -I "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/cuda_programs.cu")
+
   add_test(NAME "nvcc's fast math leaves divisions correctly rounded"
            COMMAND "${CMAKE_COMMAND}" -D "NVCC=${CMAKE_CUDA_COMPILER}" -D "ROOT=${PROJECT_SOURCE_DIR}"
                    -P "${CMAKE_CURRENT_LIST_DIR}/cuda_fast_math.cmake")

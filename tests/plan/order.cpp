@@ -1,33 +1,22 @@
 #include <guardiv/plan/order.hpp>
 
-#include <numeric>
-
 #include "support/check.hpp"
 
-TEST_CASE("the branches of a block are one tree of all its elements, no more than 8 deep") {
-  struct subtree {
-    std::vector<int> elements;
-    int depth;
-  };
-  for (const int lanes : {1, 8, 16}) {
+TEST_CASE("the turns of a block have each element once, and no subtree starts with a gap") {
+  using gd::detail::block_tree;
+  for (const int lanes : {8, 16}) {
     for (int count = 1; count <= 16 * lanes; ++count) {
       CAPTURE(lanes, count);
-      std::vector<subtree> stack;
-      gd::detail::for_each_branch(count, lanes, [&](const int* elements, int leaves, int merges) {
-        subtree next{{elements, elements + leaves}, leaves == 0 ? 0 : std::ilogb(leaves)};
-        REQUIRE((std::ssize(stack) >= merges && std::ssize(stack) <= gd::detail::deepest_stack));
-        for (int m = 0; m < merges; ++m, stack.pop_back()) {
-          next.depth = std::max(next.depth, stack.back().depth) + 1;
-          next.elements.insert(next.elements.end(), stack.back().elements.begin(),
-                               stack.back().elements.end());
-        }
-        stack.push_back(next);
-      });
-      REQUIRE(stack.size() == 1);
-      std::vector<int> all(static_cast<std::size_t>(count));
-      std::iota(all.begin(), all.end(), 0);
-      std::sort(stack[0].elements.begin(), stack[0].elements.end());
-      CHECK((stack[0].elements == all && stack[0].depth <= 8));
+      const block_tree tree(count, lanes);
+      std::vector<int> seen(static_cast<std::size_t>(count));
+      for (int leaf = 0; leaf < tree.turns() * tree.leaves(); ++leaf) {
+        const int own = leaf % tree.leaves();
+        const int index = tree.index(leaf - own) + tree.index(own);
+        if (index >= count) continue;
+        ++seen[static_cast<std::size_t>(index)];
+        REQUIRE(tree.index(leaf & (leaf - 1)) <= index);
+      }
+      REQUIRE(seen == std::vector<int>(seen.size(), 1));
     }
   }
 }

@@ -1,4 +1,4 @@
-#include <guardiv/engine/map.hpp>
+#include <guardiv/cpu/elementwise.hpp>
 
 #include "support/check.hpp"
 

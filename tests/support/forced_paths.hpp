@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/engine/tuning.hpp>
+#include <guardiv/cpu/tuning.hpp>
 
 namespace test {
 

@@ -52,8 +52,8 @@ decltype(auto) shape_of(const char* function, const X& x) {
     return shape;
   } else if constexpr (!array_like<const X>) {
     return dims{};
-  } else if constexpr (requires { requires std::is_reference_v<decltype(borrow_view(x))>; }) {
-    return borrow_view(x).shape();
+  } else if constexpr (requires { view_access::layout_of(x); }) {
+    return x.shape();
   } else {
     return dims(borrow_view(x).shape());
   }

@@ -25,8 +25,8 @@ GUARDIV_HOST_INLINE decltype(auto) as_expression(const std::remove_reference_t<X
     static_assert(element<item_t<X>>, "guardiv: the arrays of a formula must hold numbers.");
     static_assert(!owning_temporary<X>,
                   "guardiv: a formula would outlive this temporary, so give that a name first.");
-    return expression<false, array_node<element_t<X>>, view<const element_t<X>>>{{},
-                                                                                 {operand_of(x)}};
+    return expression<false, array_node<element_t<X>>, view<const element_t<X>>>{
+        {}, {numbers_of<false>(x)}};
   }
 }
 

@@ -30,23 +30,6 @@ GUARDIV_HOST_INLINE C rounded_to(int128 x) {
   return __builtin_expect(low == x, 1) ? static_cast<C>(low) : static_cast<C>(x);
 }
 
-/// `f` of one lane of each of `Arrays` at a time.
-template <int Arrays, class V, class F>
-GUARDIV_HOST_INLINE V lane_by_lane(const V* lanes, const F& f) {
-  constexpr int size = lane_traits<V>::size;
-  lane_t<V> all[Arrays][size];
-  __builtin_memcpy(all, lanes, sizeof all);
-  struct {
-    lane_t<V> at[size];
-  } results;
-  for (int i = 0; i < size; ++i) {
-    lane_t<V> lane[Arrays];
-    for (int k = 0; k < Arrays; ++k) lane[k] = all[k][i];
-    results.at[i] = f(lane);
-  }
-  return bit_cast<V>(results);
-}
-
 template <element T>
 struct array_node {
   using stored = T;

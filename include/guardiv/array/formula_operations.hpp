@@ -80,7 +80,7 @@ struct relation_operation {
     if constexpr (Which == relation::greater) return a > b;
     if constexpr (Which == relation::at_least) return either(a > b, a == b);
     if constexpr (Which == relation::equal) return a == b;
-    if constexpr (Which == relation::unequal) return !(a == b);
+    if constexpr (Which == relation::unequal) return a != b;
     if constexpr (Which == relation::conjunction) return both(a, b);
     if constexpr (Which == relation::disjunction) return either(a, b);
   }

@@ -20,6 +20,26 @@ struct layout {
   ~layout() = default;
 };
 
+/// Inputs lose their const here, and only outputs are ever written.
+GUARDIV_HOST_INLINE std::byte* as_bytes(const void* data) {
+  return static_cast<std::byte*>(const_cast<void*>(data));
+}
+
+/// Items in memory, of which plans need only the size.
+struct strided : layout {
+  std::byte* data = nullptr;
+  std::int64_t element_size = 1;
+
+  // Spelled out only to be force-inlined.
+  GUARDIV_HOST_INLINE strided() {}  // NOLINT(modernize-use-equals-default)
+  GUARDIV_HOST_INLINE strided(const layout& where, const void* first = nullptr,
+                              std::int64_t size = 1)
+      : layout(where), data(as_bytes(first)), element_size(size) {}
+  GUARDIV_HOST_INLINE strided(const strided&) = default;
+  GUARDIV_HOST_INLINE strided& operator=(const strided&) = default;
+  ~strided() = default;
+};
+
 /// Bit i stands for axis i.
 using axis_set = std::uint32_t;
 

@@ -42,26 +42,10 @@ constexpr auto require_writable() {
                 "guardiv: out must be writable, but its elements are const.");
 }
 
-/// Inputs lose their const here, and only outputs are ever written.
-GUARDIV_HOST_INLINE std::byte* as_bytes(const void* data) {
-  return static_cast<std::byte*>(const_cast<void*>(data));
-}
-
-struct derivation;
-
-/// Numbers in memory, of which plans need only the size.
-struct strided : layout {
-  std::byte* data = nullptr;
-  std::int64_t element_size = 1;
-  /// Not null for a formula, whose numbers are made on demand. The other members are then those of
-  /// its largest array, which loops follow.
-  const derivation* made = nullptr;
-};
-
 /// An argument as numbers of type `T`. One that is `Lone` is a single number in every call.
 template <element T, bool Lone = false>
 struct operand : strided {
-  operand(const void* first, const layout& where) : strided{where, as_bytes(first), sizeof(T)} {}
+  operand(const void* first, const layout& where) : strided(where, first, sizeof(T)) {}
 };
 
 template <class X>
@@ -92,6 +76,18 @@ auto operand_of(const X& x, bool component_axis = components_of<item_t<const X>>
     result.strides.push_back(1);
   }
   return result;
+}
+
+/// The same with no type, and with no copy where the argument has one.
+template <bool ComponentAxis, class X>
+GUARDIV_HOST_INLINE decltype(auto) numbers_of(const X& x) {
+  if constexpr (!ComponentAxis && requires { view_access::layout_of(x); }) {
+    return view_access::layout_of(x);
+  } else {
+    using T = std::conditional_t<std::same_as<item_t<const X>, bool>, std::uint8_t,
+                                 canonical_t<number_t<const X>>>;
+    return strided(operand_of<X, T>(x, ComponentAxis));
+  }
 }
 
 template <class X, class Out>

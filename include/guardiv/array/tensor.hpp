@@ -38,8 +38,10 @@ class tensor {
   GUARDIV_HOST_INLINE explicit tensor(const I (&extent)[1]) : tensor(dims(extent[0])) {}
 
   GUARDIV_HOST_INLINE tensor(detail::for_overwrite maker, const dims& shape)
-      : layout_(detail::row_major(maker.function, shape, element_size)),
-        memory_(size() * element_size) {}
+      : array_(detail::row_major(maker.function, shape, element_size), nullptr, element_size),
+        memory_(size() * element_size) {
+    array_.data = memory_.get();
+  }
 
   GUARDIV_HOST_INLINE tensor(const tensor& other)
       : tensor(detail::for_overwrite{"tensor"}, other.shape()) {
@@ -47,12 +49,12 @@ class tensor {
   }
 
   GUARDIV_HOST_INLINE tensor(tensor&& other) noexcept
-      : layout_(other.layout_), memory_(static_cast<detail::buffer&&>(other.memory_)) {
-    other.layout_ = layout_of_nothing();
+      : array_(other.array_), memory_(static_cast<detail::buffer&&>(other.memory_)) {
+    other.array_ = nothing();
   }
 
   GUARDIV_HOST_INLINE tensor& operator=(tensor other) noexcept {
-    layout_ = other.layout_;
+    array_ = other.array_;
     memory_ = static_cast<detail::buffer&&>(other.memory_);
     return *this;
   }
@@ -61,7 +63,7 @@ class tensor {
 
   [[nodiscard]] GUARDIV_HOST_INLINE T* data() { return memory_.get<T>(); }
   [[nodiscard]] GUARDIV_HOST_INLINE const T* data() const { return memory_.get<T>(); }
-  [[nodiscard]] GUARDIV_HOST_INLINE const dims& shape() const { return layout_.shape; }
+  [[nodiscard]] GUARDIV_HOST_INLINE const dims& shape() const { return array_.shape; }
   [[nodiscard]] GUARDIV_HOST_INLINE int rank() const { return shape().size(); }
   [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t size() const {
     return detail::element_count(shape());
@@ -74,18 +76,18 @@ class tensor {
   /// Throws `std::out_of_range` for an index outside the shape.
   template <detail::integer... Is>
   GUARDIV_HOST_INLINE T& operator()(Is... index) {
-    return data()[detail::offset_of(layout_, dims(index...))];
+    return data()[detail::offset_of(array_, dims(index...))];
   }
   template <detail::integer... Is>
   GUARDIV_HOST_INLINE const T& operator()(Is... index) const {
-    return data()[detail::offset_of(layout_, dims(index...))];
+    return data()[detail::offset_of(array_, dims(index...))];
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE guardiv::view<T> view() & {
-    return detail::view_access::make(data(), layout_);
+    return detail::view_access::make(data(), array_);
   }
   [[nodiscard]] GUARDIV_HOST_INLINE guardiv::view<const T> view() const& {
-    return detail::view_access::make(data(), layout_);
+    return detail::view_access::make(data(), array_);
   }
   void view() && = delete;  // It would outlive the tensor: give the tensor a name first.
 
@@ -98,7 +100,11 @@ class tensor {
   }
 
  private:
-  GUARDIV_HOST_INLINE static detail::layout layout_of_nothing() { return {{0}, {1}}; }
+  friend detail::view_access;
+
+  GUARDIV_HOST_INLINE static detail::strided nothing() {
+    return {{{0}, {1}}, nullptr, element_size};
+  }
 
   [[nodiscard]] GUARDIV_HOST_INLINE std::size_t bytes() const {
     return static_cast<std::size_t>(size() * element_size);
@@ -115,12 +121,12 @@ class tensor {
     stream << "[";
     for (std::int64_t i = 0; i < shape()[axis]; ++i) {
       stream << (i == 0 ? "" : ", ");
-      print(stream, axis + 1, offset + i * layout_.strides[axis]);
+      print(stream, axis + 1, offset + i * array_.strides[axis]);
     }
     stream << "]";
   }
 
-  detail::layout layout_ = layout_of_nothing();
+  detail::strided array_ = nothing();
   detail::buffer memory_;
 };
 

@@ -16,9 +16,10 @@ struct view_access {
     return view<T>(l, data);
   }
 
-  template <class T>
-  GUARDIV_HOST_INLINE static const layout& layout_of(const view<T>& v) {
-    return v.layout_;
+  /// Of a view or a tensor.
+  template <class X>
+  GUARDIV_HOST_INLINE static auto layout_of(const X& x) -> decltype((x.array_)) {
+    return x.array_;
   }
 };
 
@@ -35,14 +36,14 @@ class view {
 
   /// Row-major.
   GUARDIV_HOST_INLINE view(T* data, const dims& shape)
-      : data_(data), layout_(detail::row_major("view", shape, element_size)) {
+      : array_(detail::row_major("view", shape, element_size), data, element_size) {
     check_rank();
   }
 
   /// Strides count elements, and may be negative or zero.
   GUARDIV_HOST_INLINE view(T* data, const dims& shape, const dims& strides)
-      : data_(data), layout_{shape, strides} {
-    detail::check_layout("view", layout_, element_size);
+      : array_({shape, strides}, data, element_size) {
+    detail::check_layout("view", array_, element_size);
     check_rank();
   }
 
@@ -54,9 +55,9 @@ class view {
   requires std::same_as<const U, T> GUARDIV_HOST_INLINE view(const view<U>& other)
       : view(detail::view_access::layout_of(other), other.data()) {}
 
-  [[nodiscard]] GUARDIV_HOST_INLINE T* data() const { return data_; }
-  [[nodiscard]] GUARDIV_HOST_INLINE const dims& shape() const { return layout_.shape; }
-  [[nodiscard]] GUARDIV_HOST_INLINE const dims& strides() const { return layout_.strides; }
+  [[nodiscard]] GUARDIV_HOST_INLINE T* data() const { return reinterpret_cast<T*>(array_.data); }
+  [[nodiscard]] GUARDIV_HOST_INLINE const dims& shape() const { return array_.shape; }
+  [[nodiscard]] GUARDIV_HOST_INLINE const dims& strides() const { return array_.strides; }
   [[nodiscard]] GUARDIV_HOST_INLINE int rank() const { return shape().size(); }
   [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t size() const {
     return detail::element_count(shape());
@@ -65,12 +66,12 @@ class view {
   /// Throws `std::out_of_range` for an index outside the shape.
   template <detail::integer... Is>
   GUARDIV_HOST_INLINE T& operator()(Is... index) const {
-    return data_[detail::offset_of(layout_, dims(index...))];
+    return data()[detail::offset_of(array_, dims(index...))];
   }
 
   /// Axis i of the result is axis `order[i]` of this view.
   [[nodiscard]] GUARDIV_HOST_INLINE view transpose(const dims& order) const {
-    return view(detail::permute(layout_, order), data_);
+    return view(detail::permute(array_, order), data());
   }
 
   /// Reverses the axes.
@@ -98,30 +99,31 @@ class view {
                                                std::integral auto stop, Step step = 1) const {
     const dims given(axis, start, stop, step);
     view result = *this;
-    result.data_ += detail::slice(result.layout_, given[0], given[1], given[2], given[3]);
+    result.array_.data +=
+        element_size * detail::slice(result.array_, given[0], given[1], given[2], given[3]);
     return result;
   }
 
   /// Throws `shape_error` if the strides would need a copy.
   [[nodiscard]] GUARDIV_HOST_INLINE view reshape(const dims& shape) const {
-    return checked(detail::reshape(layout_, shape, element_size));
+    return checked(detail::reshape(array_, shape, element_size));
   }
 
   /// Adds an axis of extent 1, which is `axis` of the result.
   [[nodiscard]] GUARDIV_HOST_INLINE view unsqueeze(std::integral auto axis) const {
     const int at = detail::resolve_axis("unsqueeze", detail::to_count(axis), rank() + 1, shape());
-    return checked(detail::with_axis(layout_, at, 1, 0));
+    return checked(detail::with_axis(array_, at, 1, 0));
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE view broadcast_to(const dims& shape) const {
     detail::check_shape("broadcast_to", shape, element_size);
-    return checked(detail::broadcast("broadcast_to", layout_, shape));
+    return checked(detail::broadcast("broadcast_to", array_, shape));
   }
 
  private:
   friend detail::view_access;
 
-  GUARDIV_HOST_INLINE view(const detail::layout& l, T* data) : data_(data), layout_(l) {}
+  GUARDIV_HOST_INLINE view(const detail::layout& l, T* data) : array_(l, data, element_size) {}
 
   GUARDIV_HOST_INLINE void check_rank() const {
     if (rank() > max_rank) {
@@ -130,13 +132,12 @@ class view {
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE view checked(const detail::layout& l) const {
-    view result(l, data_);
+    view result(l, data());
     result.check_rank();
     return result;
   }
 
-  T* data_;
-  detail::layout layout_;
+  detail::strided array_;
 };
 
 }  // namespace guardiv

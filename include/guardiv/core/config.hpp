@@ -35,6 +35,8 @@
 #define GUARDIV_LOOP
 #endif
 #define GUARDIV_LOOP_INLINE GUARDIV_LOOP inline
+// The same for what is in math/, which is device code too.
+#define GUARDIV_MATH GUARDIV_LOOP GUARDIV_HOST_DEVICE inline
 
 #if defined(__CUDACC__)
 #define GUARDIV_UNROLL

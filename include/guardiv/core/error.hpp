@@ -79,6 +79,17 @@ template <class Error, class... Parts>
   raise<Error>(text.c_str());
 }
 
+[[noreturn]] GUARDIV_NOINLINE GUARDIV_HOST_DEVICE inline void refuse_overflow(
+    const char* function) {
+  const char* cause = "the result does not fit its integer type";
+#if defined(__CUDA_ARCH__)
+  printf("guardiv::%s: ", function);
+  raise<std::overflow_error>(cause);
+#else
+  fail<std::overflow_error>(function, cause);
+#endif
+}
+
 [[noreturn]] GUARDIV_NOINLINE GUARDIV_HOST_DEVICE inline void refuse_division(const char* function,
                                                                               std::int64_t index,
                                                                               bool overflows) {

@@ -82,8 +82,8 @@ requires detail::floating<detail::item_t<const X>>
   const detail::loop_nest nest(local.shape, &array, 1);
   exact_sum<T> sum;
   nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
-    const detail::plane row = detail::inner_row(nest, local, step);
-    sum.add(reinterpret_cast<const T*>(row.data), length, row.column / local.element_size);
+    sum.add(reinterpret_cast<const T*>(local.data + nest.offset(local, step)), length,
+            nest.stride(local, 0) / local.element_size);
   });
   const mpi_exact_sum<T> handles;
   detail::check_mpi(

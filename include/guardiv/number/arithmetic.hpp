@@ -97,6 +97,34 @@ GUARDIV_INLINE constexpr T square_root(T x) {
 #endif
 }
 
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__) || defined(__FP_FAST_FMAF)
+#define GUARDIV_ALWAYS_FUSES 1
+#else
+#define GUARDIV_ALWAYS_FUSES 0
+#endif
+
+/// Whether the processor has a fused multiply-add, in a build that cannot count on one.
+GUARDIV_INLINE bool can_fuse() {
+#if !GUARDIV_ALWAYS_FUSES && defined(__x86_64__)
+  return __builtin_cpu_supports("fma");
+#else
+  return GUARDIV_ALWAYS_FUSES;
+#endif
+}
+
+/// a·b + c, rounded once. Only where `can_fuse`.
+GUARDIV_INLINE float multiply_add(float a, float b, float c) {
+#if defined(__CUDA_ARCH__)
+  asm("fma.rn.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
+  return a;
+#elif defined(__x86_64__)
+  __asm__("vfmadd213ss {%2, %1, %0|%0, %1, %2}" : "+x"(a) : "x"(b), "x"(c));
+  return a;
+#else
+  return __builtin_fmaf(a, b, c);
+#endif
+}
+
 /// Whether this thread's arithmetic takes subnormal operands for 0, as it does in a program that
 /// was linked with -ffast-math.
 GUARDIV_INLINE constexpr bool flushes_subnormals() {

@@ -53,7 +53,7 @@ struct split_exponent {
   double fraction;
   int exponent = 0;
 
-  GUARDIV_HOST_INLINE explicit split_exponent(double x) : fraction(x) {
+  GUARDIV_INLINE explicit split_exponent(double x) : fraction(x) {
     if (is_finite(x)) fraction = __builtin_frexp(x, &exponent);
   }
 };

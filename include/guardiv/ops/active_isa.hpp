@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/engine/dispatch.hpp>
+#include <guardiv/cpu/dispatch.hpp>
 
 namespace guardiv::inline GUARDIV_ABI {
 

@@ -1,65 +1,48 @@
 #pragma once
 
 #include <guardiv/array/flat.hpp>
-#include <guardiv/engine/check.hpp>
-#include <guardiv/engine/check_formula.hpp>
-#include <guardiv/engine/fused.hpp>
-#include <guardiv/kernel/divide.hpp>
+#include <guardiv/cpu/argument.hpp>
+#include <guardiv/cpu/check.hpp>
+#include <guardiv/cpu/divide.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
 /// The map for out = a / b, on arrays of `Out`, `A` and `B`. Where they have one type the kernel
 /// reads and writes that; any other mix is staged in the compute type.
-template <element C, element Out, element A, element B, class Rule, class Quotient>
+template <element C, element Out, element A, element B, bool LoneB, class Rule, class Quotient>
 auto division_for(const division<Rule, Quotient>& divide) {
   constexpr bool one_type =
-      std::same_as<A, Out> && std::same_as<B, Out> && (floating<Out> || integer<C>);
-  return division_map<std::conditional_t<one_type, Out, C>, C, Rule, Quotient>{divide};
+      std::same_as<A, Out> && (LoneB || std::same_as<B, Out>)&&(floating<Out> || integer<C>);
+  using T = std::conditional_t<one_type, Out, C>;
+  return division_map<T, C, Rule, Quotient, std::conditional_t<LoneB, C, T>>{divide};
 }
 
-/// A lone `b` is of the compute type already.
-template <element C, element D, element Out, element A, bool LoneA, element B, bool LoneB,
-          policy... Ps>
-void divide_operands(const char* function, const operand<Out>& out, const operand<A, LoneA>& a,
-                     const operand<B, LoneB>& b, const Ps&... policies) {
-  const auto divide = bind_division<C, D, Out>(policies...);
-  const auto g = guard_for<C>(policies...);
-  check_output(function, out, broadcast_shapes(function, a.shape, b.shape));
-  if (element_count(out.shape) == 0) return;
-  const workers threads = workers_for(policies...);
-  if constexpr (std::derived_from<decltype(g), checked>)
-    check_denominators<C, D, A, B>(function, a, b, out.shape, g, threads);
-  if constexpr (integer<Out> && floating<C> && sizeof(Out) >= sizeof(C) &&
-                std::derived_from<decltype(g), guard>) {
-    const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
-    if (convert<Out>(divide.rule.fallback) != exact.fallback)
-      return run_map(exact, threads, out, a, b);
-  }
-  run_map(division_for<C, Out, A, std::conditional_t<LoneB, Out, B>>(divide), threads, out, a, b);
-}
+/// Takes each element for a row of its own, and refuses those that are no denominator.
+template <std::floating_point C>
+struct denominator_check {
+  using inputs = types<C>;
+  static constexpr bool may_refuse = true;
 
-/// The same where an operand is a formula: one map makes the operands and divides them.
-template <element C, element D, class A, class B, element Out, policy... Ps>
-void divide_formulas(const char* function, const A& a, const B& b, const operand<Out>& out,
-                     const Ps&... policies) {
-  const auto divide = bind_division<C, D, Out>(policies...);
-  const auto g = guard_for<C>(policies...);
-  const fused_input<A, C> top(a);
-  const fused_input<B, C> bottom(b);
-  check_output(function, out,
-               broadcast_shapes(function, shape_of(function, a), shape_of(function, b)));
-  if (element_count(out.shape) == 0) return;
-  const workers threads = workers_for(policies...);
-  if constexpr (std::derived_from<decltype(g), checked>)
-    check_formula<C, D>(function, source<B, C>(function, b), g);
-  if constexpr (integer<Out> && sizeof(Out) >= sizeof(C) && std::derived_from<decltype(g), guard>) {
-    const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
-    if (convert<Out>(divide.rule.fallback) != exact.fallback)
-      return run_fused(exact, threads, out, top, bottom);
+  C epsilon;
+
+  template <class Rows>
+  void operator()(const Rows& rows) const {
+    rows.template refuse<C>([&](const auto& d) GUARDIV_LOOP { return !exceeds(d, epsilon); },
+                            rows.template first_of<C, 0>());
   }
-  run_fused(division_into<Out, C, std::remove_const_t<decltype(divide)>>{divide}, threads, out, top,
-            bottom);
+};
+
+/// Throws for the first denominator that `g` refuses. A formula is made an extra time for this.
+template <floating C, element D, class B>
+void check_formula(const char* function, const B& b, const checked& g) {
+  const argument<B, std::conditional_t<formula<B>, C, element_t<const B>>> given(function, b);
+  job_arrays<0, std::remove_const_t<decltype(given)>> arrays(types<C>{}, given);
+  const denominator_check<C> check{bind_epsilon<C, D>(g)};
+  job j(function, {arrays.all, 1, 0, arrays.count}, 0, result_axes::kept, this_thread, &check,
+        &run_program<denominator_check<C>>);
+  j.refusal = &refuse_denominator;
+  run_job(j);
 }
 
 template <class X>
@@ -79,18 +62,42 @@ decltype(auto) in_compute_type(const X& x) {
   }
 }
 
-template <element C, element D, class A, class B, class Out, policy... Ps>
-GUARDIV_NOINLINE void divide_planned(const char* function, const A& a, const B& b, Out& out,
+/// Where an operand is a formula, one map makes the operands and divides them. A lone number is of
+/// the compute type already.
+template <element C, element D, class A, class B, class Given, policy... Ps>
+GUARDIV_NOINLINE void divide_planned(const char* function, const A& a, const B& b, Given& given,
                                      const Ps&... policies) {
-  constexpr bool vectors = components_of<item_t<Out>> != 0;
-  if constexpr (formula<A> || formula<B>) {
-    static_assert(!vectors,
-                  "guardiv: a formula works on numbers, so pass the gd::components of vectors.");
-    divide_formulas<C, D>(function, a, b, operand_of(out), policies...);
-  } else {
-    divide_operands<C, D>(function, operand_of(out), operand_of(a, vectors), operand_of(b, vectors),
-                          policies...);
+  using Out = element_t<Given>;
+  constexpr bool vectors = components_of<item_t<Given>> != 0, fuses = formula<A> || formula<B>;
+  static_assert(!vectors || !fuses,
+                "guardiv: a formula works on numbers, so pass the gd::components of vectors.");
+  const auto divide = bind_division<C, D, Out>(policies...);
+  const auto g = guard_for<C>(policies...);
+  const auto out = operand_of(given);
+  const fused_input<A, C> top(a, vectors);
+  const fused_input<B, C> bottom(b, vectors);
+  check_output(function, out,
+               broadcast_shapes(function, top.shape(function), bottom.shape(function)));
+  if (element_count(out.shape) == 0) return;
+  const workers threads = workers_for(policies...);
+  if constexpr (std::derived_from<decltype(g), checked>) {
+    if constexpr (fuses) check_formula<C, D>(function, b, g);
+    if constexpr (!fuses)
+      check_denominators<C, D, element_t<const A>, element_t<const B>>(
+          function, top.array, bottom.array, out.shape, g, threads);
   }
+  if constexpr (integer<Out> && floating<C> && sizeof(Out) >= sizeof(C) &&
+                std::derived_from<decltype(g), guard>) {
+    const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
+    if (convert<Out>(divide.rule.fallback) != exact.fallback)
+      return run_fused(exact, threads, out, top, bottom);
+  }
+  if constexpr (fuses)
+    run_fused(division_into<Out, C, std::remove_const_t<decltype(divide)>>{divide}, threads, out,
+              top, bottom);
+  if constexpr (!fuses)
+    run_fused(division_for<C, Out, element_t<const A>, element_t<const B>, element<B>>(divide),
+              threads, out, top, bottom);
 }
 
 /// Divides contiguous arrays of one type and shape, if that is what these are, with no planning.
@@ -110,7 +117,7 @@ GUARDIV_HOST_INLINE bool divide_flat(const A& a, const B& b, Out& out, const Ps&
     if (size < 0 || size > most_bytes / std::int64_t{sizeof(item_t<Out>)} ||
         !pairs_with(a, out, size))
       return false;
-    const auto map = division_for<C, T, T, T>(bind_division<C, D, T>(policies...));
+    const auto map = division_for<C, T, T, T, element<B>>(bind_division<C, D, T>(policies...));
     const std::int64_t n = size * greater(components_of<item_t<Out>>, 1);
     if constexpr (element<B>) {
       run_flat<true>(map, n, flat_data(out), flat_data(a), &b);
@@ -165,7 +172,7 @@ struct any_argument {
 struct division_kernels {
   template <class T, class C, class Rule, class Quotient = true_quotient>
   using both = types<map_kernel<division_map<T, C, Rule, Quotient>>,
-                     map_kernel<division_map<T, C, Rule, Quotient>, true>>;
+                     map_kernel<division_map<T, C, Rule, Quotient, C>, true>>;
   template <class T, class C = compute_t<T>>
   using guarded =
       joined<both<T, C, unguarded_rule>, both<T, C, replace_rule<C>>, both<T, C, clamp_rule<C>>>;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/kernel/gradient.hpp>
+#include <guardiv/math/gradient.hpp>
 #include <guardiv/ops/divide.hpp>
 #include <guardiv/ops/sum.hpp>
 
@@ -39,99 +39,43 @@ auto gradient_operand(Out& out, const dims& shape, bool vectors) {
   }
 }
 
-/// The gradient of a denominator that all terms of an output share: -Σ a·g / b². The inputs are a,
-/// g and b. A product of floats is exact in a double, and only those of doubles can leave its
-/// range.
-template <std::floating_point C, class Rule, element A, element G, element B>
-struct denominator_gradient {
-  using sums = floating_totals<floating_sum<C, double, gradient_terms>, A, G>;
-  static constexpr std::int64_t bytes_per_output = sums::bytes_per_output + 2 * sizeof(double);
-
-  struct summary {
-    double products;
-    C b;
-  };
-
-  struct summaries {
-    const double* products;
-    const C* b;
-
-    summary operator[](std::int64_t i) const { return {products[i], b[i]}; }
-  };
-
-  Rule rule;
-
-  summaries summarize(group& g) const {
-    const site& at = g.sites[2];
-    const auto* b =
-        reinterpret_cast<const C*>(g.fetch(input_as<C, B>(*at.array), at, 0, 1, true, g.room).data);
-    sums all(g);
-    for (std::int64_t i = 0; i < g.size; ++i) all.centres()[i] = rule.keeps(b[i]) ? 1 : 0;
-    return {all.run().sums, b};
-  }
-
-  [[nodiscard]] double finish(const summary& s, const elements& all) const {
-    if (!rule.keeps(s.b)) return 0;
-    if constexpr (sizeof(C) == 4) return 0 - s.products / (double{s.b} * s.b);
-    unbounded_sum products;
-    const auto add = [&](const split_exponent& x, const split_exponent& y) {
-      products.add(opaque(x.fraction * y.fraction), x.exponent + y.exponent);
-    };
-    if (is_finite(s.products) && absolute(s.products) > 0x1p-900) {
-      add(split_exponent(s.products), split_exponent(1));
-    } else {
-      all.for_each<A, G>([&](A a, G g) {
-        add(split_exponent(convert<double>(a)), split_exponent(convert<double>(g)));
-      });
-    }
-    const auto [b, exponent] = split_exponent(s.b);
-    return 0 - __builtin_ldexp(products.fraction() / b / b, products.exponent() - 2 * exponent);
-  }
-};
-
 /// The gradient of an operand that was broadcast. It waits on the heap until all inputs are read.
 struct summed_gradient {
-  /// `out` takes doubles. If it is not wanted, or has a place for each term, nothing is summed.
-  summed_gradient(const feed& to, const dims& shape)
+  /// `to` takes doubles. If it is not wanted, or has a place for each term, nothing is summed.
+  summed_gradient(const source& to, const dims& shape)
       : out(to),
         wanted(to.array != nullptr && element_count(to.array->shape) != element_count(shape)),
         sums(wanted ? to.array->shape : dims{0}, sizeof(double)) {
     __builtin_memset(sums.data, 0, static_cast<std::size_t>(element_count(sums.shape)) * 8);
   }
 
-  /// The arguments of the sum of `terms`, which have the whole shape.
-  template <element In>
-  [[nodiscard]] arguments<In, double> sum_of(const strided& terms, const workers& threads) const {
+  /// Runs a program of `inputs` arrays, of which the first has the whole shape. After them is room
+  /// for the output.
+  template <class Program, int Size>
+  void add(const Program& p, source (&arrays)[Size], int inputs, const workers& threads) const {
     strided result = sums;
-    while (result.shape.size() < terms.shape.size())
+    while (result.shape.size() < arrays->array->shape.size())
       static_cast<layout&>(result) = with_axis(result, 0, 1, 0);
     axis_set repeated = 0;
     for (int i = 0; i < result.shape.size(); ++i) repeated |= axis_set{result.shape[i] == 1} << i;
-    return {{backward, terms, repeated, result, nullptr, threads}};
+    arrays[inputs] = source_of(result, read_as<double>);
+    // The sums are on the heap anyway, and the frames around this are large.
+    scratch_link heap;
+    run_checked(job(backward, {arrays, inputs, 1, Size - 1}, repeated, result_axes::kept, threads,
+                    &p, &run_program<Program>),
+                scratch(heap), 0);
   }
 
   void store() const {
     if (element_count(sums.shape) == 0) return;
-    feed feeds[] = {out, input_as<double, double>(sums)};
-    run_job({feeds, 1, 2, kernel_for<map_kernel<conversion<double, double>>>()}, sums.shape);
+    source arrays[] = {out, source_of(sums, read_as<double>)};
+    run_job({recipe_of(conversion<double, double>{}), arrays}, sums.shape);
   }
 
-  feed out;
+  source out;
   bool wanted;
   heap_array sums;
 };
-
-/// Runs a map of either gradient, or of both, as if its inputs were read first.
-inline void map_gradients(map_job& job, const dims& shape, const workers& threads) {
-  const auto endangered = [&](const strided& x) {
-    for (int k = 0; k < job.outputs; ++k) {
-      if (job.feeds[k].array != nullptr && endangers(*job.feeds[k].array, x)) return true;
-    }
-    return false;
-  };
-  job.threads = threads;
-  with_safe_inputs(job, job.outputs, endangered, [&] { run_job(job, shape); });
-}
 
 template <class Grad, class A, class B, class GradA, class GradB, policy... Ps>
 void backward_into(const Grad& grad, const A& a, const B& b, GradA& grad_a, GradB& grad_b,
@@ -158,8 +102,8 @@ void backward_into(const Grad& grad, const A& a, const B& b, GradA& grad_a, Grad
   broadcast(backward, g, shape);
   const auto to_a = gradient_operand(grad_a, x.shape, vectors);
   const auto to_b = gradient_operand(grad_b, y.shape, vectors);
-  const summed_gradient sum_a(feed_for<double, true>(to_a), shape);
-  const summed_gradient sum_b(feed_for<double, true>(to_b), shape);
+  const summed_gradient sum_a(source_as<double, true>(to_a), shape);
+  const summed_gradient sum_b(source_as<double, true>(to_b), shape);
   const strided* const first = sum_a.out.array;
   const strided* const second = sum_b.out.array;
   if (first != nullptr && second != nullptr && may_overlap(*first, *second)) {
@@ -178,32 +122,35 @@ void backward_into(const Grad& grad, const A& a, const B& b, GradA& grad_a, Grad
   const workers threads = workers_for(policies...);
   const numerator_gradient_map<C, Rule> over_b{rule};
 
+  const bool maps_a = first != nullptr && !sum_a.wanted;
   if constexpr (array_like<GradA>) {
     if (sum_a.wanted) {
-      const feed leaves[] = {input_as<C, G>(g), input_as<C, Y>(y)};
-      const derivation how{kernel_for<map_kernel<numerator_gradient_map<C, Rule>>>(), &over_b,
-                           leaves, 2, sizeof(C)};
-      const strided terms{broadcast(backward, y, shape), y.data, y.element_size, &how};
-      run_reduction(floating_sum_reduction<C, double, C, presence::all>{},
-                    sum_a.sum_of<C>(terms, threads));
+      const strided whole(broadcast(backward, y, shape), y.data, y.element_size);
+      const recipe terms = recipe_of(over_b);
+      source arrays[] = {{{}, &read_as<C>, &whole, &terms, arrays + 2},
+                         {},
+                         source_of(g, read_as<C, G>),
+                         source_of(y, read_as<per_row<C>, Y>),
+                         {}};
+      sum_a.add(sum_program<C, C, presence::all, double>{}, arrays, 1, threads);
     }
   }
   if constexpr (array_like<GradB>) {
     if (sum_b.wanted) {
-      const strided terms{broadcast(backward, x, shape), x.data, x.element_size};
-      run_reduction(denominator_gradient<C, Rule, X, G, Y>{rule}, sum_b.sum_of<X>(terms, threads),
-                    operand<G>(g.data, g), operand<Y>(y.data, y));
+      const strided whole(broadcast(backward, x, shape), x.data, x.element_size);
+      source arrays[] = {source_of(whole, read_as<C, X>),
+                         source_of(g, read_as<C, G>),
+                         source_of(y, read_as<C, Y>),
+                         {},
+                         {}};
+      sum_b.add(denominator_gradient_program<C, Rule>{{}, rule}, arrays, 3, threads);
+    } else if (maps_a) {
+      return run_map(gradient_map<C, Rule>{rule}, threads, shape, to_a, to_b, g, x, y);
+    } else {
+      run_map(gradient_map<C, Rule>{rule}, threads, shape, no_operand{}, to_b, g, x, y);
     }
   }
-  if (second != nullptr && !sum_b.wanted) {
-    const gradient_map<C, Rule> map{rule};
-    bound_map job(map, to_a, to_b, g, x, y);
-    if (sum_a.wanted) job.feeds[0] = {};
-    map_gradients(job, shape, threads);
-  } else if (first != nullptr && !sum_a.wanted) {
-    bound_map job(over_b, to_a, g, y);
-    map_gradients(job, shape, threads);
-  }
+  if (maps_a) run_map(over_b, threads, shape, to_a, g, y);
   sum_a.store();
   sum_b.store();
 }
@@ -217,7 +164,7 @@ struct gradient_kernels {
                            map_kernel<numerator_gradient_map<float, Rule>, true>>;
   using list = joined<for_types<terms, float, double>,
                       for_types<numerators, unguarded_rule, replace_rule<float>>,
-                      accumulator_kernels<floating_sum<float, double, gradient_terms>>>;
+                      fold_kernels_of<floating_sum<float, double, gradient_terms>>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/engine/fused.hpp>
+#include <guardiv/cpu/elementwise.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
@@ -50,7 +50,8 @@ void evaluate_into(const X& x, const operand<Out>& out, const Ps&... policies) {
   check_fallbacks<Out, C>(x.node);
   check_output("evaluate", out, shape_of("evaluate", x));
   if (element_count(out.shape) == 0) return;
-  with_arrays(x, [&](auto... arrays) { run_map(map, workers_for(policies...), out, arrays...); });
+  with_arrays(x,
+              [&](auto... arrays) { run_formula(map, workers_for(policies...), out, arrays...); });
 }
 
 }  // namespace detail::inline GUARDIV_ABI

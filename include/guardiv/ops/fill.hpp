@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/engine/map.hpp>
+#include <guardiv/cpu/elementwise.hpp>
 
 namespace guardiv::inline GUARDIV_ABI {
 
@@ -32,8 +32,10 @@ void fill(Out&& out, const Value& value) {
   if constexpr (components == 0) {
     // A map writes a large array around the cache.
     using Bits = detail::uint_like<T>;
-    if (detail::traffic_into(to, false) == detail::traffic::stream)
-      return detail::run_map(detail::repetition<Bits>{}, {}, detail::operand<Bits>(to.data, to),
+    const std::int64_t bytes = detail::element_count(to.shape) * to.element_size;
+    if (detail::traffic_for(bytes, bytes) == detail::traffic::stream)
+      return detail::run_map(detail::repetition<Bits>{}, {}, to.shape,
+                             detail::operand<Bits>(to.data, to),
                              detail::operand<Bits, true>(converted, {}));
   }
   detail::copy_array(detail::copier<T>(), to, detail::operand_of(converted));

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <guardiv/array/weight_table.hpp>
-#include <guardiv/engine/call.hpp>
-#include <guardiv/engine/separable.hpp>
-#include <guardiv/kernel/divide.hpp>
+#include <guardiv/filter/separable.hpp>
+#include <guardiv/filter/weight_table.hpp>
+#include <guardiv/ops/call.hpp>
 #include <guardiv/ops/evaluate.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
+
+template <std::floating_point C, element In, reading Which>
+inline constexpr storage read_without_nan{
+    copier<In>, &kernel_for<map_kernel<without_nan<C, In, Which>>>, sizeof(In), sizeof(C)};
 
 /// Stands for the extent of an output that has no elements.
 inline constexpr std::int64_t no_outputs = -1;
@@ -26,14 +29,13 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
   using In = element_t<const X>;
   using Result = element_t<Out>;
   using C = compute_t<In, Result>;
-  separable_job job{input_as<C, In>(from),
-                    output_as<C, Result>(to),
+  separable_job job{source_of(from, read_as<C, In>),
+                    source_of(to, written_as<C, Result>),
                     {},
                     kernel_for<weigh_kernel<C, C>>(),
-                    copier<C>(),
+                    &read_as<C>,
                     kernel_for<map_kernel<conversion<C, C>>>(),
                     kernel_for<weigh_kernel<C, In>>()};
-
   bool fits = to.shape.size() == from.shape.size();
   for (int i = 0; fits && i < to.shape.size(); ++i)
     fits = contains(set, i) || to.shape[i] == from.shape[i];
@@ -69,9 +71,9 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
   auto rule = bind_guard<C, C, Result>(g);
   const division_map<C, C, decltype(rule)> parameters{{rule, {}}};
   if constexpr (skips) {
-    job.readings[0] = kernel_for<map_kernel<without_nan<C, In, reading::values>>>();
-    job.readings[1] = kernel_for<map_kernel<without_nan<C, In, reading::present>>>();
-    job.readings[2] = kernel_for<map_kernel<without_nan<C, In, reading::holes>>>();
+    job.readings[0] = &read_without_nan<C, In, reading::values>;
+    job.readings[1] = &read_without_nan<C, In, reading::present>;
+    job.readings[2] = &read_without_nan<C, In, reading::holes>;
     if (normalized) job.divide = kernel_for<map_kernel<division_map<C, C, decltype(rule)>>>();
     job.divide_parameters = &parameters;
   }
@@ -79,12 +81,12 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
   if constexpr (skips && integer<Result> && !has<kind::guard, Ps...>) {
     // An integer has no NaN for a window with nothing present, so the results are looked at first.
     const heap_array results(to.shape, sizeof(C));
-    job.out = output_as<C, C>(results);
+    job.out = source_of(results, read_as<C>);
     run_separable(job, workers_for(policies...));
     for (std::int64_t i = 0; i < element_count(to.shape); ++i) {
       if (is_nan(reinterpret_cast<const C*>(results.data)[i])) refuse_division(function, i, false);
     }
-    return run_map(conversion<C, C>{}, {}, to, operand<C>(results.data, results));
+    return run_map(conversion<C, C>{}, {}, to.shape, to, operand<C>(results.data, results));
   }
   if (!may_overlap(from, to)) return run_separable(job, workers_for(policies...));
   const heap_array copy(job.in);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <guardiv/engine/reduce.hpp>
+#include <guardiv/math/guarded_finish.hpp>
+#include <guardiv/ops/call.hpp>
 #include <guardiv/scalar/exact_integer.hpp>
-#include <guardiv/scalar/guarded_finish.hpp>
 #include <guardiv/scalar/running_sum.hpp>
 
 // Sums and means by label. Each group adds its elements in their order, into a table that is read
@@ -37,13 +37,13 @@ struct group_table {
   std::int64_t pitch;
 
   /// The outputs are the columns, and the elements of the second input their labels.
-  static void run(const void* self, group& g) {
-    const group_table table = *static_cast<const group_table*>(self);
-    if (g.size > 1) return table.add_rows(g);
-    auto* const cells = reinterpret_cast<Cell*>(g.out().data);
-    elements{g, 0}.for_each_piece<In, Label>([=](std::int64_t /*first*/, std::int64_t n,
-                                                 const std::uint8_t* mask, const In* x,
-                                                 const Label* labels) {
+  void run(const group& g) const {
+    if (g.size > 1) return add_rows(g);
+    const group_table table = *this;
+    auto* const cells = reinterpret_cast<Cell*>(g.out().at.data);
+    elements{g, g.arrays, 0}.for_each_piece<In, Label>([=](std::int64_t /*first*/, std::int64_t n,
+                                                           const std::uint8_t* mask, const In* x,
+                                                           const Label* labels) {
       constexpr std::int64_t run = 32;
       for (std::int64_t i = 0; i < n;) {
         const std::int64_t end = lesser(n, i + run);
@@ -103,39 +103,24 @@ struct group_table {
   }
 
   void add_rows(const group& g) const {
-    const site& mask = g.other(reduction_loops::mask);
-    const plane cells{g.out().data, g.out().row, g.out().output};
-    const std::int64_t most = greater<std::int64_t>(
-        stage_bytes / (g.size * (outputs::staging_bytes(input_as<In, In>(*g.sites->array)) + 1)),
-        1);
-    for (std::int64_t first = 0, n = 0; first < g.count(); first += n) {
-      scratch room = g.room;
-      n = lesser(lesser<std::int64_t>(most, 256), g.count() - first);
-      const auto* labels = reinterpret_cast<const Label*>(
-          g.part(0, 1)
-              .fetch(input_as<Label, Label>(*g.sites[1].array), g.sites[1], first, n, false, room)
-              .data);
-      plane x = g.sites->array->made == nullptr ? g.in_place(*g.sites, {first, n, true}) : plane{};
-      if (x.data == nullptr)
-        x = g.fetch(input_as<In, In>(*g.sites->array), *g.sites, first, n, true, room);
-      const plane present = has_mask(P) ? g.fetch(input_as<std::uint8_t, std::uint8_t>(*mask.array),
-                                                  mask, first, n, true, room)
-                                        : plane{};
+    const plane cells = g.out().at;
+    const std::int64_t most =
+        greater<std::int64_t>(stage_bytes / (g.size * std::int64_t{sizeof(In)}), 1);
+    for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+      scratch room = *g.room;
+      n = lesser(lesser<std::int64_t>(most, 256), g.count - first);
+      const auto* labels =
+          reinterpret_cast<const Label*>(g.fetch(g.arrays[1], {0, first, 1, n}, false, room).data);
+      const plane x = g.fetch(*g.arrays, {0, first, g.size, n}, true, room);
+      const plane present =
+          has_mask(P) ? g.fetch(*g.mask(), {0, first, g.size, n}, true, room) : plane{};
       for (std::int64_t i = 0; i < n; ++i) {
-        const auto* row = reinterpret_cast<const In*>(x.at(i));
-        const auto* row_mask = reinterpret_cast<const std::uint8_t*>(present.at(i));
-        if (!names_group(labels[i])) {
-          for (std::int64_t k = 0; k < g.size && !is_negative(labels[i]); ++k) {
-            if (is_present(row, row_mask, k)) refuse(function, unsigned_abs(labels[i]), groups);
-          }
-          continue;
-        }
-        for (std::int64_t r = 0, k = 0; k < g.size; ++r) {
-          for (std::int64_t c = 0; c < g.width; ++c, ++k) {
-            if (is_present(row, row_mask, k))
-              reinterpret_cast<Cell*>(cells.at(r, c))[static_cast<std::int64_t>(labels[i]) * pitch]
-                  .add(row[k]);
-          }
+        const auto* row = reinterpret_cast<const In*>(x.at(0, i));
+        const auto* row_mask = reinterpret_cast<const std::uint8_t*>(present.at(0, i));
+        for (std::int64_t k = 0; k < g.size; ++k) {
+          if (is_present(row, row_mask, k) && admits(labels[i]))
+            reinterpret_cast<Cell*>(cells.at(k))[static_cast<std::int64_t>(labels[i]) * pitch].add(
+                row[k]);
         }
       }
     }
@@ -158,13 +143,13 @@ Out group_result(const char* function, const group_cell<In, Wide>& cell, const F
   }
 }
 
-template <bool Mean, bool Wide, element In, presence P, element Label, element Out, class Finish,
-          class Rounding>
-void reduce_by_label(const call_arrays& call, const operand<Label>& labels, const operand<Out>& out,
+template <bool Mean, bool Wide, element In, presence P, element Label, element Out, class Call,
+          class Finish, class Rounding>
+void reduce_by_label(Call& call, const operand<Label>& labels, const operand<Out>& out,
                      const Finish& divide, const Rounding& rounding) {
   using Cell = group_cell<In, Wide>;
   const std::int64_t groups = out.shape[0];
-  const dims one_group = reduced_shape(call.values.shape, call.axes, true);
+  const dims one_group = reduced_shape(call.shape(), call.axes, true);
   const std::int64_t columns = element_count(one_group);
   using job = group_table<In, Label, P, Cell>;
   const job self{call.function, groups, columns};
@@ -173,10 +158,11 @@ void reduce_by_label(const call_arrays& call, const operand<Label>& labels, cons
   const heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
   __builtin_memset(table.data, 0, static_cast<std::size_t>(size) * sizeof(Cell));
   const strided first{row_major(call.function, one_group, sizeof(Cell)), table.data, sizeof(Cell)};
-  const strided* const inputs[] = {&call.values, &labels};
-  run_groups({call.function, inputs, 2, call.mask, &first, nullptr, call.axes, call.threads, 48,
-              false, &self, &job::run});
-
+  const view<const Label> names =
+      view_access::make(reinterpret_cast<const Label*>(labels.data), labels);
+  static constexpr storage as_cells{nullptr, nullptr, sizeof(Cell), sizeof(Cell)};
+  call.template visit<false>(self, state<source, 1>{{source_of(first, as_cells)}},
+                             argument<view<const Label>, Label>(call.function, names));
   const auto* const cells = reinterpret_cast<const Cell*>(table.data);
   for (std::int64_t i = 0; Mean && Finish::checks && i < size; ++i) {
     if (divide.refuses(static_cast<double>(cells[i].count)))
@@ -210,11 +196,11 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
                         " are not the leading axes of shape ", shape);
     leading.push_back(i);
   }
-  const given_arrays<X, In, Ps...> given(function, x, axes(leading), policies...);
+  auto given = call_without_result<In>(function, x, axes(leading), policies...);
   const auto to = operand_of(out);
   dims expected{to.shape.empty() ? 1 : to.shape[0]};
-  for (int i = leading.size(); i < given.values.shape.size(); ++i) {
-    expected.push_back(given.values.shape[i]);
+  for (int i = leading.size(); i < given.shape().size(); ++i) {
+    expected.push_back(given.shape()[i]);
     static_cast<layout&>(names) = with_axis(names, i, 1, 0);
   }
   check_output(function, to, expected);

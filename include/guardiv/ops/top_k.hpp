@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/engine/reduce.hpp>
-#include <guardiv/kernel/top_k.hpp>
+#include <guardiv/cpu/top_k.hpp>
+#include <guardiv/ops/call.hpp>
 #include <guardiv/scalar/exact_integer.hpp>
 
 namespace guardiv {
@@ -19,60 +19,46 @@ struct top_k_job {
   std::int64_t value_stride;
   std::int64_t index_stride;
 
-  static void run(const void* self, group& g) {
-    const auto& job = *static_cast<const top_k_job*>(self);
-    const std::int64_t bytes = job.k * std::int64_t{sizeof(candidate)};
+  void run(const group& g) const {
+    const std::int64_t bytes = k * std::int64_t{sizeof(candidate)};
     const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
-    auto* const heap = bytes > stage_bytes ? large.get<candidate>() : g.room.take<candidate>(job.k);
+    auto* const heap = bytes > stage_bytes ? large.get<candidate>() : g.room->take<candidate>(k);
     for (std::int64_t i = 0; i < g.size; ++i) {
-      const group one = g.part(i, 1);
-      candidates best{heap, job.k};
-      elements{one, 0}.for_each_piece<In>([&](std::int64_t first, std::int64_t n,
-                                              const std::uint8_t* mask, const In* x) {
-        const plane out = dense(&best, 0, 0);
-        const plane inputs[] = {dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0)};
-        kernel_for<search>()({1, n, &out, inputs, nullptr, traffic::cached, false, {first, 0, 1}});
-      });
+      candidates best{heap, k};
+      elements{g, g.arrays, i}.for_each_piece<In>(
+          [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
+            run_kernel(kernel_for<search>(), nullptr, 1, n, dense(&best, 0, 0),
+                       dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0));
+          });
+      if (g.refused != nullptr) {
+        if (best.size < k) g.refuse(g.number_of(i));
+        continue;
+      }
       best.sort();
-      for (std::int64_t j = 0; j < job.k; ++j) {
-        write(one.out().data + j * job.value_stride, value_of(heap[j].key));
-        write(one.second_out().data + j * job.index_stride, static_cast<Index>(heap[j].position));
+      for (std::int64_t j = 0; j < k; ++j) {
+        write(g.out(0).at.at(i) + j * value_stride, value_of(heap[j].key));
+        write(g.out(1).at.at(i) + j * index_stride, static_cast<Index>(heap[j].position));
       }
     }
   }
 
-  static void count_present(const void* self, group& g, std::int64_t& least) {
-    for (std::int64_t i = 0; i < g.size; ++i) {
-      std::int64_t present = 0;
-      elements{g, i}.for_each<In>([&](In x) {
-        if constexpr (drops_nan(P)) present -= is_nan(x) ? 1 : 0;
-        ++present;
-      });
-      if (present < static_cast<const top_k_job*>(self)->k) note_refusal(g, i, least);
-    }
-  }
-
-  static void refuse(const char* function, std::int64_t row) {
-    fail<std::invalid_argument>(function, "row ", row, " has fewer than k elements present");
-  }
-
   static Value value_of(std::int64_t key) {
     const T x = search::keys::value(static_cast<typename search::keys::type>(key));
-    if constexpr (integer<In> && integer<Value>)
-      return exact_integer(int128{x}).template as<Value>("top_k");
-    return convert<Value>(x);
+    return as_result<Value>("top_k", x);
   }
 
   /// The outputs overlap nothing.
-  static void run_into(const call_arrays& call, int axis, strided values, strided indices) {
+  template <class Call>
+  static void run_into(Call& call, int axis, strided values, strided indices) {
     const top_k_job self{values.shape[axis], values.strides[axis] * values.element_size,
                          indices.strides[axis] * indices.element_size};
     values.shape[axis] = indices.shape[axis] = 1;
-    const strided* const inputs[] = {&call.values};
-    group_job job{call.function, inputs,       1, call.mask, &values, &indices,
-                  call.axes,     call.threads, 8, false,     &self,   &run};
-    if constexpr (drops_some(P)) job.on_trial = &count_present, job.refuse = &refuse;
-    run_groups(job);
+    call.refuse = [](const char* function, std::int64_t row) {
+      fail<std::invalid_argument>(function, "row ", row, " has fewer than k elements present");
+    };
+    call.template visit<drops_some(P)>(
+        self,
+        state<source, 2>{{source_of(values, read_as<Value>), source_of(indices, read_as<Index>)}});
   }
 };
 
@@ -99,11 +85,11 @@ void top_k(const X& x, const detail::one_axis auto& axis, Values&& values, Indic
   using Value = element_t<Values>;
   using Index = element_t<Indices>;
   static_assert(integer<Index>, "guardiv: positions need an integer out.");
-  const given_arrays<X, In, Ps...> given("top_k", x, single_axis("top_k", axis), policies...);
+  auto given = call_without_result<In>("top_k", x, single_axis("top_k", axis), policies...);
   const int along = __builtin_ctz(given.axes);
   const auto to = operand_of(values);
   const auto at = operand_of(indices);
-  dims shape = given.values.shape;
+  dims shape = given.shape();
   const std::int64_t extent = shape[along];
   if (to.shape.size() == shape.size()) shape[along] = to.shape[along];
   check_output("top_k", to, shape);
@@ -118,8 +104,7 @@ void top_k(const X& x, const detail::one_axis auto& axis, Values&& values, Indic
                                 " does not fit the elements of out");
 
   using job = top_k_job<In, Value, Index, presence_for<In, Ps...>>;
-  if (!given.any_array([&](const strided& a) { return may_overlap(a, to) || may_overlap(a, at); }))
-    return job::run_into(given, along, to, at);
+  if (!given.reads(to) && !given.reads(at)) return job::run_into(given, along, to, at);
   const heap_array own_values(shape, sizeof(Value));
   const heap_array own_indices(shape, sizeof(Index));
   job::run_into(given, along, own_values, own_indices);

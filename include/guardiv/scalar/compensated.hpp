@@ -37,7 +37,7 @@ struct compensated {
 /// A compensated sum of terms fraction · 2^exponent, which no range of exponents overflows.
 class unbounded_sum {
  public:
-  GUARDIV_HOST_INLINE void add(double fraction, int exponent) {
+  GUARDIV_INLINE void add(double fraction, int exponent) {
     if (fraction == 0) return;
     if (exponent > exponent_) {
       total_ = {__builtin_ldexp(total_.sum, exponent_ - exponent),
@@ -47,9 +47,9 @@ class unbounded_sum {
     total_ = total_ + __builtin_ldexp(fraction, exponent - exponent_);
   }
 
-  [[nodiscard]] GUARDIV_HOST_INLINE double fraction() const { return total_.value(); }
-  [[nodiscard]] GUARDIV_HOST_INLINE int exponent() const { return exponent_; }
-  [[nodiscard]] GUARDIV_HOST_INLINE double value() const {
+  [[nodiscard]] GUARDIV_INLINE double fraction() const { return total_.value(); }
+  [[nodiscard]] GUARDIV_INLINE int exponent() const { return exponent_; }
+  [[nodiscard]] GUARDIV_INLINE double value() const {
     return __builtin_ldexp(fraction(), exponent_);
   }
 

@@ -13,18 +13,18 @@ struct exact_integer {
   bool negative;
   type magnitude;
 
-  explicit exact_integer(Total x)
+  GUARDIV_HOST_DEVICE explicit exact_integer(Total x)
       : negative(x < 0), magnitude(negative ? 0 - static_cast<type>(x) : static_cast<type>(x)) {}
 
   /// Rounded once if `Out` is floating. Throws if it is an integer that does not hold the value.
   template <element Out>
-  [[nodiscard]] Out as(const char* function) const {
+  [[nodiscard]] GUARDIV_HOST_DEVICE Out as(const char* function) const {
     if constexpr (floating<Out>) {
       return over<Out>(1);
     } else {
       if (magnitude > limits<std::uint64_t>::max() ||
           !holds<Out>(negative, static_cast<std::uint64_t>(magnitude))) {
-        fail<std::overflow_error>(function, "the result does not fit its integer type");
+        refuse_overflow(function);
       }
       return static_cast<Out>(negative ? 0 - magnitude : magnitude);
     }
@@ -32,7 +32,8 @@ struct exact_integer {
 
   /// The quotient, made whole by `rounding` if `Out` is an integer.
   template <element Out, class Rounding>
-  [[nodiscard]] Out mean(const char* function, std::int64_t count, const Rounding& rounding) const {
+  [[nodiscard]] GUARDIV_HOST_DEVICE Out mean(const char* function, std::int64_t count,
+                                             const Rounding& rounding) const {
     if constexpr (integer<Out>) {
       const auto n = static_cast<std::uint64_t>(count);
       const auto rest = static_cast<std::uint64_t>(magnitude % n);
@@ -49,7 +50,7 @@ struct exact_integer {
 
   /// The quotient, rounded once.
   template <floating Out>
-  [[nodiscard]] Out over(std::int64_t count) const {
+  [[nodiscard]] GUARDIV_HOST_DEVICE Out over(std::int64_t count) const {
     // With so few digits in the divisor, a double quotient is on a midpoint of a narrower type only
     // if the exact one is.
     if (magnitude >> 53 == 0 && count >> (sizeof(Out) == 8 ? 53 : 27) == 0) {
@@ -60,5 +61,14 @@ struct exact_integer {
     return round_ratio<Out>(negative, magnitude, static_cast<std::uint64_t>(count));
   }
 };
+
+/// An element as a result. Throws if it is an integer that does not fit.
+template <element Out, element T>
+GUARDIV_HOST_DEVICE Out as_result(const char* function, T x) {
+  if constexpr (integer<T> && integer<Out>) {
+    if (!holds<Out>(x)) refuse_overflow(function);
+  }
+  return convert<Out>(x);
+}
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -17,18 +17,19 @@ class exact_sum {
   using format = detail::format_t<real>;
 
  public:
-  GUARDIV_TAGGED void add(T x) {
+  GUARDIV_TAGGED GUARDIV_HOST_DEVICE void add(T x) {
     ++count_;
     add_bits(detail::bit_cast<typename format::bits>(detail::convert<real>(x)));
   }
 
   /// Adds `count` values that lie `stride` elements apart.
-  GUARDIV_TAGGED void add(const T* first, std::int64_t count, std::int64_t stride = 1) {
+  GUARDIV_TAGGED GUARDIV_HOST_DEVICE void add(const T* first, std::int64_t count,
+                                              std::int64_t stride = 1) {
     std::uint64_t bins[2 * exponents];
     add_through(bins, first, count, stride);
   }
 
-  GUARDIV_TAGGED void merge(const exact_sum& other) {
+  GUARDIV_TAGGED GUARDIV_HOST_DEVICE void merge(const exact_sum& other) {
     for (int i = 0; i < size; ++i) digits_[i] += other.digits_[i];
     count_ += other.count_;
     specials_ |= other.specials_;
@@ -36,17 +37,17 @@ class exact_sum {
   }
 
   /// How many values were added.
-  [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t count() const { return count_; }
+  [[nodiscard]] GUARDIV_INLINE std::int64_t count() const { return count_; }
 
   /// The sum, rounded once. Infinities and NaN follow IEEE, and a sum of zero is +0.
   template <detail::floating Out = real>
-  [[nodiscard]] GUARDIV_HOST_INLINE Out value() const {
+  [[nodiscard]] GUARDIV_INLINE Out value() const {
     return over<Out>(1);
   }
 
   /// The mean, rounded once. That of no values is 0 / 0 under the guard.
   template <detail::floating Out = real, policy... Ps>
-  [[nodiscard]] GUARDIV_TAGGED Out mean(const Ps&... policies) const {
+  [[nodiscard]] GUARDIV_TAGGED GUARDIV_HOST_DEVICE Out mean(const Ps&... policies) const {
     using namespace detail;
     accepts<kind::guard>::check<Ps...>();
     const auto g = guard_for<double>(policies...);
@@ -68,8 +69,8 @@ class exact_sum {
   enum : std::uint32_t { above = 1, below = 2 };
 
   /// `bins` has room for a number for each sign and exponent.
-  GUARDIV_TAGGED void add_through(std::uint64_t* bins, const T* first, std::int64_t count,
-                                  std::int64_t stride) {
+  GUARDIV_TAGGED GUARDIV_HOST_DEVICE void add_through(std::uint64_t* bins, const T* first,
+                                                      std::int64_t count, std::int64_t stride) {
     if (count < 2 * exponents) {
       for (std::int64_t i = 0; i < count; ++i) add(first[i * stride]);
       return;
@@ -94,7 +95,7 @@ class exact_sum {
     count_ += count;
   }
 
-  GUARDIV_HOST_INLINE void add_bits(typename format::bits bits) {
+  GUARDIV_INLINE void add_bits(typename format::bits bits) {
     const auto magnitude = bits & format::magnitude;
     const detail::decomposed parts = detail::decompose<format>(bits);
     if (magnitude < format::infinity)
@@ -102,7 +103,7 @@ class exact_sum {
     specials_ |= magnitude > format::infinity ? above | below : parts.negative ? below : above;
   }
 
-  GUARDIV_HOST_INLINE void add_at(bool negative, std::uint64_t magnitude, int position) {
+  GUARDIV_INLINE void add_at(bool negative, std::uint64_t magnitude, int position) {
     const std::int64_t sign = negative ? -1 : 1;
     const std::uint64_t upper = magnitude >> (32 - position % 32);
     std::int64_t* digits = digits_ + position / 32;
@@ -113,7 +114,7 @@ class exact_sum {
   }
 
   /// Leaves each digit but the last in [0, 2^32).
-  GUARDIV_TAGGED void carry() {
+  GUARDIV_TAGGED GUARDIV_HOST_DEVICE void carry() {
     for (int i = 0; i + 1 < size; ++i) {
       digits_[i + 1] += digits_[i] >> 32;
       digits_[i] &= 0xFFFFFFFF;
@@ -122,7 +123,7 @@ class exact_sum {
   }
 
   template <detail::floating Out>
-  [[nodiscard]] GUARDIV_TAGGED Out over(std::int64_t divisor) const {
+  [[nodiscard]] GUARDIV_TAGGED GUARDIV_HOST_DEVICE Out over(std::int64_t divisor) const {
     static_assert(!GUARDIV_FAST_MATH || sizeof(Out) == 0,
                   "guardiv: exact sums cannot be built with -ffast-math.");
     using special = limits<float>;
@@ -163,13 +164,13 @@ struct detail::exact_access {
   static constexpr int bins = 2 * exact_sum<T>::exponents;
 
   template <class T>
-  GUARDIV_HOST_INLINE static void add(exact_sum<T>& sum, std::uint64_t* room, const T* first,
-                                      std::int64_t count, std::int64_t stride) {
+  GUARDIV_INLINE static void add(exact_sum<T>& sum, std::uint64_t* room, const T* first,
+                                 std::int64_t count, std::int64_t stride) {
     sum.add_through(room, first, count, stride);
   }
 
   template <floating Out, class T>
-  GUARDIV_HOST_INLINE static Out over(const exact_sum<T>& sum, std::int64_t divisor) {
+  GUARDIV_INLINE static Out over(const exact_sum<T>& sum, std::int64_t divisor) {
     return sum.template over<Out>(divisor);
   }
 };

@@ -1,23 +1,45 @@
 #pragma once
 
+#include <guardiv/core/abi.hpp>
 #include <guardiv/scalar/lane.hpp>
 
 // An exponential and a logarithm with the same bits everywhere. The C library's differ between
 // systems, and xsimd's fuse their products on some instruction sets only.
 
-namespace guardiv::detail {
+namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// c0 + x·(c1 + x·(...)), with every step rounded.
-template <class V, class T, class... Rest>
-GUARDIV_HOST_INLINE V polynomial(const V& x, T first, Rest... rest) {
+/// a·b + c, with the product rounded too.
+struct unfused_step {
+  template <class V>
+  GUARDIV_INLINE V operator()(const V& a, const V& b, const V& c) const {
+    return opaque(opaque(a * b) + c);
+  }
+};
+
+struct fused_step {
+  template <class V>
+  GUARDIV_INLINE V operator()(const V& a, const V& b, const V& c) const {
+    return multiply_add(a, b, c);
+  }
+};
+
+/// For floats, whose product a double holds. The sum is rounded twice.
+struct double_step {
+  template <class V>
+  GUARDIV_INLINE V operator()(const V& a, const V& b, const V& c) const {
+    return opaque(narrowed(widened<double>(a) * widened<double>(b) + widened<double>(c)));
+  }
+};
+
+/// c0 + x·(c1 + x·(...)), with `step` as the multiply-add.
+template <class Step, class V, class T, class... Rest>
+GUARDIV_INLINE V polynomial(const Step& step, const V& x, T first, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) return V(first);
-  if constexpr (sizeof...(Rest) != 0) return opaque(opaque(polynomial(x, rest...) * x) + V(first));
+  if constexpr (sizeof...(Rest) != 0) return step(polynomial(step, x, rest...), x, V(first));
 }
 
-/// e^x for x up to 0, within 4·u of itself or the least normal number. NaN gives NaN, and 0
-/// gives 1.
-template <class V>
-GUARDIV_HOST_INLINE V exponential(const V& given) {
+template <class V, class Step>
+GUARDIV_INLINE V exponential_by(const Step& step, const V& given) {
   using T = lane_t<V>;
   using format = format_t<T>;
   constexpr bool single = sizeof(T) == 4;
@@ -25,28 +47,40 @@ GUARDIV_HOST_INLINE V exponential(const V& given) {
   // bits. At the floor, that exponent is 0.
   constexpr T rounder = T(1.5) * power_of_two<T>(format::fraction_bits) + format::bias;
   const V x = at_least(given, V(T(single ? -88 : -709)));
-  const V rounded = opaque(opaque(x * V(T(1.4426950408889634))) + V(rounder));
+  const V rounded = step(x, V(T(1.4426950408889634)), V(rounder));
   const V k = opaque(rounded - V(rounder));
   // The first part of ln 2 is short enough that its product is exact.
-  const V rough = opaque(x - opaque(k * V(T(single ? 0x1.62ep-1 : 0x1.62e42feep-1))));
-  const V r = rough - opaque(k * V(T(single ? 3.1946184945309415e-5 : 1.9082149292705877e-10)));
+  const V rough = step(k, V(T(single ? -0x1.62ep-1 : -0x1.62e42feep-1)), x);
+  const V r = step(k, V(T(single ? -3.1946184945309415e-5 : -1.9082149292705877e-10)), rough);
   const V power = reinterpret<T>(reinterpret<uint_like<T>>(rounded) << format::fraction_bits);
   if constexpr (single) {
     // The coefficients minimise the greatest relative error.
-    return opaque(
-        polynomial(r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F, 0.041898098F, 0.008290283F) *
-        power);
+    return opaque(power * polynomial(step, r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F,
+                                     0.041898098F, 0.008290283F));
   } else {
-    return opaque(polynomial(r, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720,
-                             1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800,
-                             1.0 / 479001600, 1.0 / 6227020800) *
-                  power);
+    return opaque(power * polynomial(step, r, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120,
+                                     1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880,
+                                     1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600,
+                                     1.0 / 6227020800));
+  }
+}
+
+/// e^x for x up to 0, within 4·u of itself or the least normal number. NaN gives NaN, and 0
+/// gives 1. The steps of a float are fused. Taking each in `double` gives the same at every input,
+/// which tests/exhaustive.cpp shows.
+template <class V>
+GUARDIV_INLINE V exponential(const V& x) {
+  if constexpr (sizeof(lane_t<V>) == 8) {
+    return exponential_by(unfused_step{}, x);
+  } else {
+    return __builtin_expect(can_fuse(), 1) ? exponential_by(fused_step{}, x)
+                                           : exponential_by(double_step{}, x);
   }
 }
 
 /// ln x for a finite x of at least 1, within 4·2^-53 of itself. NaN gives NaN.
 template <class V>
-GUARDIV_HOST_INLINE V logarithm(const V& x) {
+GUARDIV_INLINE V logarithm(const V& x) {
   using U = uint_lanes<V>;
   // x is m·2^e with m from √½ to √2, and ln m is 2·atanh((m - 1) / (m + 1)).
   const U bits = reinterpret<std::uint64_t>(x);
@@ -56,17 +90,17 @@ GUARDIV_HOST_INLINE V logarithm(const V& x) {
       opaque(reinterpret<double>(exponent ^ U(double_format::power_of_two(52))) - V(0x1p52));
   const V s = quotient(m - V(1), m + V(1));
   const V square = opaque(s * s);
-  const V tail = polynomial(square, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13,
-                            2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
+  const V tail = polynomial(unfused_step{}, square, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11,
+                            2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21);
   const V rest = opaque(opaque(s * square) * tail) + opaque(e * V(1.9082149292705877e-10));
   return select(nan_lanes(x), x, opaque(e * V(0x1.62e42feep-1)) + ((s + s) + rest));
 }
 
 /// ln(1 + x) for a finite x of at least 0, with the digits of a tiny x.
 template <class V>
-GUARDIV_HOST_INLINE V logarithm_of_one_plus(const V& x) {
+GUARDIV_INLINE V logarithm_of_one_plus(const V& x) {
   const V sum = opaque(V(1) + x);
   return logarithm(sum) + quotient(x - opaque(sum - V(1)), sum);
 }
 
-}  // namespace guardiv::detail
+}  // namespace guardiv::detail::inline GUARDIV_ABI

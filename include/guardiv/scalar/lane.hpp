@@ -68,6 +68,9 @@ GUARDIV_INLINE constexpr To widened(From x) {
   return static_cast<To>(x);
 }
 
+/// The nearest floats.
+GUARDIV_INLINE constexpr float narrowed(double x) { return static_cast<float>(x); }
+
 template <std::floating_point T>
 GUARDIV_INLINE constexpr T truncate(T x) {
   if (magnitude_bits(x) >= format_t<T>::power_of_two(format_t<T>::fraction_bits)) return x;
@@ -147,6 +150,23 @@ template <class Mask>
 GUARDIV_INLINE constexpr Mask both(const Mask& a, const Mask& b) {
   if constexpr (std::same_as<Mask, bool>) return a && b;
   if constexpr (!std::same_as<Mask, bool>) return a & b;
+}
+
+/// `f` of one lane of each of `Arrays` at a time.
+template <int Arrays, class V, class F>
+GUARDIV_INLINE V lane_by_lane(const V* lanes, const F& f) {
+  constexpr int size = lane_traits<V>::size;
+  lane_t<V> all[Arrays][size];
+  __builtin_memcpy(all, lanes, sizeof all);
+  struct {
+    lane_t<V> at[size];
+  } results;
+  for (int i = 0; i < size; ++i) {
+    lane_t<V> lane[Arrays];
+    for (int k = 0; k < Arrays; ++k) lane[k] = all[k][i];
+    results.at[i] = f(lane);
+  }
+  return bit_cast<V>(results);
 }
 
 }  // namespace guardiv::detail

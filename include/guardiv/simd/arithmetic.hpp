@@ -119,6 +119,36 @@ GUARDIV_LOOP_INLINE registers<T, Arch, I...> truncate(const registers<T, Arch, I
 #endif
 }
 
+/// The instruction itself, which a build with no flags can then use where the processor has it.
+template <class R>
+GUARDIV_LOOP_INLINE R multiply_add_register(R a, R b, R c) {
+#if GUARDIV_SIMD_X86 && defined(__FMA__)
+  if constexpr (sizeof a == 16) return _mm_fmadd_ps(a, b, c);
+  if constexpr (sizeof a == 32) return _mm256_fmadd_ps(a, b, c);
+  if constexpr (sizeof a == 64) return _mm512_fmadd_ps(a, b, c);
+#elif GUARDIV_SIMD_X86
+  __asm__("vfmadd213ps {%2, %1, %0|%0, %1, %2}" : "+x"(a) : "x"(b), "xm"(c));
+  return a;
+#elif GUARDIV_SIMD_NEON
+  return vfmaq_f32(c, a, b);
+#else
+  return R{multiply_add(a[0], b[0], c[0])};
+#endif
+}
+
+template <class Arch, int... I>
+GUARDIV_LOOP_INLINE registers<float, Arch, I...> multiply_add(
+    const registers<float, Arch, I...>& a, const registers<float, Arch, I...>& b,
+    const registers<float, Arch, I...>& c) {
+  return {multiply_add_register(a.parts[I], b.parts[I], c.parts[I])...};
+}
+
+template <class Arch, int... I>
+GUARDIV_LOOP_INLINE auto narrowed(const registers<double, Arch, I...>& x) {
+  const raw<float, register_of<double, Arch>::lanes> parts[] = {cast_lanes<float>(x.parts[I])...};
+  return bit_cast<rebind_t<float, registers<double, Arch, I...>>>(parts);
+}
+
 /// xsimd's fnma is not fused everywhere. Compilers vectorize this loop where it is.
 template <class R>
 GUARDIV_LOOP_INLINE R residual_register(R a, R q, R b) {

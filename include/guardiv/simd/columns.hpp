@@ -33,16 +33,4 @@ GUARDIV_LOOP_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
   }
 }
 
-/// Whether `test` gives a lane that is set.
-template <element T = double, class Test>
-GUARDIV_LOOP_INLINE bool any_of_lanes(std::int64_t n, const Test& test) {
-  bool found = false;
-  typename single<T, native_arch>::mask found_lanes{};
-  for_each_lanes<T>(n, [&]<class V>(std::int64_t i, V lanes) GUARDIV_LOOP {
-    if constexpr (element<V>) found |= test(i, lanes);
-    if constexpr (!element<V>) found_lanes = found_lanes | test(i, lanes);
-  });
-  return found || any_lane(found_lanes);
-}
-
 }  // namespace guardiv::detail::inline GUARDIV_ABI

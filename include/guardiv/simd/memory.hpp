@@ -30,11 +30,26 @@ GUARDIV_LOOP_INLINE void write(std::byte* to, const T& value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+/// A register whose pieces of 16 bytes are `stride` apart.
+template <class R>
+GUARDIV_LOOP_INLINE R read_pieces(const std::byte* from, std::int64_t stride) {
+  if constexpr (sizeof(R) == 16) {
+    return read<R>(from);
+  } else {
+    using half = raw<raw_lane<R>, raw_size<R> / 2>;
+    return shuffle<raw_size<R>>(
+        read_pieces<half>(from, stride),
+        read_pieces<half>(from + std::int64_t{sizeof(half) / 16} * stride, stride), in_order{});
+  }
+}
+
+/// Into the first cache, or if `Level` is 2, the second.
+template <int Level = 1>
 GUARDIV_LOOP_INLINE void prefetch(const std::byte* base, std::int64_t distance) {
   // The address may lie past the array, where pointer arithmetic is undefined.
   const auto address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(distance);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(bit_cast<const void*>(address), 0, 4 - Level);
 }
 
 /// Orders streamed stores before whatever this thread does next.
@@ -198,6 +213,32 @@ GUARDIV_LOOP_INLINE void for_each_pack(std::int64_t n, const Step& step) {
   std::int64_t i = 0;
   for (; i + size <= n; i += size) step(i, whole{});
   if (i < n) step(i, partial{static_cast<int>(n - i)});
+}
+
+/// The last `count` lanes of a line of 32- or 64-bit lanes, followed by any others of them.
+template <class V>
+GUARDIV_LOOP_INLINE V last_lanes_first(const V& x, int count) {
+  const int skipped = static_cast<int>(sizeof(V)) - count * static_cast<int>(sizeof(lane_t<V>));
+#if GUARDIV_SIMD_AVX2
+  using R = raw<std::int32_t, sizeof(x.parts[0]) / 4>;
+  const R from = lane_numbers<R>() + skipped / 4;
+  const auto turned = [&](auto part) GUARDIV_LOOP {
+    const auto words = as_lanes<float>(part);
+    if constexpr (sizeof part == 32)
+      return as_lanes<float>(_mm256_permutevar8x32_ps(words, as_lanes<long long>(from)));
+    if constexpr (sizeof part == 64)
+      return as_lanes<float>(_mm512_maskz_permutexvar_ps(0xFFFF, as_lanes<long long>(from), words));
+  };
+  if constexpr (sizeof(R) == 64) {
+    return {as_lanes<lane_t<V>>(turned(x.parts[0]))};
+  } else {
+    const auto upper = turned(x.parts[1]);
+    return {as_lanes<lane_t<V>>(from > 7 ? upper : turned(x.parts[0])), as_lanes<lane_t<V>>(upper)};
+  }
+#else
+  const V twice[] = {x, x};
+  return load<V>(reinterpret_cast<const std::byte*>(twice) + skipped);
+#endif
 }
 
 /// Which lanes of `V` an extent covers.

@@ -12,8 +12,8 @@ inline namespace GUARDIV_ABI {
 
 // The overloads for packs would otherwise hide those for one lane.
 using detail::at_least, detail::integer_magnitude, detail::maximum, detail::minimum,
-    detail::multiply_high, detail::opaque, detail::quotient, detail::reinterpret, detail::residual,
-    detail::square_root, detail::truncate, detail::widened;
+    detail::multiply_add, detail::multiply_high, detail::narrowed, detail::opaque, detail::quotient,
+    detail::reinterpret, detail::residual, detail::square_root, detail::truncate, detail::widened;
 
 /// A truth value for each lane of integer type `T`, or of any type of its size.
 template <class T, class Arch, int... I>
@@ -128,6 +128,9 @@ struct registers {
   GUARDIV_HOST_INLINE friend mask operator==(const registers& a, const registers& b) {
     return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) == to_batch(b.parts[I]))...}};
   }
+  GUARDIV_HOST_INLINE friend mask operator!=(const registers& a, const registers& b) {
+    return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) != to_batch(b.parts[I]))...}};
+  }
   GUARDIV_HOST_INLINE friend registers only_where(const mask& condition, const registers& x) {
     if constexpr (GUARDIV_SIMD && sizeof(condition.parts[0]) == sizeof(part)) {
       using bits = raw<int_like<T>, width>;
@@ -177,6 +180,13 @@ template <class T, class Arch, int... I>
 GUARDIV_HOST_INLINE registers<T, Arch, I...> lane_indices(const registers<T, Arch, I...>& x) {
   using R = std::remove_cvref_t<decltype(x.parts[0])>;
   return {(lane_numbers<R>() + static_cast<T>(I * raw_size<R>))...};
+}
+
+/// Each run of `Distance` lanes changes places with its neighbour.
+template <int Distance, class T, class Arch>
+GUARDIV_HOST_INLINE single<T, Arch> swapped_lanes(const single<T, Arch>& x) {
+  return {shuffle<register_of<T, Arch>::lanes>(x.parts[0], x.parts[0],
+                                               [](int i) { return i ^ Distance; })};
 }
 
 /// Takes the runs of `Distance` lanes in pairs. The result has the first of each pair of `a` and of

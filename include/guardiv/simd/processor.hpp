@@ -16,16 +16,6 @@ inline bool streaming_pays() {
 #endif
 }
 
-/// Whether one core gets more from main memory by reading several distant places in turn. Zen 2,
-/// Zen 3 and Skylake do; Zen 4 and later, the AMD processors with AVX-512, do not.
-inline bool interleaving_pays() {
-#if GUARDIV_SIMD_X86
-  return !(__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f"));
-#else
-  return false;
-#endif
-}
-
 /// The x86-64 level, as in -march=x86-64-v3: 3, 4, or else 1.
 inline int x86_level() {
 #if defined(__x86_64__)

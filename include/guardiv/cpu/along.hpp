@@ -1,0 +1,220 @@
+#pragma once
+
+#include <guardiv/cpu/states.hpp>
+
+// The loop of a fold whose elements are contiguous: the lanes take turns along a row.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Whether the kernel takes rows of 2 to 15 elements that follow each other, such as pixels, if
+/// there are `fewest_tuples`. Its lanes then run into the neighbouring rows.
+template <class A>
+concept takes_tuples =
+    GUARDIV_SIMD != 0 && A::ordered&& std::same_as<typename A::inputs, types<float>>&&
+                             std::same_as<typename A::compute, float>;
+inline constexpr std::int64_t fewest_tuples = 32;
+
+/// Takes each row into its total. The last line of a row steps back over elements that are counted,
+/// so a row shorter than a line needs memory before it.
+template <accumulator A>
+struct along_kernel {
+  template <class Arch>
+  GUARDIV_NOINLINE static void run(const tile& t) {
+    const auto& a = parameters_of<A>(t);
+    const std::int64_t rows = t.rows;
+    const std::int64_t columns = t.columns;
+    plane totals = copy_of(t.output());
+    const bool fresh = t.fresh;
+    plane inputs[count];
+    for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
+    std::int64_t r = 0;
+    if constexpr (lanes == 16 && count <= 2 && A::fields <= 2) {
+      if (rows >= 8 && fresh && (columns == 32 || columns == 64))
+        r = columns == 32 ? take_short_rows<Arch, 2>(t) : take_short_rows<Arch, 4>(t);
+    }
+    if constexpr (takes_tuples<A>) {
+      if (columns < lanes && rows >= fewest_tuples && fresh && inputs->row == 4 * columns)
+        r = columns <= 4 ? take_tuples<Arch, 4>(t) : take_tuples<Arch, lanes>(t);
+    }
+    for (; r < rows; ++r) {
+      using L = states_in<Total, typename Total::field>;
+      const std::int64_t place = r * std::int64_t{sizeof(typename Total::field)};
+      state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
+      for (std::int64_t c = 0; c < columns; c += block_length<A>) {
+        const auto length =
+            static_cast<unsigned>(lesser<std::int64_t>(columns - c, block_length<A>));
+        auto part = as_total<Total, A>(one_lane(a, take_block<Arch>(a, inputs, r, c, length)));
+        total = fresh && c == 0 ? part : merge_totals(a, total, part);
+      }
+      L::store_to(totals, place, total);
+    }
+  }
+
+ private:
+  using Total = total_t<A>;
+  static constexpr int count = A::inputs::count;
+  static constexpr unsigned lanes = line_lanes<A>;
+
+  GUARDIV_LOOP_INLINE static auto merge_totals(const A& a, const state_of<Total>& x,
+                                               const state_of<Total>& y) {
+    if constexpr (std::same_as<Total, A>) return a.merge(x, y);
+    if constexpr (!std::same_as<Total, A>) return Total::merge(x, y);
+  }
+
+  /// Takes the first rows, which have just so many lines, and says how many. Choosing the steps of
+  /// such a row would take as long as running them, and a register's worth of them share the
+  /// shuffles that fold their lanes.
+  template <class Arch, int Lines>
+  GUARDIV_NOINLINE static std::int64_t take_short_rows(const tile& t) {
+    using V = single<typename A::field, Arch>;
+    const auto& a = parameters_of<A>(t);
+    const plane totals = t.output();
+    const std::int64_t rows = t.rows & -V::width;
+    plane inputs[count];
+    for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = t.inputs[k]; });
+    for (std::int64_t r = 0; r < rows; r += V::width) {
+      state<V, A::fields> waiting[V::width];
+      GUARDIV_NO_UNROLL
+      for (int i = 0; i < V::width; ++i) {
+        auto s = take_block<Arch, Lines>(a, inputs, r + i, 0, Lines * lanes);
+        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
+      }
+      states_in<Total, V>::store_to(totals, r * std::int64_t{sizeof(typename Total::field)},
+                                    as_total<Total, A>(lane_each<0, 1, V::width>(a, waiting)));
+    }
+    return rows;
+  }
+
+  /// Likewise for rows of up to `Room` elements, of which a register may have several.
+  template <class Arch, int Room>
+  GUARDIV_NOINLINE static std::int64_t take_tuples(const tile& t) {
+    using V = single<float, Arch>;
+    using Row = pack<float, greater(Room, V::width), Arch>;
+    constexpr int states = lesser(Room, V::width);
+    const auto& a = parameters_of<A>(t);
+    plane totals = t.output(), from = t.input();
+    // The lanes of the last rows would run past the end.
+    const std::int64_t rows = (t.rows - (Room - 1) / t.columns) & -V::width;
+    auto own = int_lanes<Row>(static_cast<int>(t.columns)) >
+               (lane_indices(int_lanes<Row>(0)) & int_lanes<Row>(Room - 1));
+    auto none = states_in<A, Row>::repeated(a.identity());
+    for (std::int64_t r = 0; r < rows; r += V::width) {
+      state<V, A::fields> waiting[states];
+      for_each_index<states>([&](int i) GUARDIV_LOOP {
+        const auto load_input = [&](constant<0>, Row*, int) GUARDIV_LOOP {
+          if constexpr (Room >= V::width) return load<Row>(from.at(r + i));
+          if constexpr (Room < V::width)
+            return Row{read_pieces<typename V::part>(from.at(r + i), 4 * from.row)};
+        };
+        auto s = a.step(none, block<Row, types<float>, 1, decltype(load_input)>{load_input, 1});
+        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], none[f]); });
+        waiting[i] = halve<Arch, 0, 1>(a, s);
+      });
+      states_in<Total, V>::store_to(totals, r * 8,
+                                    as_total<Total, A>(lane_each<0, 1, states>(a, waiting)));
+    }
+    return rows;
+  }
+
+  /// The state of the block at a row and column, in the lanes of one register. Unless `Lines` is 0,
+  /// the block is one step of that many.
+  template <class Arch, int Lines = 0>
+  GUARDIV_LOOP_INLINE static auto take_block(const A& a, const plane* inputs, std::int64_t r,
+                                             std::int64_t c, unsigned length) {
+    using V = line_for<A, Arch>;
+    using L = states_in<A, V>;
+    typename L::S s = L::repeated(a.identity());
+    const auto step = [&]<int Leaves>(constant<Leaves>, std::int64_t first,
+                                      unsigned lines) GUARDIV_LOOP {
+      const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
+        using T = loaded_t<nth<K, typename A::inputs>>;
+        if constexpr (is_value<nth<K, typename A::inputs>>) return As(read<T>(inputs[K].at(r)));
+        return load<As, T>(inputs[K].at(r) +
+                           (c + first + i * std::int64_t{lanes}) * std::int64_t{sizeof(T)});
+      };
+      s = a.step(s, block<V, typename A::inputs, Leaves, decltype(load_input)>{
+                        load_input, static_cast<int>(lines)});
+    };
+    const unsigned lines = length / lanes;
+    if constexpr (!one_by_one<A> && Lines == 0) {
+      if (length % lanes != 0) {
+        step(constant<1>{}, std::int64_t{length} - lanes, 1);
+        const auto none = a.identity();
+        const auto rest = static_cast<int>(length % lanes);
+        for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
+          using W = typename L::W;
+          if constexpr (A::ordered)
+            s[f] = select(covered_lanes<W>({rest}), last_lanes_first(s[f], rest), W(none[f]));
+          if constexpr (!A::ordered)
+            s[f] = select(covered_lanes<W>({int{lanes} - rest}), W(none[f]), s[f]);
+        });
+      }
+    }
+    if constexpr (Lines != 0) {
+      step(constant<Lines>{}, 0, Lines);
+    } else if constexpr (A::ordered) {
+      // The tree is built from its short end.
+      if ((lines & 1) != 0) step(constant<1>{}, (lines & ~1U) * lanes, 1);
+      if ((lines & 2) != 0) step(constant<2>{}, (lines & ~3U) * lanes, 2);
+      if ((lines & 4) != 0) step(constant<4>{}, (lines & ~7U) * lanes, 4);
+      GUARDIV_NO_UNROLL
+      for (unsigned i = 0; i + 8 <= lines; i += 8) step(constant<8>{}, i * lanes, 8);
+    } else {
+      GUARDIV_NO_UNROLL
+      for (unsigned i = 0; i < lines; i += A::depth)
+        step(constant<0>{}, i * lanes, lesser<unsigned>(lines - i, A::depth));
+    }
+    if constexpr (one_by_one<A>) return s;
+    if constexpr (!one_by_one<A>) return halve<Arch, 0, 1>(a, s);
+  }
+
+  /// Merges the registers `First`, `First + Step`, ... of a line, in the order of halving.
+  template <class Arch, int First, int Step, class S>
+  GUARDIV_LOOP_INLINE static auto halve(const A& a, const S& s) {
+    using One = single<typename A::field, Arch>;
+    if constexpr (Step * One::width == lane_traits<typename S::lanes>::size) {
+      state<One, A::fields> part;
+      for_each_index<A::fields>([&](int f) GUARDIV_LOOP { part[f] = {s[f].parts[First]}; });
+      return part;
+    } else {
+      return a.merge(halve<Arch, First, 2 * Step>(a, s), halve<Arch, First + Step, 2 * Step>(a, s));
+    }
+  }
+
+  /// All the lanes of a register, halved into one.
+  template <int Step = 1, class V>
+  GUARDIV_LOOP_INLINE static state_of<A> one_lane(const A& a, const state<V, A::fields>& s) {
+    if constexpr (one_by_one<A>) {
+      return s;
+    } else if constexpr (Step == V::width) {
+      state_of<A> one;
+      for_each_index<A::fields>([&](int f) GUARDIV_LOOP { one[f] = s[f].parts[0][0]; });
+      return one;
+    } else {
+      auto other = s;
+      for_each_index<A::fields>(
+          [&](int f) GUARDIV_LOOP { other[f] = swapped_lanes<V::width / (2 * Step)>(s[f]); });
+      return one_lane<2 * Step>(a, a.merge(s, other));
+    }
+  }
+
+  /// Lane i of the result is all the lanes of state i, halved; and so in each run of `Count` lanes.
+  template <int First, int Step, int Count, class S>
+  GUARDIV_LOOP_INLINE static S lane_each(const A& a, const S* states) {
+    if constexpr (Step == Count) {
+      return states[First];
+    } else {
+      S x = lane_each<First, 2 * Step, Count>(a, states);
+      S y = lane_each<First + Step, 2 * Step, Count>(a, states);
+      S lower;
+      S upper;
+      for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
+        lower[f] = paired_lanes<Step, false>(x[f], y[f]);
+        upper[f] = paired_lanes<Step, true>(x[f], y[f]);
+      });
+      return a.merge(lower, upper);
+    }
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

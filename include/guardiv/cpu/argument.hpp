@@ -1,0 +1,166 @@
+#pragma once
+
+#include <guardiv/cpu/job.hpp>
+
+// Whatever a call along axes is given to read, as sources.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Whether kernels convert 16-bit floats themselves. With no instruction for that, or with no such
+/// kernel to dispatch to, staging them once is quicker.
+#if (defined(__F16C__) || GUARDIV_SIMD_NEON) && !GUARDIV_DISPATCHES
+inline constexpr bool converts_in_registers = true;
+#else
+inline constexpr bool converts_in_registers = false;
+#endif
+
+/// The type that a program in `C` reads elements of `In` in. If it maps, they become `Out`.
+template <element In, std::floating_point C, element Out = In>
+using read_t = std::conditional_t<long_integer<In> ||
+                                      (converts_in_registers && floating<In> && sizeof(In) == 2 &&
+                                       sizeof(C) == 4 && std::same_as<In, Out>),
+                                  In, C>;
+
+struct no_mask {};
+
+/// An array whose numbers are `T`. If `Vectors`, it goes with an array of small vectors, and so
+/// gains their last axis.
+template <class X, element T, bool Vectors = false>
+struct argument {
+  using number = T;
+  static constexpr int leaves = 0;
+  static constexpr bool components = Vectors || components_of<item_t<const X>> != 0;
+
+  GUARDIV_HOST_INLINE argument(const char* /*function*/, const X& x)
+      : array(numbers_of<components>(x)) {}
+
+  /// A formula puts its leaves at `next`.
+  template <class Form>
+  GUARDIV_HOST_INLINE source read(source*& /*next*/) const {
+    return source_of(array, read_as<held_t<Form>, T>);
+  }
+
+  decltype(numbers_of<components>(std::declval<const X&>())) array;
+};
+
+template <element T, bool Vectors>
+struct argument<no_mask, T, Vectors> {
+  static constexpr int leaves = 0;
+  GUARDIV_HOST_INLINE argument(const char* /*function*/, no_mask /*x*/) {}
+};
+
+/// A formula that is computed in `T`, or a condition, which keeps its own compute type. It refers
+/// to that and to itself, and so stays where it is made.
+template <bool IsCondition, class Node, class... Views, element T, bool Vectors>
+struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
+  using X = expression<IsCondition, Node, Views...>;
+  using M = formula_map<X, std::conditional_t<IsCondition, typename X::compute, T>>;
+  using number = T;
+  static constexpr int leaves = sizeof...(Views);
+  static_assert(
+      leaves <= most_formula_arrays,
+      "guardiv: a formula in a reduction has at most 16 arrays, so evaluate a part of it first.");
+
+  /// Its loops follow its first array with the whole shape, or else are row-major.
+  argument(const char* function, const X& x)
+      : map_{x.node.template bind<typename M::compute>()}, arrays_(x.arrays) {
+    dims shape = shape_of(function, x);
+    if constexpr (Vectors) {
+      shape.push_back(1);
+      for (int k = 0; k < leaves; ++k) {
+        const strided& given = x.arrays[k];
+        with_components_[k] = {with_axis(given, given.shape.size(), 1, 1), given.data,
+                               given.element_size};
+      }
+      arrays_ = with_components_;
+    }
+    const strided* leader = arrays_;
+    while (leader < arrays_ + leaves && !(leader->shape == shape)) ++leader;
+    array = leader < arrays_ + leaves
+                ? *leader
+                : strided(row_major(function, shape, sizeof(T)), nullptr, sizeof(T));
+  }
+  argument(const argument&) = delete;
+  argument& operator=(const argument&) = delete;
+  ~argument() = default;
+
+  template <class Form>
+  source read(source*& next) const {
+    const source* const first = next;
+    const strided* x = arrays_;
+    ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
+    return {{}, &read_as<held_t<Form>, T>, &array, &made_, first};
+  }
+
+  strided array;
+
+ private:
+  M map_;
+  recipe made_ = recipe_of(map_);
+  const strided* arrays_;
+  std::conditional_t<Vectors, strided[leaves], no_mask> with_components_;
+};
+
+/// The position of each element among those of its output, in row-major order.
+struct positions {
+  static constexpr int leaves = 0;
+
+  positions(const dims& shape, axis_set axes)
+      : array(row_major("reduce", reduced_shape(shape, ~axes, true), 1)) {}
+
+  template <integer Index>
+  source read(source*& /*next*/) const {
+    return source_of(array, as_positions<Index>);
+  }
+
+  strided array;
+};
+
+/// The sources of a job: the `inputs` in the forms that `Forms` starts with, and then `Outputs`
+/// outputs.
+template <int Outputs, class... Inputs>
+struct job_arrays {
+  static constexpr int inputs = sizeof...(Inputs);
+  static constexpr int count = inputs + Outputs + (0 + ... + Inputs::leaves);
+
+  template <class Forms>
+  GUARDIV_HOST_INLINE job_arrays(Forms /*forms*/, const Inputs&... given) {
+    source* next = all + inputs + Outputs;
+    [&]<int... K>(std::integer_sequence<int, K...>) GUARDIV_ALWAYS {
+      ((all[K] = given.template read<nth<K, Forms>>(next)), ...);
+    }
+    (std::make_integer_sequence<int, inputs>{});
+  }
+
+  // Nothing is cleared, since all that is read is set.
+  union {
+    source all[count + 1];
+  };
+};
+
+template <class C, class Held, class X>
+auto map_of(const X& x) {
+  if constexpr (std::same_as<X, no_mask>) {
+    return no_condition{};
+  } else if constexpr (formula<X> || condition<X>) {
+    return formula_map<X, C>{x.node.template bind<C>()};
+  } else {
+    return plain_input<Held>{};
+  }
+}
+
+template <class X, class C>
+inline constexpr int arrays_of = decltype(map_of<C, C>(std::declval<X>()))::inputs::count;
+
+template <class X, class In, class C>
+concept made_in = std::same_as<In, C> && X::tree::template in_registers<C>;
+
+/// A formula is staged for most programs. A sum does so little with each element that staging would
+/// be most of its time, so it makes its values, which are `In`s, and its mask itself, unless the
+/// registers would run out.
+template <class X, class In, class Mask, class C>
+concept fusable = ((formula<X> && made_in<X, In, C>) || (array_like<const X> && condition<Mask>)) &&
+                  (std::same_as<Mask, no_mask> || made_in<Mask, typename Mask::compute, C>)&&(
+                      arrays_of<X, C> + arrays_of<Mask, C> <= most_fused_arrays);
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

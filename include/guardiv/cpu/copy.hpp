@@ -1,0 +1,155 @@
+#pragma once
+
+#include <guardiv/cpu/tile.hpp>
+#include <guardiv/simd/deinterleave.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Fills `size` bytes with copies of their first `period`.
+inline void repeat_bytes(std::byte* data, std::int64_t period, std::int64_t size) {
+  for (std::int64_t done = period; done < size; done *= 2) {
+    __builtin_memcpy(data + done, data, static_cast<std::size_t>(lesser(done, size - done)));
+  }
+}
+
+/// Copies elements of `sizeof(T)` bytes between any strides. It brings strided operands to the
+/// other kernels, so the layouts that short inner extents and transposes give are done by shuffles.
+template <std::unsigned_integral T>
+struct copy_kernel {
+  template <class Arch>
+  static void run(const tile& t) {
+    using R = shuffle_register<T, Arch>;
+    const plane to = t.output();
+    const plane from = t.input();
+    std::int64_t rows_done = 0;
+    std::int64_t columns_done = 0;
+    if (to.column == size && from.row == 0 && to.row == t.columns * size && t.rows > 1) {
+      copy_each(to, from, 1, t.columns);
+      return repeat_bytes(to.data, to.row, to.row * t.rows);
+    }
+    if (to.column == size) {
+      if (from.column == size && t.columns * size > 64) {
+        for (; rows_done < t.rows; ++rows_done) {
+          __builtin_memcpy(to.at(rows_done), from.at(rows_done),
+                           static_cast<std::size_t>(t.columns * size));
+        }
+      } else if (from.column == size && t.columns > 1) {
+        return copy_short_rows(to, from, t.rows, t.columns * size);
+      } else if constexpr (raw_size<R> > 1) {
+        shuffle_bulk<R>(to, from, t.rows, t.columns, rows_done, columns_done);
+      }
+    }
+    if (rows_done == t.rows || columns_done == t.columns) return;
+    copy_each(to.from(rows_done, columns_done), from.from(rows_done, columns_done),
+              t.rows - rows_done, t.columns - columns_done);
+  }
+
+ private:
+  static constexpr int size = sizeof(T);
+
+  GUARDIV_LOOP_INLINE static void copy_each(plane to, plane from, std::int64_t rows,
+                                            std::int64_t columns) {
+    if (columns < 8 && rows > columns) {
+      to = {to.data, to.column, to.row};
+      from = {from.data, from.column, from.row};
+      const std::int64_t old = rows;
+      rows = columns;
+      columns = old;
+    }
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t c = 0; c < columns; ++c) write(to.at(r, c), read<T>(from.at(r, c)));
+    }
+  }
+
+  /// A row of 2 to 64 bytes is two moves that may overlap.
+  template <int Width = 32>
+  GUARDIV_LOOP_INLINE static void copy_short_rows(plane to, plane from, std::int64_t rows,
+                                                  std::int64_t bytes) {
+    if constexpr (Width > 2 * size) {
+      if (bytes < Width) return copy_short_rows<Width / 2>(to, from, rows, bytes);
+    }
+    for (std::int64_t r = 0; r < rows; ++r) {
+      __builtin_memcpy(to.at(r), from.at(r), Width);
+      __builtin_memcpy(to.at(r) + bytes - Width, from.at(r) + bytes - Width, Width);
+    }
+  }
+
+  /// Copies all columns of the first rows, or all rows of the first columns, and says how many.
+  template <class R>
+  GUARDIV_LOOP_INLINE static void shuffle_bulk(plane to, plane from, std::int64_t rows,
+                                               std::int64_t columns, std::int64_t& rows_done,
+                                               std::int64_t& columns_done) {
+    constexpr int w = raw_size<R>;
+    if (from.column == 0 && from.row == size && to.row == columns * size && columns >= 2 &&
+        columns <= 4) {
+      rows_done = rows / w * w;
+      if (columns == 2) repeat<R, 2>(to.data, from.data, rows_done);
+      if (columns == 3) repeat<R, 3>(to.data, from.data, rows_done);
+      if (columns == 4) repeat<R, 4>(to.data, from.data, rows_done);
+    } else if (from.row == size && from.column == rows * size && rows >= 2 && rows <= 4) {
+      columns_done = columns / w * w;
+      if (rows == 2) deinterleave<R, 2>(to, from.data, columns_done);
+      if (rows == 3) deinterleave<R, 3>(to, from.data, columns_done);
+      if (rows == 4) deinterleave<R, 4>(to, from.data, columns_done);
+    } else if (from.column == 0) {
+      columns_done = columns / w * w;
+      for (std::int64_t r = 0; r < rows; ++r) {
+        const R x = R{} + read<T>(from.at(r));
+        for (std::int64_t c = 0; c + w <= columns; c += w) write(to.at(r) + c * size, x);
+      }
+    } else if (from.column == -size) {
+      columns_done = columns / w * w;
+      for (std::int64_t r = 0; r < rows; ++r) {
+        for (std::int64_t c = 0; c + w <= columns; c += w) {
+          const R x = read<R>(from.at(r) - (c + w - 1) * size);
+          write(to.at(r) + c * size, shuffle<w>(x, x, [](int i) { return w - 1 - i; }));
+        }
+      }
+    } else if (from.row == size) {
+      constexpr int side = column_block<R>::side;
+      columns_done = rows < side ? 0 : columns / w * w;
+      for (std::int64_t c = 0; c < columns_done; c += w) {
+        // The last square steps back over rows that are done.
+        for (std::int64_t r = 0; r < rows; r += side) {
+          const std::int64_t top = lesser(r, rows - side);
+          const column_block<R> turned(from.at(top, c), from.column);
+          GUARDIV_UNROLL
+          for (int i = 0; i < side; ++i) write(to.at(top + i, c), turned.column[i]);
+        }
+      }
+    }
+  }
+
+  /// a b c becomes a a a b b b c c c.
+  template <class R, int K>
+  GUARDIV_LOOP_INLINE static void repeat(std::byte* to, const std::byte* from, std::int64_t n) {
+    constexpr int w = raw_size<R>;
+    for (std::int64_t i = 0; i < n; i += w) {
+      const R x = read<R>(from + i * size);
+      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
+        (write(to + (i * K + J * w) * size, spread<K, J>(x)), ...);
+      }
+      (std::make_integer_sequence<int, K>{});
+    }
+  }
+
+  template <int K, int J, class R>
+  GUARDIV_LOOP_INLINE static R spread(R x) {
+    return shuffle<raw_size<R>>(x, x, [](int i) { return (J * raw_size<R> + i) / K; });
+  }
+
+  /// r g b r g b becomes the rows r r, g g and b b.
+  template <class R, int K>
+  GUARDIV_LOOP_INLINE static void deinterleave(plane to, const std::byte* from, std::int64_t n) {
+    constexpr int w = raw_size<R>;
+    for (std::int64_t i = 0; i < n; i += w) {
+      const tuple_block<R, K> tuples(from + i * K * size);
+      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
+        (write(to.at(J, i), tuples.template channel<J>()), ...);
+      }
+      (std::make_integer_sequence<int, K>{});
+    }
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

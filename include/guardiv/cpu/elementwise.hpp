@@ -1,0 +1,236 @@
+#pragma once
+
+#include <guardiv/cpu/walker.hpp>
+#include <guardiv/cpu/workers.hpp>
+#include <guardiv/math/formula.hpp>
+#include <guardiv/plan/overlap.hpp>
+
+// The executor of maps.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// A map over arrays that broadcast.
+struct map_job {
+  recipe map;
+  /// The outputs, then the inputs.
+  source* arrays;
+  workers threads = {};
+  traffic memory = traffic::cached;
+
+  [[nodiscard]] int count() const { return map.outputs + map.inputs; }
+};
+
+/// Chooses the second loop: one along which some array is contiguous, if it is not along the first;
+/// or for a tile that would take less time than setting it up, the longest.
+inline void choose_second_loop(loop_nest& nest, const map_job& job) {
+  for (int k = 1; k < job.count() && nest.depth() > 2; ++k) {
+    const strided* x = job.arrays[k].array;
+    if (x == nullptr || nest.stride(*x, 0) == 0 ||
+        stride_order(nest.stride(*x, 0)) <= stride_order(x->element_size))
+      continue;
+    for (int level = 1; level < nest.depth(); ++level) {
+      if (nest.stride(*x, level) == x->element_size) return nest.swap(1, level);
+    }
+  }
+  if (nest.extent(0) * nest.extent(1) < 256) nest.bring_longest_to(1);
+}
+
+inline void walk_part(const map_job& job, loop_nest nest, scratch room) {
+  choose_second_loop(nest, job);
+  source* const own = room.take<source>(job.count());
+  const auto place = [&](std::int64_t step) {
+    for (int k = 0; k < job.count(); ++k) {
+      own[k] = job.arrays[k];
+      if (own[k].array != nullptr) own[k].at = inner_plane(nest, *own[k].array, step);
+    }
+  };
+  place(0);
+  walker planes(job.map, own, own + job.map.outputs, nest.extent(1), nest.extent(0), job.memory,
+                room);
+  for (std::int64_t step = 0, steps = nest.steps(2); step < steps; ++step) {
+    if (step > 0) place(step);
+    planes.run();
+  }
+  if (job.memory == traffic::stream) finish_streaming();
+}
+
+/// Runs a job over `shape`, which is not empty and which every array broadcasts to. The loops
+/// follow the first output, or else the first input.
+GUARDIV_NOINLINE inline void walk(const map_job& job, const dims& shape, scratch room) {
+  auto* const arrays = room.take<const strided*>(job.count() + 1);
+  arrays[0] = job.arrays[job.arrays[0].array != nullptr ? 0 : job.map.outputs].array;
+  std::int64_t bytes = 0;
+  for (int k = 0; k < job.count(); ++k) {
+    arrays[k + 1] = job.arrays[k].array;
+    bytes += arrays[k + 1] != nullptr ? job.arrays[k].how->held : 0;
+  }
+  const loop_nest nest(shape, arrays, job.count() + 1);
+  // Threads share the outermost loop that is long enough to share evenly, or else the longest.
+  constexpr std::int64_t even = 64;
+  int level = 0;
+  for (int i = 1; i < nest.depth(); ++i) {
+    if (nest.extent(i) >= lesser(nest.extent(level), even)) level = i;
+  }
+  const int pieces = job.threads.pieces_for(lesser(nest.steps(), std::int64_t{1} << 50) * bytes,
+                                            nest.extent(level));
+  job.threads.share(
+      pieces, nest.extent(level), room, [&](std::int64_t begin, std::int64_t end, scratch own) {
+        walk_part(job, pieces == 1 ? nest : nest.narrowed(level, begin, end - begin), own);
+      });
+}
+
+GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
+  with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
+}
+
+/// Whether writing `out` element by element could change what is still to be read of `x`.
+inline bool endangers(const strided& out, const strided& x) {
+  return !coincides(x, out) && may_overlap(x, out);
+}
+
+/// Runs a job as if its inputs were read first: one that an output could change is copied.
+GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
+  bool in_place = false;
+  for (int k = 0; k < job.map.inputs; ++k) {
+    source& x = job.arrays[job.map.outputs + k];
+    for (int i = 0; i < job.map.outputs; ++i) {
+      const strided* const out = job.arrays[i].array;
+      if (out == nullptr) continue;
+      in_place = in_place || out->data == x.array->data;
+      if (!endangers(*out, *x.array)) continue;
+      const heap_array copy(x);
+      x.array = &copy;
+      return run_safely(job, shape);
+    }
+  }
+  // What has just been read is in the cache already, so streaming it back saves nothing.
+  const std::int64_t bytes =
+      job.map.outputs == 1 ? element_count(shape) * job.arrays->how->stored : 0;
+  job.memory = traffic_for(bytes, in_place ? 0 : bytes);
+  run_job(job, shape);
+}
+
+/// Stands for an output that is not wanted.
+struct no_operand {};
+
+/// An array of a formula, where that keeps it.
+template <element T>
+struct formula_array {
+  const strided& array;
+};
+
+template <class Form, bool Output, element T, bool Lone>
+source source_as(const operand<T, Lone>& x) {
+  if constexpr (Output) return source_of(x, written_as<Form, T>);
+  if constexpr (!Output) return source_of(x, read_as<Form, T>);
+}
+template <class Form, bool Output, element T>
+source source_as(formula_array<T> x) {
+  return source_of(x.array, read_as<Form, T>);
+}
+template <class Form, bool Output>
+source source_as(no_operand /*x*/) {
+  return {};
+}
+
+template <class Operand>
+inline constexpr bool is_lone = false;
+template <element T>
+inline constexpr bool is_lone<operand<T, true>> = true;
+
+/// Runs a map as if its inputs were read first. The operands are its outputs and then its inputs,
+/// which broadcast to `shape`. That is not empty.
+template <map_description M, class... Operands>
+void run_map(const M& map, const workers& threads, const dims& shape, const Operands&... operands) {
+  [&]<class... Forms, int... K>(types<Forms...>, std::integer_sequence<int, K...>) {
+    source arrays[] = {source_as<Forms, (K < M::outputs::count)>(operands)...};
+    // A lone number is the same all along a row, so the general kernel would never run.
+    map_job job{recipe_of<((!is_value<Forms> || is_lone<Operands>)&&...)>(map), arrays, threads};
+    run_safely(job, shape);
+  }(joined<typename M::outputs, typename M::inputs>{},
+    std::make_integer_sequence<int, sizeof...(Operands)>{});
+}
+
+/// The same for a map over the arrays of formulas. Where their second half is the first again, as
+/// in (a - b) / (a + b), each is loaded once.
+template <map_description M, element Out, class... Arrays>
+void run_formula(const M& map, const workers& threads, const operand<Out>& out,
+                 const Arrays&... arrays) {
+  constexpr int half = sizeof...(Arrays) / 2;
+  if constexpr (!one_by_one<M> && has_like_halves<types<Arrays...>> &&
+                (requires { arrays.array; } && ...)) {
+    const strided* const all[] = {&arrays.array...};
+    bool twice = true;
+    for (int k = 0; k < half; ++k) {
+      const strided &x = *all[k], &y = *all[half + k];
+      twice = twice && x.data == y.data && x.shape == y.shape && x.strides == y.strides;
+    }
+    if (twice) {
+      return [&]<int... K>(std::integer_sequence<int, K...>) {
+        run_map(twice_map<M>{map}, threads, out.shape, out, nth<K, types<Arrays...>>{*all[K]}...);
+      }
+      (std::make_integer_sequence<int, half>{});
+    }
+  }
+  run_map(map, threads, out.shape, out, arrays...);
+}
+
+/// A map of `n` contiguous elements of its own types, with no planning.
+template <bool ByRows = false, map_description M, class... Inputs>
+GUARDIV_HOST_INLINE void run_flat(const M& map, std::int64_t n, void* out,
+                                  const Inputs*... inputs) {
+  run_kernel(kernel_for<map_kernel<M, ByRows>>(), &map, 1, n, dense(out, 0, 0),
+             dense(as_bytes(inputs), 0, 0)...);
+}
+
+/// Calls `next` with the arrays of a formula, as the inputs of a map.
+template <class Node, class... Views, class Next>
+void with_arrays(const expression<false, Node, Views...>& x, const Next& next) {
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    next(formula_array<typename Views::value_type>{x.arrays[I]}...);
+  }
+  (std::make_integer_sequence<int, sizeof...(Views)>{});
+}
+
+/// An input of a map that computes in `C`. An array or a number stays one input.
+template <class X, class C>
+struct fused_input {
+  decltype(operand_of(std::declval<const X&>())) array;
+
+  fused_input(const X& x, bool component_axis) : array(operand_of(x, component_axis)) {}
+  const dims& shape(const char* /*function*/) const { return array.shape; }
+
+  /// Calls `next(map, operands...)`, with this as input `K` of the map.
+  template <int K, class M, class Next>
+  void expand(const M& map, const Next& next) const {
+    next(map, array);
+  }
+};
+
+template <formula X, class C>
+struct fused_input<X, C> {
+  const X& given;
+  formula_map<X, C> inner;
+
+  fused_input(const X& x, bool /*component_axis*/) : given(x), inner{x.node.template bind<C>()} {}
+  dims shape(const char* function) const { return shape_of(function, given); }
+
+  template <int K, class M, class Next>
+  void expand(const M& map, const Next& next) const {
+    with_arrays(given, [&](auto... arrays) {
+      next(fused_map<M, K, formula_map<X, C>>{map, inner}, arrays...);
+    });
+  }
+};
+
+template <class M, element Out, class A, class B, class C>
+void run_fused(const M& map, const workers& threads, const operand<Out>& out,
+               const fused_input<A, C>& a, const fused_input<B, C>& b) {
+  b.template expand<1>(map, [&](const auto& half_done, const auto&... second) {
+    a.template expand<0>(half_done, [&](const auto& whole, const auto&... first) {
+      run_formula(whole, threads, out, first..., second...);
+    });
+  });
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

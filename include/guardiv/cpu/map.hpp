@@ -1,0 +1,176 @@
+#pragma once
+
+#include <guardiv/cpu/tile.hpp>
+#include <guardiv/math/description.hpp>
+#include <guardiv/simd/arithmetic.hpp>
+#include <guardiv/simd/memory.hpp>
+
+// The loop of every map.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// An input with an element for each column. Any other input of a row is a value.
+template <element T>
+struct row_of {
+  const std::byte* data;
+};
+
+template <class V, element T, class Extent>
+GUARDIV_LOOP_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
+  return load<V, T>(input.data + i * std::int64_t{sizeof(T)}, extent);
+}
+/// One whose addresses fall.
+template <element T>
+struct backward_row {
+  const std::byte* data;
+};
+
+template <class V, element T, class Extent>
+GUARDIV_LOOP_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent extent) {
+  constexpr std::int64_t size = sizeof(T);
+  if constexpr (std::same_as<Extent, whole>) {
+    const auto x = load<V, T>(input.data - (i + V::width - 1) * size).parts[0];
+    return {shuffle<V::width>(x, x, [](int j) { return V::width - 1 - j; })};
+  } else {
+    V x(read<T>(input.data - i * size));
+    for (int j = 0; j < extent.count; ++j) x.parts[0][j] = read<T>(input.data - (i + j) * size);
+    return x;
+  }
+}
+
+template <class V, class Extent>
+GUARDIV_LOOP_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent /*extent*/) {
+  return value;
+}
+
+template <element T>
+GUARDIV_LOOP_INLINE void fetch_ahead(row_of<T> input, std::int64_t i, std::int64_t bytes) {
+  prefetch<2>(input.data, i * std::int64_t{sizeof(T)} + bytes);
+}
+
+template <class V>
+GUARDIV_LOOP_INLINE void fetch_ahead(const V& /*value*/, std::int64_t /*i*/,
+                                     std::int64_t /*bytes*/) {}
+
+/// Stores `f(inputs...)` in the columns of one row of a tile, from `i` on.
+template <class V, element Out, class F, class First, class... Inputs>
+GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std::byte* out,
+                                 const First& first, const Inputs&... inputs) {
+  constexpr int lanes = lane_traits<V>::size;
+  constexpr auto size = std::int64_t{sizeof(Out)};
+  const std::int64_t n = t.columns;
+  const auto at = [&](std::int64_t c, auto extent) GUARDIV_LOOP {
+    return f(lanes_at<V>(first, c, extent), lanes_at<V>(inputs, c, extent)...);
+  };
+  if constexpr (element<V>) {
+    for (; i < n; ++i) write(out + i * size, convert<Out>(at(i, whole{})));
+  } else {
+    if (__builtin_expect(t.memory != traffic::cached || n - i < lanes, 0)) {
+      // A streamed row starts with the few elements before an aligned register.
+      const auto address = reinterpret_cast<std::uintptr_t>(out + i * size);
+      const bool streams = t.memory == traffic::stream && address % sizeof(Out) == 0 &&
+                           n - i >= shortest_streamed_row;
+      const int head = streams ? static_cast<int>((0 - address) / sizeof(Out) % lanes) : 0;
+      const partial few{n - i < lanes ? static_cast<int>(n - i) : head};
+      if (few.count != 0) store<Out>(out + i * size, at(i, few), few);
+      i += few.count;
+      for (const std::int64_t end = (n - i) % lanes == 0 ? n : n - lanes; i + lanes <= end;
+           i += lanes) {
+        const auto result = to_storage<Out>(at(i, whole{}).parts[0]);
+        if (t.ahead != 0) fetch_ahead(first, i, t.ahead);
+        streams ? stream(out + i * size, result) : write(out + i * size, result);
+      }
+      if (i == n) return;
+    }
+    // The last register steps back over others. It is made first, since `out` may be an input.
+    auto last = at(n - lanes, whole{});
+    const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i, whole{})), i += lanes; };
+    // A map with no parameters is so light that its loop would be much of its work.
+    constexpr bool pairs = std::is_empty_v<F>;
+    if (pairs && ((n - i - 1) & lanes) != 0) one();
+    GUARDIV_NO_UNROLL
+    while (i < n - lanes) {
+      one();
+      if constexpr (pairs) one();
+    }
+    store<Out>(out + (n - lanes) * size, last);
+  }
+}
+
+/// May have `run<Arch>(map, out, n, inputs...)`, which does the start of a row with one value in a
+/// quicker way, and says how many elements that was.
+template <class M>
+struct row_start {};
+
+/// The loop of a map over a tile. If `ByRows`, each input that is `per_row` has one value for a
+/// row.
+template <map_description M, bool ByRows, class Arch>
+class map_loop {
+ public:
+  GUARDIV_NOINLINE static void run(const tile& t) {
+    run_on(t, std::make_integer_sequence<int, M::inputs::count>{});
+  }
+
+ private:
+  using V =
+      std::conditional_t<one_by_one<M>, typename M::compute, single<typename M::compute, Arch>>;
+  using Out = loaded_t<nth<0, typename M::outputs>>;
+
+  template <class Form>
+  GUARDIV_LOOP_INLINE static auto input_at(const std::byte* row) {
+    if constexpr (ByRows && is_value<Form>)
+      return V(convert<typename M::compute>(read<loaded_t<Form>>(row)));
+    if constexpr (!ByRows || !is_value<Form>) return row_of<loaded_t<Form>>{row};
+  }
+
+  template <int... K>
+  GUARDIV_LOOP_INLINE static void run_on(const tile& given, std::integer_sequence<int, K...>) {
+    // Copies, since a store through bytes could otherwise change them.
+    tile t{given.rows,       given.columns, given.outputs, given.inputs,
+           given.parameters, given.memory,  given.ahead};
+    const auto& map = parameters_of<M>(t);
+    plane inputs[] = {copy_of(t.inputs[K])...};
+    plane output = copy_of(t.output());
+    for (std::int64_t r = 0; r < t.rows; ++r) {
+      if constexpr (M::outputs::count == 1) {
+        std::int64_t done = 0;
+        if constexpr (ByRows && requires { row_start<M>::exists; }) {
+          // It leaves nothing, or a whole register.
+          const std::int64_t most = t.columns - (t.columns % V::width == 0 ? 0 : V::width);
+          if (t.memory == traffic::cached)
+            done = row_start<M>::template run<Arch>(map, output.at(r), most, inputs[K].at(r)...);
+          if (done == t.columns) continue;
+        }
+        map_row<V, Out>(map, t, done, output.at(r),
+                        input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
+      } else {
+        store_several(map, t, r, input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
+      }
+    }
+  }
+
+  /// The outputs have one type, and any of them may be null.
+  template <class... Inputs>
+  GUARDIV_LOOP_INLINE static void store_several(const M& map, const tile& t, std::int64_t r,
+                                                const Inputs&... inputs) {
+    constexpr int count = M::outputs::count;
+    std::byte* rows[count];
+    for_each_index<count>([&](int k) GUARDIV_LOOP { rows[k] = t.outputs[k].at(r); });
+    for_each_pack<V>(t.columns, [&](std::int64_t i, auto extent) GUARDIV_LOOP {
+      const auto results = map(lanes_at<V>(inputs, i, extent)...);
+      for_each_index<count>([&](int k) GUARDIV_LOOP {
+        if (rows[k] != nullptr)
+          store<Out>(rows[k] + i * std::int64_t{sizeof(Out)}, results[k], extent);
+      });
+    });
+  }
+};
+
+/// The parameters are the map.
+template <class M, bool ByRows = false>
+struct map_kernel {
+  template <class Arch>
+  static constexpr kernel run = &map_loop<M, ByRows, Arch>::run;
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <guardiv/cpu/panel.hpp>
+#include <guardiv/cpu/window.hpp>
+#include <guardiv/math/guarded_finish.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <element In, element Out, presence P, class Finish>
+struct moving_mean_job {
+  /// A double has the digits to spare for a window of narrow elements, unless the result is as
+  /// wide.
+  static constexpr bool wide = sizeof(In) == 8 || (sizeof(In) == 4 && integer<In>) ||
+                               (floating<In> && std::same_as<Out, double>);
+
+  Finish divide;
+  std::int64_t window;
+  /// The elements from one position along the axis to the next, in row-major order.
+  std::int64_t inner;
+
+  /// Neighbouring rows go a register at a time, if there are enough of them.
+  void run(const group& g) const {
+    for (std::int64_t first = 0, n = 0; first < g.size && g.count > 0; first += n) {
+      if constexpr (GUARDIV_SIMD && std::same_as<typename Finish::lanes, double>) {
+        using V = single<double, native_arch>;
+        const bool along = stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row);
+        n = g.refused != nullptr
+                ? 0
+                : lesser<std::int64_t>(g.size - first, along ? 8 : 128) / V::width * V::width;
+        if (n > 0) scan<V>(g, first, n);
+        if (n > 0) continue;
+      }
+      scan<double>(g, first, n = 1);
+    }
+  }
+
+  template <class V>
+  void scan(const group& g, std::int64_t top, std::int64_t rows) const {
+    using scanner = window_scan<In, wide, P, V>;
+    using sum = typename scanner::sum;
+    constexpr std::int64_t lanes = lane_traits<V>::size;
+    const scanner s(window, g.count);
+    const buffer memory(rows / lanes * s.bytes());
+    for (std::int64_t k = 0; k < rows / lanes; ++k)
+      __builtin_memset(memory.get() + k * s.bytes(), 0,
+                       static_cast<std::size_t>(s.cleared_bytes()));
+    const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / rows, 8);
+    for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+      scratch room = *g.room;
+      n = lesser(most, g.count - first);
+      const area piece{top, first, rows, n};
+      // In these planes a row is one position of all the rows.
+      const auto turned = [](const plane& p) { return plane{p.data, p.column, p.row}; };
+      const plane x = turned(g.fetch(*g.arrays, piece, rows > 1, room));
+      const plane present =
+          has_mask(P) ? turned(g.fetch(*g.mask(), piece, rows > 1, room)) : plane{};
+      const plane stored = turned(g.out().at.from(top, first));
+      const bool direct = g.refused == nullptr && g.lies_in_place(g.out(), piece, true);
+      const plane out = direct ? stored : dense(room.take<Out>(n * rows), rows, sizeof(Out));
+      for (std::int64_t c = 0; c < rows; c += lanes) {
+        const auto run = [&](const auto& emit) GUARDIV_ALWAYS {
+          s.run(memory.get() + c / lanes * s.bytes(), first, n, x.from(0, c), present.from(0, c),
+                emit);
+        };
+        const auto size = static_cast<double>(window);
+        if (!wide && !drops_some(P) && sizeof(Out) < 8 && first + 1 >= window &&
+            divide.keeps(size)) {
+          // Whole windows need no guard. A reciprocal would round ties differently from `finish`.
+          run([to = out.from(0, c), by = V(size)](std::int64_t i, const sum& w)
+                  GUARDIV_ALWAYS { store<Out>(to.at(i), w.total.over(by)); });
+        } else {
+          run([&, to = out.from(0, c)](std::int64_t i, const sum& w)
+                  GUARDIV_ALWAYS { finish(w, first + i, to.at(i), g, top); });
+        }
+      }
+      if (g.refused == nullptr && !direct)
+        run_kernel(copier<Out>(), nullptr, rows, n, turned(stored), turned(out));
+    }
+  }
+
+  GUARDIV_HOST_INLINE static Out mean_of(const running_sum<double, wide>& total, double count) {
+    if constexpr (long_integer<In> && integer<Out>) {
+      // Both parts of the sum are whole, and together they have all its digits.
+      const exact_integer exact(static_cast<int128>(total.plain.sum) +
+                                static_cast<int128>(total.plain.lost));
+      return exact.template mean<Out>("moving_mean", static_cast<std::int64_t>(count),
+                                      rounding::nearest);
+    } else {
+      return convert<Out>(total.over(count));
+    }
+  }
+
+  template <class V, bool Counted>
+  GUARDIV_HOST_INLINE void finish(const window_sum<V, wide, Counted>& w, std::int64_t position,
+                                  std::byte* to, const group& g, std::int64_t output) const {
+    V count(static_cast<double>(lesser(position + 1, window)));
+    if constexpr (Counted) count = w.count;
+    if constexpr (element<V>) {
+      if (g.refused != nullptr && divide.refuses(count)) {
+        const std::int64_t row = g.number_of(output);
+        g.refuse((row / inner * g.count + position) * inner + row % inner);
+      }
+      write(to,
+            divide.keeps(count) ? mean_of(w.total, count) : divide.guarded(w.total.value(), count));
+    } else {
+      const auto plain = divide.keeps(count);
+      const V mean = w.total.over(at_least(count, V(1)));
+      store<Out>(to, any_lane(!plain)
+                         ? select(plain, mean, divide.unrounded(w.total.value(), count))
+                         : mean);
+    }
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <guardiv/array/buffer.hpp>
+#include <guardiv/array/operand.hpp>
+#include <guardiv/cpu/copy.hpp>
+#include <guardiv/cpu/dispatch.hpp>
+#include <guardiv/cpu/map.hpp>
+#include <guardiv/math/divide.hpp>
+#include <guardiv/plan/loop_nest.hpp>
+
+// Kernels take contiguous rows of one type. Any other operand is staged: it passes through scratch
+// memory, so that a kernel is compiled once and not for every layout and mix of types.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// How the elements of an array get to or from a kernel. From here on, types are erased.
+struct storage {
+  kernel (*copy)();
+  /// Null if the kernel takes the array's own type.
+  kernel (*convert)();
+  /// The sizes of an element in the array and in the kernel. Positions are stored nowhere.
+  std::int64_t stored;
+  std::int64_t held;
+  bool per_row = false;
+};
+
+template <class T>
+inline constexpr kernel (*copier)() = &kernel_for<copy_kernel<uint_like<T>>>;
+
+template <element To, element From>
+consteval auto converter() -> kernel (*)() {
+  if constexpr (std::same_as<To, From>) return nullptr;
+  if constexpr (!std::same_as<To, From>) return &kernel_for<map_kernel<conversion<To, From>>>;
+}
+
+/// An array of `T` that a kernel reads in some form of math/description.hpp, and one that it writes
+/// as `Held`.
+template <class Form, element T = held_t<Form>>
+inline constexpr storage read_as{copier<T>, converter<held_t<Form>, T>(), sizeof(T),
+                                 sizeof(held_t<Form>), is_value<Form>};
+template <element Held, element T>
+inline constexpr storage written_as{copier<T>, converter<T, Held>(), sizeof(T), sizeof(Held)};
+
+/// Writes the addresses that it is given in place of what is there.
+template <integer Index>
+struct position_kernel {
+  template <class Arch>
+  static void run(const tile& t) {
+    using V = single<Index, Arch>;
+    const plane from = t.input();
+    const auto step = static_cast<Index>(from.column);
+    for (std::int64_t r = 0, columns = t.columns; r < t.rows; ++r) {
+      std::byte* const to = t.output().at(r);
+      V next = V(static_cast<Index>(reinterpret_cast<std::intptr_t>(from.data) + r * from.row)) +
+               lane_indices(V(0)) * V(step);
+      for_each_pack<V>(columns, [&](std::int64_t c, auto extent) GUARDIV_LOOP {
+        store<Index>(to + c * std::int64_t{sizeof(Index)}, next, extent);
+        next = reinterpret<Index>(reinterpret<uint_like<Index>>(next) +
+                                  uint_lanes<V>(static_cast<uint_like<Index>>(step) * V::width));
+      });
+    }
+  }
+};
+
+/// For an array of bytes at address 0, whose elements are then their own positions.
+template <integer Index>
+inline constexpr storage as_positions{&kernel_for<position_kernel<Index>>, nullptr, 0,
+                                      sizeof(Index)};
+
+/// A map with its types erased.
+struct recipe {
+  /// The first takes every input in full. The second takes one value for a row, of each that is
+  /// `per_row`. One of them may be null.
+  kernel general;
+  kernel by_rows;
+  const void* parameters;
+  int inputs;
+  int outputs = 1;
+  /// Whether the last input may run backward.
+  bool reverses = false;
+};
+
+template <class M>
+concept reverses_last = map_kernel<M>::reverses_last;
+
+/// With `OnlyRows`, each input that is `per_row` is known to have one value.
+template <bool OnlyRows = false, map_description M>
+GUARDIV_HOST_INLINE recipe recipe_of(const M& map) {
+  constexpr bool has_rows = []<class... Forms>(types<Forms...>) {
+    return (is_value<Forms> || ...);
+  }(typename M::inputs{});
+  recipe made{nullptr, nullptr, &map, M::inputs::count, M::outputs::count, reverses_last<M>};
+  if constexpr (has_rows) made.by_rows = kernel_for<map_kernel<M, true>>();
+  if constexpr (!has_rows || !OnlyRows) made.general = kernel_for<map_kernel<M>>();
+  return made;
+}
+
+/// An operand of a kernel.
+struct source {
+  plane at;
+  /// Null for an output that is not wanted.
+  const storage* how;
+  /// The array that `at` is part of, or null for scratch memory.
+  const strided* array = nullptr;
+  /// Not null if its numbers are made on demand from `leaves`. Loops then follow `array`, and read
+  /// nothing there.
+  const recipe* made = nullptr;
+  const source* leaves = nullptr;
+
+  /// Whether a kernel can use its memory, at the right strides.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool is_plain() const {
+    return made == nullptr && how->convert == nullptr && how->stored != 0;
+  }
+
+  /// Whether all its rows are the same.
+  [[nodiscard]] bool repeats() const {
+    bool same = made != nullptr || at.row == 0;
+    for (int k = 0; made != nullptr && k < made->inputs; ++k) same = same && leaves[k].repeats();
+    return same;
+  }
+};
+
+GUARDIV_HOST_INLINE source source_of(const strided& x, const storage& how) {
+  return {{x.data, 0, 0}, &how, &x};
+}
+
+/// Positions have no memory, so their addresses are only counts.
+GUARDIV_HOST_INLINE std::byte* advanced(std::byte* data, std::int64_t bytes) {
+  return detail::bit_cast<std::byte*>(reinterpret_cast<std::intptr_t>(data) +
+                                      static_cast<std::intptr_t>(bytes));
+}
+
+/// What the two innermost loops cover of `x`, at one step of the others.
+GUARDIV_NOINLINE inline plane inner_plane(const loop_nest& nest, const strided& x,
+                                          std::int64_t step) {
+  return {x.data + nest.offset(x, step, 2), nest.stride(x, 1), nest.stride(x, 0)};
+}
+
+/// Copies `from`, which broadcasts, to `to`. They are not empty and do not overlap.
+GUARDIV_NOINLINE inline void copy_array(kernel copy, const strided& to, const strided& from) {
+  const strided* const arrays[] = {&to, &from};
+  const loop_nest nest(to.shape, arrays, 2);
+  for (std::int64_t step = 0, steps = nest.steps(2); step < steps; ++step) {
+    run_kernel(copy, nullptr, nest.extent(1), nest.extent(0), inner_plane(nest, to, step),
+               inner_plane(nest, from, step));
+  }
+}
+
+/// A row-major array on the heap.
+struct heap_array : strided {
+  heap_array(const dims& extents, std::int64_t size)
+      : strided(row_major("scratch", extents, size), nullptr, size),
+        memory(element_count(extents) * size) {
+    data = memory.get();
+  }
+
+  /// A copy of an input, in which what repeats is still stored once.
+  explicit heap_array(const source& x)
+      : heap_array(without_repeats(*x.array).shape, x.array->element_size) {
+    copy_array(x.how->copy(), *this, *x.array);
+    static_cast<layout&>(*this) = broadcast("scratch", *this, x.array->shape);
+  }
+
+  buffer memory;
+};
+
+template <class T>
+using conversions_of =
+    types<map_kernel<conversion<compute_t<T>, T>>, map_kernel<conversion<T, compute_t<T>>>>;
+template <class T>
+using conversions_with_double =
+    types<map_kernel<conversion<double, T>>, map_kernel<conversion<T, double>>>;
+
+struct staging_kernels {
+  using list =
+      joined<types<copy_kernel<std::uint8_t>, copy_kernel<std::uint16_t>,
+                   copy_kernel<std::uint32_t>, copy_kernel<std::uint64_t>,
+                   map_kernel<conversion<float, float>>, map_kernel<conversion<double, double>>>,
+             for_integers<conversions_of>,
+             for_types<conversions_of, half, bfloat16, float8_e4m3, float8_e5m2>,
+             for_types<conversions_with_double, std::uint8_t, std::int8_t, std::uint16_t,
+                       std::int16_t, half, bfloat16, float>>;
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

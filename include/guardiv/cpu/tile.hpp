@@ -1,0 +1,116 @@
+#pragma once
+
+#include <guardiv/number/bits.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+// The border between planning and kernels. A kernel is a type with a static member template
+// `run<Arch>(const tile&)`; planning sees only a pointer to it.
+
+namespace guardiv::detail {
+
+/// One operand of a tile, with strides in bytes.
+struct plane {
+  std::byte* data;
+  std::int64_t row;
+  std::int64_t column;
+
+  [[nodiscard]] GUARDIV_HOST_INLINE std::byte* at(std::int64_t r, std::int64_t c = 0) const {
+    return data + (r * row + c * column);
+  }
+  [[nodiscard]] GUARDIV_HOST_INLINE plane from(std::int64_t r, std::int64_t c) const {
+    return {at(r, c), row, column};
+  }
+};
+
+/// Has a number loaded by itself. A wider load of what was just stored would stall a small call.
+GUARDIV_HOST_INLINE std::int64_t apart(std::int64_t x) {
+  __asm__("" : "+r"(x));
+  return x;
+}
+
+GUARDIV_HOST_INLINE plane copy_of(const plane& p) { return {p.data, apart(p.row), p.column}; }
+
+/// Rows of `columns` elements of `size` bytes that follow each other.
+GUARDIV_HOST_INLINE plane dense(void* data, std::int64_t columns, std::int64_t size) {
+  return {static_cast<std::byte*>(data), columns * size, size};
+}
+
+/// How far the operands are from the processor.
+enum class traffic : std::uint8_t {
+  cached,
+  /// Too large for the cache: fetch ahead.
+  prefetch,
+  /// Likewise, and write around the cache.
+  stream
+};
+
+/// One turn of a `block_tree`, or for an accumulator with no order, some neighbouring elements.
+struct turn {
+  /// Bit i says that there is a leaf i.
+  unsigned present;
+  /// How many states it goes on from. They follow the tile's output.
+  int merges;
+  /// The bytes from the states of one row of the tile to those of the next.
+  std::int64_t pitch;
+  /// Where the 16 leaves of each input are, in bytes.
+  const std::int64_t* offsets;
+};
+
+/// Rows and columns of any number of operands. Unless a kernel says otherwise, their columns are
+/// contiguous.
+struct tile {
+  std::int64_t rows;
+  std::int64_t columns;
+  const plane* outputs;
+  const plane* inputs;
+  const void* parameters = nullptr;
+  traffic memory = traffic::cached;
+  /// How far on from the first input the next rows are, if the kernel is to fetch them.
+  std::int64_t ahead = 0;
+  /// For a fold: whether its totals hold nothing yet, and what an `across_kernel` is to do.
+  bool fresh = true;
+  const turn* work = nullptr;
+
+  [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
+  [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }
+};
+
+using kernel = void (*)(const tile&);
+
+/// Runs a kernel of one output on operands that are in the cache.
+template <std::same_as<plane>... More>
+GUARDIV_HOST_INLINE void run_kernel(kernel work, const void* parameters, std::int64_t rows,
+                                    std::int64_t columns, const plane& output, const plane& input,
+                                    const More&... more) {
+  const plane inputs[] = {input, more...};
+  work({rows, columns, &output, inputs, parameters});
+}
+
+/// A kernel's parameters. A type without state needs none passed. They are copied as bytes, since
+/// a dispatched kernel knows their type by another namespace's name.
+template <class P>
+GUARDIV_HOST_INLINE decltype(auto) parameters_of(const tile& t) {
+  if constexpr (std::is_empty_v<P> && std::is_default_constructible_v<P>) {
+    return P{};
+  } else if constexpr (std::is_trivially_copyable_v<P>) {
+    struct {
+      std::byte all[sizeof(P)];
+    } bytes;
+    __builtin_memcpy(&bytes, t.parameters, sizeof(P));
+    return bit_cast<P>(bytes);
+  } else {
+    return *static_cast<const P*>(t.parameters);  // A user's own, which is never dispatched.
+  }
+}
+
+/// Far enough ahead to cover the latency of main memory, and near enough to stay in the first
+/// cache.
+inline constexpr std::int64_t prefetch_bytes = 8192;
+
+/// In a shorter row, the partial cache lines at its ends cost more than streaming saves.
+inline constexpr std::int64_t shortest_streamed_row = 256;
+
+}  // namespace guardiv::detail

@@ -1,0 +1,230 @@
+#pragma once
+
+#include <guardiv/cpu/scratch.hpp>
+#include <guardiv/cpu/source.hpp>
+
+// The one walker of maps, and the one stager. Each calls the other for a formula. Nothing here
+// depends on types.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// `rows` by `columns` of a plane, from a row and a column on.
+struct area {
+  std::int64_t r;
+  std::int64_t c;
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+inline bool is_dense(const plane& p, std::int64_t rows, std::int64_t columns, std::int64_t size) {
+  return (p.column == size || columns == 1) && (p.row == columns * size || rows == 1);
+}
+
+/// Moves a block between its array and contiguous rows of the kernel's type, in the direction that
+/// `how` has. Where the array's side is scattered, it goes by way of `spare`.
+GUARDIV_NOINLINE inline void transfer(const storage& how, bool to_array, plane to, plane from,
+                                      std::int64_t rows, std::int64_t columns, scratch spare) {
+  if (how.convert == nullptr) return run_kernel(how.copy(), nullptr, rows, columns, to, from);
+  plane& array_side = to_array ? to : from;
+  const plane in_array = array_side;
+  // A conversion of short rows would be all tail.
+  const bool scattered = in_array.column != how.stored ||
+                         (columns < short_count && !is_dense(in_array, rows, columns, how.stored));
+  if (scattered) array_side = dense(spare.take(rows * columns * how.stored), columns, how.stored);
+  if (scattered && !to_array) run_kernel(how.copy(), nullptr, rows, columns, from, in_array);
+  const bool flat = to.row == columns * to.column && from.row == columns * from.column;
+  run_kernel(how.convert(), nullptr, flat ? 1 : rows, flat ? rows * columns : columns, to, from);
+  if (scattered && to_array) run_kernel(how.copy(), nullptr, rows, columns, in_array, to);
+}
+
+inline void stage(const source& x, const area& part, const plane& to, scratch spare);
+
+/// Runs a map over planes of any strides, in blocks that fit its stages.
+class walker {
+ public:
+  /// It refers to the sources, whose data may move between runs.
+  GUARDIV_NOINLINE walker(const recipe& map, const source* outputs, const source* inputs,
+                          std::int64_t rows, std::int64_t columns, traffic memory, scratch room)
+      : map_(map),
+        count_(map.outputs + map.inputs),
+        rows_(rows),
+        columns_(columns),
+        memory_(memory),
+        room_(room),
+        ports_(room_.take<port>(count_)),
+        planes_(room_.take<plane>(count_)) {
+    for (int k = 0; k < count_; ++k)
+      ports_[k] = {k < map.outputs ? outputs + k : inputs + k - map.outputs};
+    choose_kernel();
+    choose_blocks();
+  }
+
+  /// The inputs are taken from this row and column on. `ahead` is for the tile.
+  GUARDIV_NOINLINE void run(std::int64_t top = 0, std::int64_t left = 0, std::int64_t ahead = 0) {
+    const std::int64_t blocks = periodic_ ? rows_ / block_rows_ : 0;
+    if (blocks > 0) run_block({0, 0, block_rows_, columns_}, top, left, blocks, ahead);
+    for (std::int64_t r = blocks * block_rows_; r < rows_; r += block_rows_) {
+      for (std::int64_t c = 0; c < columns_; c += block_columns_)
+        run_block({r, c, lesser(block_rows_, rows_ - r), lesser(block_columns_, columns_ - c)}, top,
+                  left, 1, ahead);
+    }
+  }
+
+ private:
+  /// The way of one operand to the kernel. A buffer remembers what it holds, so a broadcast block
+  /// is staged once.
+  struct port {
+    const source* x;
+    std::byte* buffer = nullptr;
+    const std::byte* from = nullptr;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+  };
+
+  /// A multiple of this many elements leaves no kernel a tail.
+  static constexpr std::int64_t whole_registers = 32;
+
+  /// Short rows would be all tail, so a block of them is run as one long row. If that takes a copy
+  /// of the first operand too, or of a value for each row, only shorter ones are worth it.
+  void choose_kernel() {
+    const source& leader = *ports_[ports_[0].x->how != nullptr ? 0 : map_.outputs].x;
+    bool varies = false;
+    by_rows_ = map_.by_rows != nullptr;
+    for (int k = map_.outputs; k < count_; ++k) {
+      const source& x = *ports_[k].x;
+      by_rows_ = by_rows_ && (!x.how->per_row || x.at.column == 0);
+      varies = varies || (x.how->per_row && x.at.row != 0);
+    }
+    const bool packed = is_dense(leader.at, rows_, columns_, leader.how->stored);
+    periodic_ = flat_ = rows_ > 1 && columns_ < (!packed              ? 8
+                                                 : by_rows_ && varies ? shortest_row
+                                                                      : 64);
+    by_rows_ = by_rows_ && !(flat_ && varies);
+  }
+
+  [[nodiscard]] bool is_staged(int k) const {
+    const source& x = *ports_[k].x;
+    if (x.how == nullptr) return false;
+    if (!x.is_plain()) return true;
+    if (by_rows_ && x.how->per_row) return false;
+    const bool backward = map_.reverses && k == count_ - 1 && x.at.column == -x.how->held;
+    return flat_ ? !is_dense(x.at, 2, columns_, x.how->held)
+                 : x.at.column != x.how->held && columns_ > 1 && !backward;
+  }
+
+  void choose_blocks() {
+    block_rows_ = rows_;
+    block_columns_ = columns_;
+    // A share of the room is left for what the stages need while they are filled.
+    int stages = 0, spares = 1;
+    std::int64_t widest = 1;
+    bool transposed = false;
+    for (int k = 0; k < count_; ++k) {
+      if (!is_staged(k)) continue;
+      const source& x = *ports_[k].x;
+      ++stages;
+      if (x.made != nullptr) spares = greater(spares, lesser(x.made->inputs + 1, 4));
+      widest = greater(widest, greater(x.how->stored, x.how->held));
+      periodic_ = periodic_ && x.repeats();
+      transposed =
+          transposed || (x.at.row == x.how->stored &&
+                         stride_order(x.at.column) > stride_order(x.at.row) && x.at.column != 0);
+    }
+    if (stages == 0) return;
+    const std::int64_t bytes =
+        greater<std::int64_t>(lesser(stage_bytes, room_.left() / (stages + spares) & -64), 512);
+    for (int k = 0; k < count_; ++k) {
+      if (is_staged(k)) ports_[k].buffer = room_.take(lesser(bytes, rows_ * columns_ * widest));
+    }
+    // A block for a transposition is kept nearly square, so that both sides use whole cache lines.
+    const std::int64_t capacity = bytes / widest;
+    const std::int64_t side =
+        greater<std::int64_t>(capacity / lesser(rows_, whole_registers) / 16 * 16, 16);
+    block_columns_ = lesser(columns_, transposed && !flat_ ? side : capacity);
+    block_rows_ = capacity / block_columns_;
+    if (block_rows_ > whole_registers) block_rows_ -= block_rows_ % whole_registers;
+    // A short pattern is soon made, but only long rows stream well.
+    if (periodic_ && memory_ == traffic::cached)
+      block_rows_ = lesser(block_rows_, 4 * whole_registers);
+  }
+
+  plane fetch(port& p, area part) const {
+    const source& x = *p.x;
+    const bool one_row = !flat_ && x.repeats();
+    const bool one_column = by_rows_ && x.how->per_row;
+    if (one_row || (one_column && flat_)) part.rows = 1;
+    if (one_column) part.columns = 1;
+    const plane to = dense(p.buffer, part.columns, x.how->held);
+    const std::byte* const from = advanced(x.at.data, part.r * x.at.row + part.c * x.at.column);
+    if (x.made != nullptr || p.rows < part.rows || p.columns != part.columns || p.from != from)
+      stage(x, part, to, room_);
+    p = {p.x, p.buffer, from, part.rows, part.columns};
+    return {to.data, one_row || flat_ ? 0 : to.row, to.column};
+  }
+
+  void run_block(const area& part, std::int64_t top, std::int64_t left, std::int64_t blocks,
+                 std::int64_t ahead) {
+    tile t{flat_ ? blocks : part.rows,
+           flat_ ? part.rows * part.columns : part.columns,
+           planes_,
+           planes_ + map_.outputs,
+           map_.parameters,
+           memory_,
+           ports_[map_.outputs].buffer == nullptr ? ahead : 0};
+    for (int k = 0; k < count_; ++k) {
+      port& p = ports_[k];
+      const area own =
+          k < map_.outputs ? part : area{top + part.r, left + part.c, part.rows, part.columns};
+      if (p.buffer == nullptr) {
+        planes_[k] = p.x->at.from(own.r, own.c);
+        if (flat_) planes_[k].row *= part.rows;
+      } else if (k < map_.outputs) {
+        planes_[k] = dense(p.buffer, part.columns, p.x->how->held);
+        t.memory = lesser(t.memory, t.ahead != 0 ? traffic::prefetch : traffic::cached);
+      } else {
+        planes_[k] = fetch(p, own);
+      }
+    }
+    (by_rows_ ? map_.by_rows : map_.general)(t);
+    for (int k = 0; k < map_.outputs; ++k) {
+      const source& x = *ports_[k].x;
+      if (ports_[k].buffer != nullptr)
+        transfer(*x.how, true, x.at.from(part.r, part.c), planes_[k], part.rows, part.columns,
+                 room_);
+    }
+  }
+
+  const recipe& map_;
+  int count_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  traffic memory_;
+  scratch room_;
+  port* ports_;
+  plane* planes_;
+  std::int64_t block_rows_ = 0;
+  std::int64_t block_columns_ = 0;
+  bool flat_ = false;
+  bool by_rows_ = false;
+  /// All that is staged is the same in every block, so one call takes all the blocks as its rows.
+  bool periodic_ = false;
+};
+
+/// Writes part of a source to contiguous rows of the kernel's type.
+inline void stage(const source& x, const area& part, const plane& to, scratch spare) {
+  plane from{advanced(x.at.data, part.r * x.at.row + part.c * x.at.column), x.at.row, x.at.column};
+  if (x.made != nullptr) {
+    const std::int64_t size = x.how->stored;
+    from = x.how->convert == nullptr
+               ? to
+               : dense(spare.take(part.rows * part.columns * size), part.columns, size);
+    const storage own{x.how->copy, nullptr, size, size};
+    const source out{from, &own};
+    walker(*x.made, &out, x.leaves, part.rows, part.columns, traffic::cached, spare)
+        .run(part.r, part.c);
+    if (x.how->convert == nullptr) return;
+  }
+  transfer(*x.how, false, to, from, part.rows, part.columns, spare);
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <guardiv/cpu/states.hpp>
+#include <guardiv/scalar/running_sum.hpp>
+
+// The sums of a sliding window, with no subtraction, so that nothing leaves a trace. The row is cut
+// into stretches as long as the window. A window is then the end of one stretch and the start of
+// the next, whose sums are one backward and one forward scan (van Herk, 1992; Gil and Werman,
+// 1993). The backward scan is made one block at a time, from the elements as they were given, so a
+// long window takes little more memory than they do.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// A sum, and if `Counted`, the number of its terms.
+template <class V, bool Wide, bool Counted>
+struct window_sum {
+  running_sum<V, Wide> total;
+
+  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
+    return {total + other.total};
+  }
+};
+
+template <class V, bool Wide>
+struct window_sum<V, Wide, true> {
+  running_sum<V, Wide> total;
+  V count;
+
+  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
+    return {total + other.total, count + other.count};
+  }
+};
+
+/// The scans of one row, or of as many as `V` has lanes.
+template <element In, bool Wide, presence P, class V>
+class window_scan {
+ public:
+  using sum = window_sum<V, Wide, drops_some(P)>;
+
+  static constexpr std::int64_t block_size = 64;
+  static constexpr std::int64_t x_bytes = lane_traits<V>::size * std::int64_t{sizeof(In)};
+  static constexpr std::int64_t mask_bytes = has_mask(P) ? lane_traits<V>::size : 0;
+
+  /// For rows of `count` elements.
+  window_scan(std::int64_t window, std::int64_t count)
+      : window_(window),
+        kept_(window < count ? window : 0),
+        blocks_(kept_ > block_size ? (window - 1) / block_size + 1 : 0),
+        sums_(lesser(window, block_size) + blocks_ + 4) {}
+
+  /// The memory of one scan. Its first `cleared_bytes` start as zeros.
+  [[nodiscard]] std::int64_t bytes() const {
+    return (cleared_bytes() + kept_ * (x_bytes + mask_bytes) + 63) & -64;
+  }
+  [[nodiscard]] std::int64_t cleared_bytes() const { return sums_ * std::int64_t{sizeof(sum)}; }
+
+  /// Takes in `n` rows of `x` from this position on, and calls `emit(row, sum)` with the sum of
+  /// each window.
+  template <class Emit>
+  GUARDIV_LOOP_INLINE void run(std::byte* memory, std::int64_t position, std::int64_t n,
+                               const plane x, const plane mask, const Emit& emit) const {
+    const window_scan self = *this;
+    auto* const sums = reinterpret_cast<sum*>(memory);
+    // The sum of this block so far, and of the blocks before it in its stretch.
+    sum forward = sums[0];
+    sum& before = sums[1];
+    // Up to this block, the sum of each block. After it, the sums to the end of the stretch before.
+    sum* const totals = sums + 2;
+    // For each place in this block, the rest of its window.
+    sum* const rest = totals + self.blocks_ + 1;
+    std::byte* const old = memory + self.cleared_bytes();
+    std::byte* const old_mask = old + self.kept_ * x_bytes;
+
+    std::int64_t place = position % self.window_;
+    for (std::int64_t i = 0; i < n;) {
+      const std::int64_t start = place & -block_size;
+      const std::int64_t stop = lesser(start + block_size, self.window_);
+      if (place == start) {
+        sum backward = forward = sum{};
+        if (self.window_ > block_size)
+          backward = before + totals[lesser(start / block_size + 1, self.blocks_)];
+        const bool has_old = position + i >= self.window_;
+        rest[stop - start - 1] = backward;
+        for (std::int64_t j = stop - 1; j > start; --j) {
+          if (has_old) backward = backward + term_of(old + j * x_bytes, old_mask + j * mask_bytes);
+          rest[j - start - 1] = backward;
+        }
+      }
+      for (const std::int64_t end = lesser(n, i + stop - place); i < end; ++i, ++place) {
+        forward = forward + term_of(x.at(i), mask.at(i));
+        if (self.kept_ > 0) {
+          __builtin_memcpy(old + place * x_bytes, x.at(i), x_bytes);
+          if constexpr (has_mask(P))
+            __builtin_memcpy(old_mask + place * mask_bytes, mask.at(i), mask_bytes);
+        }
+        emit(i, forward + rest[place - start]);
+      }
+      if (place == stop && self.window_ > block_size) {
+        if (self.blocks_ > 0) totals[start / block_size] = forward;
+        before = place < self.window_ ? before + forward : sum{};
+        for (std::int64_t b = place < self.window_ ? 0 : self.blocks_; b-- > 1;)
+          totals[b] = totals[b + 1] + totals[b];
+      }
+      if (place == self.window_) place = 0;
+    }
+    sums[0] = forward;
+  }
+
+ private:
+  GUARDIV_LOOP_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
+    const V given = load<V, loaded_t<centred_input<In, double>>>(from);
+    const auto present = [&](V x) GUARDIV_LOOP {
+      if constexpr (drops_nan(P)) x = only_where(!nan_lanes(given), x);
+      if constexpr (has_mask(P))
+        x = only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
+      return x;
+    };
+    const V x = present(given);
+    sum term{};
+    if constexpr (long_integer<In>) {
+      // Each half of the integer is exact.
+      using U = uint_lanes<V>;
+      const V high =
+          reinterpret<double>(reinterpret<std::uint64_t>(x) & U(~std::uint64_t{0xFFFFFFFF}));
+      term.total = term.total.of(deviation<In>(high, V(0))) + term.total.of(deviation<In>(x, high));
+    } else {
+      term.total = term.total.of(x);
+    }
+    if constexpr (drops_some(P)) term.count = present(V(1));
+    return term;
+  }
+
+  std::int64_t window_;
+  /// How many elements are kept for the next stretch: none, if there is no other.
+  std::int64_t kept_;
+  std::int64_t blocks_;
+  std::int64_t sums_;
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <guardiv/math/accumulator.hpp>
+
+// Extrema are maxima of integer keys. That puts -0 below +0, gives NaN a place of our choosing, and
+// means the same on every instruction set and under -ffast-math.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+enum class seek { least, greatest, greatest_magnitude };
+
+/// The keys of `T`: the element that is sought has the greatest. NaN is on top, or with `SkipNan`
+/// at the bottom.
+template <element T, seek Sought, bool SkipNan>
+struct ranking {
+  using type = int_like<T>;
+  using ranked = T;
+
+  template <class V>
+  GUARDIV_MATH static V key(const V& bits) {
+    V ordered = bits;
+    if constexpr (Sought == seek::greatest_magnitude) {
+      ordered = V(bits & V(limits<type>::max()));
+    } else if constexpr (floating<T>) {
+      ordered = flip_negatives(bits);
+    }
+    return shifted(V(ordered ^ V(flips)), offset);
+  }
+
+  /// The bits of the element that has this key. Every NaN becomes the same one.
+  template <class V>
+  GUARDIV_MATH static V bits(const V& key) {
+    const V ordered = V(shifted(key, static_cast<type>(-offset)) ^ V(flips));
+    if constexpr (floating<T>)
+      return select(is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
+                    flip_negatives(ordered));
+    return ordered;
+  }
+
+  GUARDIV_MATH static T value(type key) { return bit_cast<T>(bits(key)); }
+
+  template <class V>
+  GUARDIV_MATH static auto is_nan_key(const V& key) {
+    if constexpr (SkipNan) return V(static_cast<type>(-top_number - 1)) > key;
+    if constexpr (!SkipNan) return key > V(top_number);
+  }
+
+  /// One key for all NaN on top, so that the first of them wins.
+  template <class V>
+  GUARDIV_MATH static V tied(const V& key) {
+    if constexpr (!floating<T> || SkipNan) {
+      return key;
+    } else {
+      return minimum(key, V(top_number + 1));
+    }
+  }
+
+ private:
+  static constexpr type nan_patterns = [] {
+    if constexpr (floating<T>) return static_cast<type>(format_t<T>::fraction);
+    return type{0};
+  }();
+  /// Slides one end's NaN around to the other end.
+  static constexpr type offset = SkipNan ? nan_patterns : -nan_patterns;
+  static constexpr type top_number = limits<type>::max() - 2 * nan_patterns;
+  static constexpr auto flips = static_cast<type>(
+      (Sought == seek::least ? -1 : 0) ^ (std::is_unsigned_v<T> ? limits<type>::lowest() : 0));
+
+  template <class V>
+  GUARDIV_MATH static V flip_negatives(const V& bits) {
+    return V(bits ^ V(V(bits >> (8 * sizeof(T) - 1)) & V(limits<type>::max())));
+  }
+
+  template <class V>
+  GUARDIV_MATH static V shifted(const V& x, type by) {
+    using U = uint_like<T>;
+    return reinterpret<type>(uint_lanes<V>(reinterpret<U>(x) + uint_lanes<V>(static_cast<U>(by))));
+  }
+};
+
+/// The greatest key of each of some rankings of one type. They see to NaN, so of `P` only the mask
+/// matters. Elements of another type `In` are converted in the registers.
+template <element In, presence P, class First, class... More>
+struct extremum : accumulator_defaults {
+  using compute = typename First::type;
+  using field = compute;
+  static constexpr bool converts = !std::same_as<In, typename First::ranked>;
+  using input = operand_form<In, std::conditional_t<converts, In, field>>;
+  using inputs = inputs_under<P, input>;
+  static constexpr int fields = 1 + sizeof...(More);
+  static constexpr field none = limits<field>::lowest();
+
+  GUARDIV_MATH static state<field, fields> identity() { return {{none, (void(More{}), none)...}}; }
+
+  template <class S, class Block>
+  GUARDIV_MATH static S step(const S& s, const Block& b) {
+    using V = typename Block::lanes;
+    const auto term = [&](int i) GUARDIV_LOOP {
+      using loaded = std::conditional_t<converts, typename First::ranked, field>;
+      const V x = reinterpret<field>(b.template input<0, rebind_t<loaded, V>>(i));
+      return S{{if_present<mask_of(P)>(b, i, x, First::key(x), V(none)),
+                if_present<mask_of(P)>(b, i, x, More::key(x), V(none))...}};
+    };
+    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_LOOP { return merge(x, y); });
+  }
+
+  template <class S>
+  GUARDIV_MATH static S merge(S s, const S& other) {
+    for_each_index<fields>([&](int f) GUARDIV_LOOP { s[f] = maximum(s[f], other[f]); });
+    return s;
+  }
+};
+
+template <element In, std::floating_point C, presence P>
+using greatest_magnitude =
+    extremum<In, mask_of(P), ranking<C, seek::greatest_magnitude, drops_nan(P)>>;
+
+/// For each output, in `C`. It is NaN if an element is, unless `P` drops that, and 0 with nothing
+/// present.
+template <element In, std::floating_point C, presence P, class Rows>
+GUARDIV_MATH auto greatest_magnitudes(const Rows& rows) {
+  using keys = ranking<C, seek::greatest_magnitude, drops_nan(P)>;
+  const auto magnitude = []<class K>(const K& key) GUARDIV_LOOP {
+    return reinterpret<C>(keys::bits(maximum(key, keys::key(K(0)))));
+  };
+  return rows.template each<C, int_like<C>>(magnitude,
+                                            rows.fold(greatest_magnitude<In, C, P>{}).field(0));
+}
+
+/// The least of the positions whose element has its row's key. A 32-bit key with a wider `Index` is
+/// for rows of over 2^31 elements.
+template <class Ranking, integer Index, presence P>
+struct first_position : accumulator_defaults {
+  using compute = typename Ranking::type;
+  using field = Index;
+  using inputs =
+      inputs_under<P, operand_form<typename Ranking::ranked, compute>, per_row<compute>, Index>;
+  static constexpr bool one_by_one = sizeof(Index) != sizeof(compute);
+
+  GUARDIV_MATH static state<field, 1> identity() { return {{limits<field>::max()}}; }
+
+  template <class S, class Block>
+  GUARDIV_MATH static S step(const S& s, const Block& b) {
+    using I = typename S::lanes;
+    const auto term = [&](int i) GUARDIV_LOOP {
+      const auto key = Ranking::tied(Ranking::key(b.value(i)));
+      const I none(limits<field>::max());
+      const I found =
+          select(key == Ranking::tied(b.template input<1>(i)), b.template input<2, I>(i), none);
+      return S{{if_present<P>(b, i, key, found, none)}};
+    };
+    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_LOOP { return merge(x, y); });
+  }
+
+  template <class S>
+  GUARDIV_MATH static S merge(const S& s, const S& other) {
+    return {{minimum(s[0], other[0])}};
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <guardiv/math/extrema.hpp>
+#include <guardiv/math/integer_sum.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// What an output with nothing present gives, if it is not refused.
+template <element Out>
+struct default_result {
+  const char* function;
+  Out value;
+};
+
+template <class Keys, presence P>
+GUARDIV_MATH bool has_nothing(typename Keys::type key, double count) {
+  return count == 0 || (drops_nan(P) && Keys::is_nan_key(key));
+}
+
+/// An extremum that is sought, and the type that it is stored as.
+template <seek Sought, element Out, bool HasDefault>
+struct extremum_output {
+  template <element T, presence P>
+  using keys = ranking<T, Sought, drops_nan(P)>;
+
+  default_result<Out> empty;
+
+  /// Stores the elements of the keys that were found as output `K`.
+  template <element T, presence P, int K, class Rows, class Found, class Count>
+  GUARDIV_MATH void store(const Rows& rows, const Found& found, const Count& count) const {
+    using Keys = keys<T, P>;
+    using Key = typename Keys::type;
+    if constexpr (drops_some(P) && !HasDefault)
+      rows.template refuse<singly>([](Key key, double n) { return has_nothing<Keys, P>(key, n); },
+                                   found, count);
+    if constexpr (std::same_as<T, Out> && !HasDefault) {
+      rows.template store<Key, Key, K>([](const auto& key) GUARDIV_LOOP { return Keys::bits(key); },
+                                       found);
+    } else {
+      const auto result = [&](Key key, double n) {
+        if (HasDefault && has_nothing<Keys, P>(key, n)) return empty.value;
+        return as_result<Out>(empty.function, Keys::value(key));
+      };
+      rows.template store<Out, singly, K>(result, found, count);
+    }
+  }
+};
+
+/// One `extremum_output`, or two that share their pass.
+template <element In, presence P, bool HasDefault, class First, class... Second>
+struct extremum_program : First, Second... {
+  using inputs = types<In>;
+  static constexpr bool may_refuse = drops_some(P) && !HasDefault;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    auto found = rows.fold(extremum<In, mask_of(P), typename First::template keys<In, P>,
+                                    typename Second::template keys<In, P>...>{});
+    auto count = count_unmasked<P>(rows);
+    First::template store<In, P, 0>(rows, found.field(0), count);
+    (Second::template store<In, P, 1>(rows, found.field(1), count), ...);
+  }
+};
+
+/// The further array holds the position of each element.
+template <element In, integer Index, seek Sought, presence P, integer Out, bool HasDefault>
+struct position_program {
+  using inputs = types<In, Index>;
+  using keys = ranking<In, Sought, drops_nan(P)>;
+  static constexpr bool may_refuse = drops_some(P) && !HasDefault;
+
+  default_result<Out> empty;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    auto best = rows.fold(extremum<In, mask_of(P), keys>{}).field(0);
+    auto first = rows.fold(first_position<keys, Index, mask_of(P)>{}, best).field(0);
+    const auto is_empty = [](typename keys::type key, Index at) {
+      return has_nothing<keys, P>(key, at == limits<Index>::max() ? 0 : 1);
+    };
+    if constexpr (may_refuse) rows.template refuse<singly>(is_empty, best, first);
+    const auto result = [&](typename keys::type key, Index at) {
+      return HasDefault && is_empty(key, at) ? empty.value : static_cast<Out>(at);
+    };
+    rows.template store<Out, singly>(result, best, first);
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <guardiv/math/program.hpp>
+#include <guardiv/scalar/divide.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// The guarded division that ends a reduction: of a total by a count, or by a sum of weights.
+template <element Out, element Denominator, guard_policy G>
+class guarded_finish {
+ public:
+  static constexpr bool checks = std::derived_from<G, checked>;
+
+  explicit guarded_finish(const G& g) : rule_(bind_guard<double, Denominator, Out>(g)) {
+    if constexpr (checks) epsilon_ = bind_epsilon<double, Denominator>(g);
+    if constexpr (std::derived_from<G, guard>) fallback_ = bind_fallback<Out>(g);
+  }
+
+  /// The lanes that it works on. A user's guard may expect single numbers, and a fallback must fit
+  /// a double.
+  using lanes = std::conditional_t<user_guard<G> || long_integer<Out>, singly, double>;
+
+  /// Whether `checked` throws for this denominator.
+  template <class V>
+  [[nodiscard]] GUARDIV_MATH auto refuses(const V& d) const {
+    return !exceeds(d, epsilon_);
+  }
+
+  /// Throws now if `checked` refuses a denominator that all outputs share.
+  void check(const char* function, double d) const {
+    if (checks && refuses(d)) refuse_division(function, 0, false);
+  }
+
+  /// Whether the result is the plain quotient of two numbers.
+  template <class V>
+  [[nodiscard]] GUARDIV_MATH auto keeps(const V& d) const {
+    return both(magnitude_key(d) > int_lanes<V>(0), rule_.keeps(d));
+  }
+
+  template <class V>
+  [[nodiscard]] GUARDIV_MATH V unrounded(const V& total, const V& d) const {
+    return rule_.apply(total, d, true_quotient{});
+  }
+
+  /// The result where it is not.
+  [[nodiscard]] GUARDIV_MATH Out guarded(double total, double d) const {
+    if constexpr (std::derived_from<G, guard>) return fallback_;
+    return convert<Out>(unrounded(total, d));
+  }
+
+  /// total / d. Where it is kept, `after` is applied to that, and else `before` to the total.
+  template <class V, class Before, class After>
+  GUARDIV_MATH auto operator()(const V& total, const V& d, const Before& before,
+                               const After& after) const {
+    if constexpr (std::same_as<lanes, singly>) {
+      return keeps(d) ? convert<Out>(after(quotient(total, d))) : guarded(before(total), d);
+    } else {
+      const auto kept = rule_.keeps(d);
+      const V q = unrounded(select(kept, total, before(total)), d);
+      return select(kept, after(q), q);
+    }
+  }
+
+  /// For a total that is to be multiplied by `unscale`.
+  template <class V>
+  GUARDIV_MATH auto operator()(const V& total, const V& d, const V& unscale = V(1)) const {
+    const auto undo = [&](const V& x) GUARDIV_LOOP { return x * unscale; };
+    return (*this)(total, d, undo, undo);
+  }
+
+  /// Whether a refused denominator has a result of its own, and not a quotient.
+  static constexpr bool replaces = std::derived_from<G, guard> || user_guard<G>;
+
+ private:
+  decltype(bind_guard<double, Denominator, Out>(std::declval<G>())) rule_;
+  double epsilon_ = 0;
+  /// With all its bits.
+  Out fallback_{};
+};
+
+/// The guard of a mean. An integer has no NaN for the mean of nothing, so there it is `checked` by
+/// default.
+template <element In, element Out, class... Ps>
+auto guard_of_mean(const Ps&... policies) {
+  auto g = guard_for<Out>(policies...);
+  // A mean of integers takes only the guards of integer division.
+  if constexpr (integer<In> && integer<Out>)
+    static_cast<void>(bind_guard<Out, std::int64_t, Out>(g));
+  return g;
+}
+
+/// A count is an integer, so epsilon is rounded down.
+template <element Out, guard_policy G>
+using finish_by_count = guarded_finish<Out, std::int64_t, G>;
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

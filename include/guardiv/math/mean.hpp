@@ -1,0 +1,122 @@
+#pragma once
+
+#include <guardiv/math/guarded_finish.hpp>
+#include <guardiv/math/integer_sum.hpp>
+#include <guardiv/math/scaling.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
+
+// Sums and means as programs.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <element In, std::floating_point C, presence P>
+using plain_sum = floating_sum<In, C, value_terms<P>>;
+
+/// How many elements the totals of a `plain_sum` are of.
+template <presence P, class Rows, class Totals>
+GUARDIV_MATH auto count_in(const Rows& rows, const Totals& totals) {
+  if constexpr (drops_some(P)) return totals[1];
+  if constexpr (!drops_some(P)) return rows.count();
+}
+
+/// Absent elements add -0, so as to change no sum, but that of nothing is +0.
+template <presence P, class V>
+GUARDIV_MATH V zero_if_empty(const V& sum, const V& count) {
+  return drops_some(P) ? only_where(count > V(0), sum) : sum;
+}
+
+template <element In, std::floating_point C, presence P, element Out>
+struct sum_program : program {
+  using inputs = types<In>;
+  using sum = plain_sum<In, C, P>;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    auto s = fold_in_range<In>(rows, sum{});
+    const auto result = []<class V>(const V& total, const V& n, const V& scale)
+                            GUARDIV_LOOP { return zero_if_empty<P>(total, n) * undoing(scale); };
+    rows.template store<Out>(result, s.totals[0], count_in<P>(rows, s.totals), s.scale);
+  }
+};
+
+/// A sum with a guarded division by the count. Where some are absent, each output has a count of
+/// its own, which `checked` may refuse.
+template <element In, std::floating_point C, presence P, element Out, class Finish>
+struct mean_program {
+  using inputs = types<In>;
+  using sum = plain_sum<In, C, P>;
+  static constexpr bool may_refuse = drops_some(P) && Finish::checks;
+
+  Finish divide;
+
+  template <int K = 0, class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    finish<K>(rows, fold_in_range<In>(rows, sum{}));
+  }
+
+  /// Stores the means as output `K`.
+  template <int K, class Rows, class Sums>
+  GUARDIV_MATH void finish(const Rows& rows, const Sums& s) const {
+    auto count = count_in<P>(rows, s.totals);
+    if constexpr (may_refuse)
+      rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
+    const auto result = [&]<class V>(const V& total, const V& n, const auto& scale) GUARDIV_LOOP {
+      return divide(zero_if_empty<P>(total, n), n, undoing<V>(scale));
+    };
+    rows.template store<Out, typename Finish::lanes, K>(result, s.totals[0], count, s.scale);
+  }
+};
+
+template <integer In, presence P, element Out>
+struct integer_sum_program : program {
+  using inputs = types<In>;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    using sum = integer_sum<In, P>;
+    auto totals = rows.fold(sum{});
+    if constexpr (sizeof(In) < 8 && std::same_as<Out, sum_t<In>>) {
+      // So few narrow integers cannot overflow 64 bits.
+      if (rows.count() <= 0x1p31)
+        return rows.template store<std::uint64_t, std::uint64_t>(unchanged{}, totals.field(0));
+    }
+    const auto result = [](const auto& s) {
+      return exact_integer(sum::total::whole(s)).template as<Out>("sum");
+    };
+    rows.template store<Out, singly>(result, totals);
+  }
+};
+
+template <integer In, presence P, element Out, class Finish, class Rounding>
+struct integer_mean_program {
+  using inputs = types<In>;
+  static constexpr bool may_refuse = has_mask(P) && Finish::checks;
+
+  Finish divide;
+  Rounding rounding;
+
+  template <int K = 0, class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    using sum = integer_sum<In, P>;
+    auto totals = rows.fold(sum{});
+    auto count = count_unmasked<P>(rows);
+    if constexpr (may_refuse)
+      rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
+    if constexpr (sizeof(In) <= 2 &&
+                  (floating<Out> ||
+                   (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>))) {
+      // The sum of so few narrow integers is exact as a double, and their quotient is on a tie of
+      // `Out` only where the exact one is.
+      if (rows.count() < 0x1p27)
+        return rows.template store<Out, typename Finish::lanes, K>(divide, totals[0], count);
+    }
+    const auto result = [&](const auto& s, double n) {
+      const exact_integer total(sum::total::whole(s));
+      if (!divide.keeps(n)) return divide.guarded(total.template over<double>(1), n);
+      return total.template mean<Out>("mean", static_cast<std::int64_t>(n), rounding);
+    };
+    rows.template store<Out, singly, K>(result, totals, count);
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

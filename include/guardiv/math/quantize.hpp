@@ -1,0 +1,100 @@
+#pragma once
+
+#include <guardiv/math/extrema.hpp>
+#include <guardiv/math/program.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// The scale of a row that is quantized from `In` to `Q`, and is computed in `C`.
+template <element In, element Q, floating Scale, std::floating_point C>
+struct scale_rule {
+  /// The greatest `Q`, as `C` has it.
+  GUARDIV_INLINE static C top() { return convert<C>(limits<Q>::max()); }
+
+  /// The nearest scale for a row whose greatest magnitude is `size`, but for these. It is rounded
+  /// up where a quotient would pass the greatest `Q`, and down where the way back would overflow.
+  /// It is 0 only for zeros, and finite for finite elements.
+  GUARDIV_HOST_DEVICE static Scale of(C size) {
+    const auto nearest = convert<Scale>(quotient(size, top()));
+    if (!is_finite(size) || magnitude_bits(size) == 0) return nearest;
+    constexpr auto largest = format_t<Scale>::largest;
+    auto bits = lesser(bit_cast<uint_like<Scale>>(nearest), largest);
+    const auto scale = [&] { return convert<C>(bit_cast<Scale>(bits)); };
+    if (bits == 0 || (bits < largest && passes_top(quotient(size, scale())))) ++bits;
+    if (overflows_back(size, scale())) --bits;
+    return bit_cast<Scale>(bits);
+  }
+
+  /// Whether `nearest` surely is the scale.
+  template <class V>
+  GUARDIV_INLINE static auto stands(const V& size, const V& nearest) {
+    const V most = opaque(nearest * V(integer<Q> ? top() + C(0.25) : top() * C(1.01)));
+    constexpr C safe = convert<C>(limits<given>::max()) / 2;
+    return either(size == V(0), both(both(most > size, V(safe) > size), !unbounded_lanes(most)));
+  }
+
+ private:
+  using given = std::conditional_t<floating<In> && sizeof(In) != 1, In, C>;
+
+  GUARDIV_INLINE static bool passes_top(C q) {
+    // From half a step above it, a tie goes to the even neighbour.
+    if constexpr (std::same_as<Q, float8_e4m3>) return q > 464;
+    if constexpr (std::same_as<Q, float8_e5m2>) return q >= 61440;
+    return convert<double>(q) >= convert<double>(limits<Q>::max()) + 0.5;
+  }
+
+  GUARDIV_INLINE static bool overflows_back(C size, C scale) {
+    const C q = convert<C>(convert<Q>(lesser(quotient(size, scale), top())));
+    return !is_finite(product(top(), scale)) || !is_finite(convert<given>(product(q, scale)));
+  }
+};
+
+/// x / scale under `guard{}`, within ± the greatest `Q`.
+template <element In, element Q, std::floating_point C>
+struct quantize_map : row_map<In, stored_as<Q, C>, C, 1> {
+  template <class V>
+  GUARDIV_MATH auto operator()(const V& x, const V& scale) const {
+    // An infinite scale leaves 0 or NaN, which an integer stores as 0.
+    const auto valid = both(scale > V(0), floating<Q> ? scale == scale : !unbounded_lanes(scale));
+    const V q = quotient(opaque(only_where(valid, x)), opaque(select(valid, scale, V(1))));
+    // Where `C` rounds the greatest integer up, the floor is the number before that.
+    constexpr C top = convert<C>(limits<Q>::max());
+    constexpr C floor = top - 1 < top ? -top : -top * (1 - limits<C>::epsilon() / 2);
+    if constexpr (floating<Q>) {
+      return q;
+    } else if constexpr (sizeof(Q) > 2) {
+      return at_least(q, V(floor));
+    } else {
+      // With no NaN to see to, adding this leaves the integer in the last bits, which order as it
+      // does.
+      constexpr C shift = C(1.5) * power_of_two<C>(format_t<C>::fraction_bits);
+      const auto bits = reinterpret<int_like<C>>(opaque(at_least(q, V(floor))) + V(shift));
+      return minimum(bits, int_lanes<V>(bit_cast<int_like<C>>(shift + top)));
+    }
+  }
+};
+
+/// `q` is the first output and the scales are the second. `Given` is the type that the elements
+/// came in.
+template <element In, std::floating_point C, presence P, element Q, element Scale, element Given>
+struct quantize_program : program {
+  using inputs = types<In>;
+  using output = stored_as<Q, C>;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    using rule = scale_rule<Given, Q, Scale, C>;
+    const auto size = greatest_magnitudes<In, C, P>(rows);
+    auto stored = rows.template each<Scale, C>(
+        []<class V>(const V& x) GUARDIV_LOOP { return quotient(x, V(rule::top())); }, size);
+    if (rows.template any<C>([](const auto& x, const auto& s)
+                                 GUARDIV_LOOP { return !rule::stands(x, s); },
+                             size, stored))
+      stored = rows.template each<Scale, singly>([](C x) { return rule::of(x); }, size);
+    rows.template store<Scale, C, 1>(unchanged{}, stored);
+    rows.map(under_mask<P>(quantize_map<In, Q, C>{}),
+             rows.template each<C, C>(unchanged{}, stored));
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

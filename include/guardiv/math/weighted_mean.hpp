@@ -1,0 +1,164 @@
+#pragma once
+
+#include <guardiv/math/guarded_finish.hpp>
+#include <guardiv/math/sum.hpp>
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// w·x and w, where w is not 0. If `Centred`, x is a 64-bit integer less a centre.
+template <element Weight, presence P = presence::all, bool Centred = false>
+struct weighted_terms {
+  static constexpr int sums = 2;
+  template <element In, element C>
+  using inputs =
+      std::conditional_t<Centred, inputs_under<P, centred_input<In, C>, Weight, per_row<C>>,
+                         inputs_under<P, In, Weight>>;
+
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_MATH static state<V, sums> of(const Block& b, int i) {
+    V x = b.value(i);
+    if constexpr (Centred) x = deviation<typename Block::held>(x, b.template input<2>(i));
+    V w = b.template input<1>(i);
+    if constexpr (drops_nan(P)) w = only_where(!nan_lanes(w), w);
+    w = if_present<P>(b, i, x, w);
+    return {{opaque(w * only_where(magnitude_key(w) > int_lanes<V>(0), x)), w}};
+  }
+};
+
+/// Products are taken in `C`. An output that leaves the range of `float` is taken again in
+/// `double`, where products of floats are always in range, and one that leaves that of `double` in
+/// an `unbounded_sum`.
+template <element In, std::floating_point Weight, std::floating_point C, presence P, element Out,
+          class Finish>
+struct weighted_mean_program {
+  using inputs = types<In, Weight>;
+  static constexpr bool may_refuse = Finish::checks;
+
+  Finish divide;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    auto sums = rows.fold(floating_sum<In, C, weighted_terms<Weight, P>>{});
+    // No sum is left as -0, so the zeros of absent elements do not show.
+    const auto plain = []<class V>(const V& x) GUARDIV_LOOP { return x + V(0); };
+    auto products = rows.each(plain, sums[0]);
+    auto weights = rows.each(plain, sums[1]);
+    if constexpr (sizeof(C) == 4) {
+      if (rows.any([](const auto& x, const auto& w) GUARDIV_LOOP { return left_floats(x, w); },
+                   products, weights)) {
+        auto wide = rows.fold(floating_sum<In, double, weighted_terms<Weight, P>>{});
+        const auto pick = [](double x, double w, double first, double again) {
+          return left_floats(x, w) ? again + 0 : first;
+        };
+        const auto picked =
+            rows.template each<double, singly>(pick, products, weights, products, wide[0]);
+        weights = rows.template each<double, singly>(pick, products, weights, weights, wide[1]);
+        products = picked;
+      }
+    }
+    if constexpr (long_integer<In>) {
+      // Σ w·(x - a first mean) has the digits that a double lacks.
+      const auto first_mean = [](double x, double w) {
+        return bit_cast<double>(convert<In>(x / w));
+      };
+      const auto centre = rows.template each<double, singly>(first_mean, products, weights);
+      finish_singly(rows, products, weights, centre,
+                    rows.fold(floating_sum<In, C, weighted_terms<Weight, P, true>>{}, centre)[0]);
+    } else if (sizeof(Weight) == 8 && rows.any([](const auto& x, const auto& w)
+                                                   GUARDIV_LOOP { return left_doubles(x, w); },
+                                               products, weights)) {
+      if constexpr (sizeof(Weight) == 8) finish_singly(rows, products, weights, 0.0, 0.0);
+    } else {
+      if constexpr (may_refuse)
+        rows.refuse([&](const auto& w) GUARDIV_LOOP { return divide.refuses(w); }, weights);
+      rows.template store<Out, typename Finish::lanes>(divide, products, weights);
+    }
+  }
+
+ private:
+  template <class V>
+  GUARDIV_MATH static auto left_floats(const V& products, const V& weights) {
+    const V size = absolute(products);
+    return either(either(unbounded_lanes(size), unbounded_lanes(weights)),
+                  either(V(0x1p-90) > size, size > absolute(weights) * V(0x1p127)));
+  }
+
+  template <class V>
+  GUARDIV_MATH static auto left_doubles(const V& products, const V& weights) {
+    const V size = absolute(products);
+    // Halving the exponent twice keeps the product normal, and so fast.
+    const auto lopsided =
+        either(V(0x1p-900) > size, size * V(0x1p-512) > absolute(weights) * V(0x1p511));
+    return either(either(unbounded_lanes(size), unbounded_lanes(weights)),
+                  both(lopsided, !(weights == V(0))));
+  }
+
+  template <class Rows, class Sums, class Centre, class Deviations>
+  GUARDIV_MATH void finish_singly(const Rows& rows, const Sums& products, const Sums& weights,
+                                  const Centre& centre, const Deviations& deviations) const {
+    const auto refused = [&](double x, double w, const auto& all) {
+      return divide.refuses(left_doubles(x, w) ? add_again(all).weights.value() : w);
+    };
+    if constexpr (may_refuse)
+      rows.template refuse<singly>(refused, products, weights, rows.elements());
+    const auto result = [&](double x, double w, double first, double d, const auto& all) {
+      // Integers leave the range only by their weights, and a sum of 0 has not left it.
+      if (left_doubles(x, w) && (floating<In> || x != 0 || absolute(w) < 0x1p-900))
+        return finish_unbounded(add_again(all));
+      if constexpr (long_integer<In>) {
+        if (divide.keeps(w) && absolute(d / w) < 0x1p62) return beside(bit_cast<In>(first), d / w);
+      }
+      return convert<Out>(divide(x, w));
+    };
+    rows.template store<Out, singly>(result, products, weights, centre, deviations,
+                                     rows.elements());
+  }
+
+  struct both_sums {
+    unbounded_sum products;
+    unbounded_sum weights;
+  };
+
+  template <class Elements>
+  GUARDIV_NOINLINE GUARDIV_HOST_DEVICE static both_sums add_again(const Elements& all) {
+    both_sums sums;
+    all.template for_each<In, Weight>([&](In value, Weight weight) {
+      const auto [x, x_exponent] = split_exponent(convert<double>(value));
+      const auto [w, w_exponent] = split_exponent(convert<double>(weight));
+      if (magnitude_bits(w) == 0 || (drops_nan(P) && (is_nan(x) || is_nan(w)))) return;
+      sums.products.add(opaque(x * w), x_exponent + w_exponent);
+      sums.weights.add(w, w_exponent);
+    });
+    return sums;
+  }
+
+  [[nodiscard]] GUARDIV_HOST_DEVICE Out finish_unbounded(const both_sums& sums) const {
+    const auto& [top, bottom] = sums;
+    if (!divide.keeps(bottom.value())) return divide.guarded(top.value(), bottom.value());
+    const double ratio = top.fraction() / bottom.fraction();
+    const int exponent = top.exponent() - bottom.exponent();
+    // Rounding alone must not take a mean of finite values past the largest.
+    const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
+    if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
+      return convert<Out>(flip_sign(limits<double>::max(), ratio));
+    return convert<Out>(__builtin_ldexp(ratio, exponent));
+  }
+
+  /// centre + offset, rounded once or nearly so.
+  GUARDIV_HOST_DEVICE static Out beside(In centre, double offset) {
+    const auto whole = convert<std::int64_t>(offset);
+    const double rest = offset - static_cast<double>(whole);
+    int128 sum = int128{centre} + whole;
+    if constexpr (integer<Out>) {
+      if (absolute(rest) == 0.5 && sum % 2 != 0) sum += rest < 0 ? -1 : 1;
+      return static_cast<Out>(
+          lesser<int128>(greater<int128>(sum, limits<Out>::lowest()), limits<Out>::max()));
+    } else {
+      const auto rounded = static_cast<double>(sum);
+      return convert<Out>(rounded +
+                          (static_cast<double>(sum - static_cast<int128>(rounded)) + rest));
+    }
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,337 @@
+#pragma once
+
+#include <guardiv/cpu/argument.hpp>
+#include <guardiv/policy/reduction.hpp>
+
+// The three forms of a call along axes: to a value, to a new tensor, and into `out`.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// The floating type that an argument asks a formula to be computed in.
+template <class Arg>
+auto asked_type() {
+  if constexpr (array_like<Arg>) {
+    return std::conditional_t<floating<number_t<Arg>>, compute_t<number_t<Arg>>, float>{};
+  } else if constexpr (accumulation_policy<Arg> &&
+                       !std::same_as<std::remove_cvref_t<Arg>, exact_policy>) {
+    return typename std::remove_cvref_t<Arg>::type{};
+  } else {
+    return float{};
+  }
+}
+
+/// The numbers that a call with these further arguments reads of `X`. A floating `out` and
+/// `accumulate_in` count in the compute type of a formula.
+template <class X, class... Args>
+using input_t =
+    std::conditional_t<formula<X>, compute_t<element_t<const X>, decltype(asked_type<Args>())...>,
+                       element_t<const X>>;
+
+/// `input_t`, but as the owner of an array names its numbers.
+template <class X, class... Args>
+using given_t = std::conditional_t<formula<X>, input_t<X, Args...>, number_t<const X>>;
+
+inline constexpr mask_policy<no_mask> without_mask{};
+
+template <class... Ps>
+GUARDIV_HOST_INLINE const auto& mask_among(const Ps&... policies) {
+  return refer_to<kind::mask>(without_mask, policies...).mask;
+}
+
+template <class... Ps>
+using mask_t = std::remove_cvref_t<decltype(mask_among(std::declval<const Ps&>()...))>;
+
+template <element In, class... Args>
+inline constexpr presence presence_for = static_cast<presence>(
+    (floating<In> && has<kind::missing, Args...> ? 1 : 0) + (has<kind::mask, Args...> ? 2 : 0));
+
+template <element In, element Out, class... Ps>
+auto accumulation_type(const Ps&... policies) {
+  using usual = std::conditional_t<integer<In>, double,
+                                   compute_t<In, std::conditional_t<floating<Out>, Out, In>>>;
+  const auto chosen = pick<kind::accumulation>(accumulate_in<usual>, policies...);
+  static_assert(!std::same_as<decltype(chosen), const exact_policy>,
+                "guardiv: only sum and mean can be exact.");
+  using C = typename decltype(chosen)::type;
+  static_assert(sizeof(C) >= sizeof(compute_t<In>),
+                "guardiv: accumulate_in cannot be narrower than the elements.");
+  return C{};
+}
+
+/// The type that blocks of `In` are added in, on their way to `Out`.
+template <element In, element Out, class... Ps>
+using accumulation_t = decltype(accumulation_type<In, Out>(std::declval<Ps>()...));
+
+/// What a statistic of `In` is returned as.
+template <element In>
+using statistic_t = std::conditional_t<floating<In>, compute_t<In>, double>;
+
+/// What a row operation on an array returns.
+template <element T>
+using normalized_t = std::conditional_t<floating<T>, T, compute_t<T>>;
+
+template <class X>
+inline constexpr bool has_vectors = components_of<item_t<const X>> != 0;
+
+/// The axes that `list` names, among those of the items: a vector's components are never reduced.
+template <class X>
+GUARDIV_HOST_INLINE axis_set item_axes(const char* function, const X& x, const axes& list) {
+  const dims& shape = shape_of(function, x);
+  const dims& given = list.list();
+  if (given.size() == 1 && given[0] >= -shape.size() && given[0] < shape.size())
+    return axis_set{1} << (given[0] < 0 ? given[0] + shape.size() : given[0]);
+  return resolve_axes(function, given, shape);
+}
+
+/// The one axis of a function that takes no more, as a number or as `gd::axes`.
+template <class Axis>
+concept one_axis = std::integral<Axis> || std::same_as<Axis, axes>;
+
+template <one_axis Axis>
+axes single_axis(const char* function, const Axis& axis) {
+  const axes list{axis};
+  if (list.list().size() != 1) fail<shape_error>(function, "it takes one axis, not ", list.list());
+  return list;
+}
+
+/// The arguments of a call. Its result is an item, a tensor, or a reference to the caller's `out`.
+template <class X, element In, class Mask, class Result>
+class call {
+ public:
+  using input = In;
+  using output = element_t<Result>;
+
+  /// `make()` gives the result.
+  template <class Make, class... Ps>
+  GUARDIV_HOST_INLINE call(const char* name, const X& x, axis_set set, result_axes what,
+                           const Make& make, const Ps&... policies)
+      : function(name),
+        values(name, x),
+        mask(name, mask_among(policies...)),
+        axes(set),
+        rule(what),
+        threads(workers_for(policies...)),
+        held_(make()) {}
+
+  [[nodiscard]] const dims& shape() const { return values.array.shape; }
+  [[nodiscard]] bool has_outputs() const {
+    return element_count(reduced_shape(shape(), axes, true)) > 0;
+  }
+  /// The number of elements of each output.
+  [[nodiscard]] std::int64_t count() const {
+    return element_count(reduced_shape(shape(), ~axes, true));
+  }
+
+  /// Throws now if `checked` refuses the count less `lost`, which all outputs share.
+  template <class Finish>
+  GUARDIV_HOST_INLINE void check_count(const Finish& divide, double lost = 0) const {
+    if (Finish::checks && has_outputs())
+      divide.check(function, greater(static_cast<double>(count()) - lost, 0.0));
+  }
+
+  /// Runs a program on the values and on `more` arrays that broadcast to them.
+  template <class Program, class... More>
+  GUARDIV_HOST_INLINE void run(const Program& p, const More&... more) {
+    const strided& out = numbers_of<has_vectors<X>>(held_);
+    const auto place = [&](source* to) GUARDIV_ALWAYS {
+      *to = source_of(out, written_as<decltype(held_by(p)), output>);
+    };
+    start<typename Program::inputs, 1, true, Program::may_refuse>(&p, &run_program<Program>, place,
+                                                                  more...);
+  }
+
+  /// The same with a second output.
+  template <class Program, array_like Second, class... More>
+  GUARDIV_HOST_INLINE void run_with(const Program& p, Second& second, const More&... more) {
+    require_like_items<const X, Second>();
+    const strided& out = numbers_of<has_vectors<X>>(held_);
+    const strided& other = numbers_of<has_vectors<X>>(second);
+    const auto place = [&](source* to) GUARDIV_ALWAYS {
+      to[0] = source_of(out, written_as<decltype(held_by(p)), output>),
+      to[1] = source_of(other, read_as<element_t<Second>>);
+    };
+    start<typename Program::inputs, 2, true, Program::may_refuse>(&p, &run_program<Program>, place,
+                                                                  more...);
+  }
+
+  /// For work that is no program: has `Visit::run(self, group)` see each group, with inputs as they
+  /// are. The outputs have all axes.
+  template <bool TriesFirst, class Visit, int Outputs, class... More>
+  void visit(const Visit& self, const state<source, Outputs>& outputs, const More&... more) {
+    const auto run = [](const void* work, const group& g, bool /*ready*/) {
+      static_cast<const Visit*>(work)->run(g);
+    };
+    const auto place = [&](source* to) {
+      for_each_index<Outputs>([&](int k) { to[k] = outputs[k]; });
+    };
+    start<types<In, typename More::number...>, Outputs, false, TriesFirst>(&self, run, place,
+                                                                           more...);
+  }
+
+  /// Whether the values or the mask share memory with an array.
+  [[nodiscard]] bool reads(const strided& x) const {
+    source all[2 * most_formula_arrays + 2];
+    source* end = all + (masked ? 2 : 1);
+    all[0] = values.template read<In>(end);
+    if constexpr (masked) all[1] = mask.template read<std::uint8_t>(end);
+    bool found = false;
+    for (const source* each = all; each < end; ++each)
+      found = found || (each->made == nullptr && may_overlap(*each->array, x));
+    return found;
+  }
+
+  auto result() {
+    if constexpr (!std::is_reference_v<Result>) return static_cast<Result&&>(held_);
+  }
+
+  static constexpr bool masked = !std::same_as<Mask, no_mask>;
+  const char* function;
+  argument<X, In> values;
+  argument<Mask, std::uint8_t, has_vectors<X>> mask;
+  axis_set axes;
+  result_axes rule;
+  workers threads;
+  /// Throws for an output that a trial refused.
+  void (*refuse)(const char* function, std::int64_t output) = &refuse_denominator;
+  const fused_kernels* fused = nullptr;
+
+ private:
+  template <class Program>
+  static auto held_by(const Program& /*p*/) {
+    if constexpr (requires { typename Program::output; }) return typename Program::output{};
+    if constexpr (!requires { typename Program::output; }) return output{};
+  }
+
+  /// `place(to)` sets the sources of the outputs.
+  template <class Forms, int Outputs, bool IsProgram, bool TriesFirst, class Place, class... More>
+  GUARDIV_HOST_INLINE void start(const void* self, decltype(job::visit) visit_group,
+                                 const Place& place, const More&... more) const {
+    const auto with = [&]<class... Inputs>(const Inputs&... inputs) GUARDIV_ALWAYS {
+      using arrays = job_arrays<Outputs, Inputs...>;
+      arrays sources(joined<sublist<Forms, 0, 1 + sizeof...(More)>, types<std::uint8_t>>{},
+                     inputs...);
+      place(sources.all + arrays::inputs);
+      job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, masked}, axes, rule,
+            threads.is_one() ? this_thread : threads, self, visit_group);
+      j.is_program = IsProgram, j.fused = fused;
+      if constexpr (TriesFirst) j.refusal = refuse;
+      if constexpr (!TriesFirst &&
+                    arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {
+        const bool alone =
+            threads.is_one() || threads.pieces_for(element_count(shape()) * 8, 2) == 1;
+        if (alone &&
+            try_one_panel<arrays::inputs, Outputs, arrays::count>(j, sources.all, axes, rule))
+          return;
+      }
+      run_job(j);
+    };
+    if constexpr (masked) with(values, more..., mask);
+    if constexpr (!masked) with(values, more...);
+  }
+
+  Result held_;
+};
+
+/// The arguments of a call whose outputs have a shape of their own.
+template <element In, class X, class... Ps>
+auto call_without_result(const char* function, const X& x, const axes& list,
+                         const Ps&... policies) {
+  return call<X, In, mask_t<Ps...>, int>(
+      function, x, item_axes(function, x, list), result_axes::kept, [] { return 0; }, policies...);
+}
+
+/// Reads `x, [axes, [out,]] policies...` for a function that returns `Number`s and takes policies
+/// of these `Kinds`. One that keeps the `Whole` shape is a row operation.
+template <class Number, bool Whole, class... Kinds>
+class call_reader {
+ public:
+  template <class X, policy... Ps>
+  GUARDIV_HOST_INLINE static auto read(const char* function, const X& x, const Ps&... policies) {
+    const axis_set all = all_axes(function, x);
+    if constexpr (rule<Ps...>() == result_axes::dropped) {
+      using Item = item_of<Number, item_t<const X>>;
+      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item>(
+          function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
+    } else {
+      return to_tensor(function, x, all, policies...);
+    }
+  }
+
+  template <class X, policy... Ps>
+  GUARDIV_HOST_INLINE static auto read(const char* function, const X& x, const axes& list,
+                                       const Ps&... policies) {
+    return to_tensor(function, x, item_axes(function, x, list), policies...);
+  }
+
+  template <class X, array_like Out, policy... Ps>
+  GUARDIV_HOST_INLINE static auto read(const char* function, const X& x, const axes& list, Out& out,
+                                       const Ps&... policies) {
+    return to_out(function, x, item_axes(function, x, list), out, policies...);
+  }
+
+  /// A row operation's `out` needs no axes before it.
+  template <class X, array_like Out, policy... Ps>
+  requires Whole static auto read(const char* function, const X& x, Out& out,
+                                  const Ps&... policies) {
+    return to_out(function, x, all_axes(function, x), out, policies...);
+  }
+
+ private:
+  template <class X>
+  GUARDIV_HOST_INLINE static axis_set all_axes(const char* function, const X& x) {
+    static_assert(
+        !Whole || !has_vectors<X>,
+        "guardiv: for small vectors, pass gd::components(x) and gd::axes{-1} to work on each "
+        "vector, or x and gd::axes{0} to work across the array.");
+    return (axis_set{1} << shape_of(function, x).size()) - 1;
+  }
+
+  template <class X, class Out, policy... Ps>
+  GUARDIV_HOST_INLINE static auto to_out(const char* function, const X& x, axis_set set, Out& out,
+                                         const Ps&... policies) {
+    require_like_items<const X, Out>();
+    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&>(
+        function, x, set, rule<Ps...>(), [&]() -> Out& { return out; }, policies...);
+  }
+
+  template <class... Ps>
+  static constexpr auto rule() {
+    accepts<kind::execution, kind::mask, Kinds...>::template check<Ps...>();
+    return Whole                            ? result_axes::whole
+           : has<kind::result_shape, Ps...> ? result_axes::kept
+                                            : result_axes::dropped;
+  }
+
+  template <class X, policy... Ps>
+  GUARDIV_HOST_INLINE static auto to_tensor(const char* function, const X& x, axis_set set,
+                                            const Ps&... policies) {
+    using Result = tensor<item_of<Number, item_t<const X>>>;
+    const auto make = [&] {
+      return Result(for_overwrite{function}, reduced_shape(shape_of(function, x), Whole ? 0 : set,
+                                                           rule<Ps...>() == result_axes::kept));
+    };
+    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result>(function, x, set, rule<Ps...>(), make,
+                                                             policies...);
+  }
+};
+
+template <class Reader, class... Args>
+GUARDIV_HOST_INLINE auto read_call(const char* function, Args&... args) {
+  constexpr bool spelled_right = requires { Reader::read(function, args...); };
+  static_assert(spelled_right,
+                "guardiv: a reduction takes an array, then optionally gd::axes{...} and after them "
+                "an out, then policies.");
+  if constexpr (spelled_right) return Reader::read(function, args...);
+}
+
+template <class Number, class... Kinds, class... Args>
+GUARDIV_HOST_INLINE auto reduction_call(const char* function, Args&... args) {
+  return read_call<call_reader<Number, false, kind::result_shape, Kinds...>>(function, args...);
+}
+
+template <class Number, class... Kinds, class... Args>
+GUARDIV_HOST_INLINE auto row_call(const char* function, Args&... args) {
+  return read_call<call_reader<Number, true, Kinds...>>(function, args...);
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
