@@ -38,7 +38,8 @@ function(guardiv_bench_subject name)
   add_custom_target(bench_${name} COMMAND ${name}_alone --benchmark_repetitions=3 USES_TERMINAL)
 endfunction()
 
-foreach(name divide sum types statistics vectors filter layers averages exact threads scaling)
+foreach(name divide sum types statistics vectors filter layers averages model_steps field_steps
+             exact threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 guardiv_bench_subject(formulas flagged_formula)
