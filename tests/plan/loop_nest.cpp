@@ -39,13 +39,15 @@ TEST_CASE("a loop nest meets each position once, in all of its arrays alike") {
       for (const detail::strided& x : arrays) offsets.push_back(offset_at(x, index));
       expected.insert(offsets);
     });
-    const detail::loop_nest nest(shape, pointers.data(), static_cast<int>(pointers.size()));
+    const auto count = static_cast<int>(pointers.size());
+    std::int64_t room[9 * detail::loop_nest::room_for(4)];
+    const detail::loop_nest nest(shape, pointers.data(), count, room);
     std::multiset<std::vector<std::int64_t>> met;
     nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
       for (std::int64_t i = 0; i < length; ++i) {
         std::vector<std::int64_t> offsets;
-        for (const detail::strided& x : arrays)
-          offsets.push_back(nest.offset(x, step) + i * nest.stride(x, 0));
+        for (int k = 0; k < count; ++k)
+          offsets.push_back(nest.offset(nest.strides(k), step) + i * *nest.strides(k));
         met.insert(offsets);
       }
     });
@@ -57,10 +59,9 @@ TEST_CASE("a loop nest meets each position once, in all of its arrays alike") {
 TEST_CASE("loops follow the first array upward, and merge only where every array allows") {
   const detail::strided turned{{{4, 5, 6}, {1, -4, 20}}, nullptr, 4};
   const detail::strided planes{{{6}, {1}}, nullptr, 4};
-  const detail::strided* const arrays[] = {&turned, &planes};
-  const detail::loop_nest alone(turned.shape, arrays, 1);
-  CHECK((alone.depth() == 1 && alone.extent(0) == 120 && alone.offset(turned, 0) == -64));
-  const detail::loop_nest both(turned.shape, arrays, 2);
-  CHECK((both.depth() == 2 && both.extent(0) == 20 && both.stride(planes, 1) == 4));
-  CHECK(both.narrowed(1, 2, 3).offset(planes, 20) == 12);
+  const detail::own_nest alone(turned.shape, {&turned});
+  CHECK((alone.depth() == 1 && alone.extent(0) == 120 && alone.offset(alone.strides(0), 0) == -64));
+  const detail::own_nest both(turned.shape, {&turned, &planes});
+  CHECK((both.depth() == 2 && both.extent(0) == 20 && both.strides(1)[1] == 4));
+  CHECK((both.is_even(0) && !both.is_even(1) && both.offset(both.strides(1), 60) == 12));
 }

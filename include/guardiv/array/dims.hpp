@@ -51,10 +51,14 @@ class dims {
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying onto itself changes nothing.
   GUARDIV_HOST_INLINE dims& operator=(const dims& other) {
     size_ = other.size_;
-    for (int i = 0; i < size_; ++i) {
-      values_[i] = other.values_[i];
-      __asm__("");  // Keeps this a loop, not a call to memcpy.
-    }
+    // The first four need no loop. The barrier keeps the rest from becoming a call to memcpy.
+    const auto copy = [&](int i) GUARDIV_ALWAYS {
+      std::int64_t value = other.values_[i];
+      __asm__("" : "+r"(value));
+      values_[i] = value;
+    };
+    copy(0), copy(1), copy(2), copy(3);
+    for (int i = 4; __builtin_expect(i < other.size_, 0); ++i) copy(i);
     return *this;
   }
 

@@ -47,8 +47,12 @@ inline namespace GUARDIV_ABI {
 template <class X>
 decltype(auto) shape_of(const char* function, const X& x) {
   if constexpr (formula<X> || condition<X>) {
-    dims shape;
-    for (const strided& array : x.arrays) shape = broadcast_shapes(function, shape, array.shape);
+    dims shape = x.arrays->shape;
+    GUARDIV_NO_UNROLL
+    for (int k = 1; k < int{std::extent_v<decltype(x.arrays)>}; ++k) {
+      if (!broadcasts_to(x.arrays[k].shape, shape))
+        shape = broadcast_shapes(function, shape, x.arrays[k].shape);
+    }
     return shape;
   } else if constexpr (!array_like<const X>) {
     return dims{};

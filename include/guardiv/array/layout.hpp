@@ -40,6 +40,17 @@ struct strided : layout {
   ~strided() = default;
 };
 
+/// Whether the second half of some arrays are the first again.
+template <std::size_t Count>
+GUARDIV_HOST_INLINE bool repeats_first_half(const strided* const (&arrays)[Count]) {
+  bool same = true;
+  for (std::size_t k = 0; same && k < Count / 2; ++k) {
+    const strided &x = *arrays[k], &y = *arrays[Count / 2 + k];
+    same = x.data == y.data && x.shape == y.shape && x.strides == y.strides;
+  }
+  return same;
+}
+
 /// Bit i stands for axis i.
 using axis_set = std::uint32_t;
 
@@ -116,17 +127,17 @@ inline axis_set resolve_axes(const char* function, const dims& list, const dims&
 }
 
 /// The shape that NumPy's rules give two operands.
-inline dims broadcast_shapes(const char* function, const dims& a, const dims& b) {
+GUARDIV_NOINLINE inline dims broadcast_shapes(const char* function, const dims& a, const dims& b) {
   const dims& shorter = a.size() < b.size() ? a : b;
   dims result = a.size() < b.size() ? b : a;
+  bool grows = false;
   for (int i = 0, axis = result.size() - shorter.size(); i < shorter.size(); ++i, ++axis) {
-    if (result[axis] == 1) {
-      result[axis] = shorter[i];
-    } else if (shorter[i] != 1 && shorter[i] != result[axis]) {
+    if (shorter[i] == 1 || shorter[i] == result[axis]) continue;
+    if (result[axis] != 1)
       fail<shape_error>(function, "shapes ", a, " and ", b, " do not broadcast");
-    }
+    result[axis] = shorter[i], grows = true;
   }
-  check_shape(function, result, 1);
+  if (grows) check_shape(function, result, 1);
   return result;
 }
 
@@ -136,11 +147,15 @@ inline std::int64_t broadcast_stride(const layout& l, int axis, int rank) {
   return own < 0 || l.shape[own] == 1 ? 0 : l.strides[own];
 }
 
-inline void require_broadcast(const char* function, const dims& from, const dims& shape) {
+inline bool broadcasts_to(const dims& from, const dims& shape) {
   const int extra = shape.size() - from.size();
   bool fits = extra >= 0;
   for (int i = 0; fits && i < from.size(); ++i) fits = from[i] == 1 || from[i] == shape[extra + i];
-  if (!fits && broadcast_shapes(function, from, shape) != shape)
+  return fits;
+}
+
+inline void require_broadcast(const char* function, const dims& from, const dims& shape) {
+  if (!broadcasts_to(from, shape) && broadcast_shapes(function, from, shape) != shape)
     fail<shape_error>(function, "shape ", from, " does not broadcast to ", shape);
 }
 

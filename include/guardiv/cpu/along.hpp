@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/states.hpp>
+#include <guardiv/simd/deinterleave.hpp>
 
 // The loop of a fold whose elements are contiguous: the lanes take turns along a row.
 
@@ -33,8 +34,12 @@ struct along_kernel {
         r = columns == 32 ? take_short_rows<Arch, 2>(t) : take_short_rows<Arch, 4>(t);
     }
     if constexpr (takes_tuples<A>) {
-      if (columns < lanes && rows >= fewest_tuples && fresh && inputs->row == 4 * columns)
-        r = columns <= 4 ? take_tuples<Arch, 4>(t) : take_tuples<Arch, lanes>(t);
+      if (columns > 1 && columns < lanes && rows >= fewest_tuples && fresh &&
+          inputs->row == 4 * columns)
+        r = columns == 2   ? take_pixels<Arch, 2>(t)
+            : columns == 3 ? take_pixels<Arch, 3>(t)
+            : columns == 4 ? take_pixels<Arch, 4>(t)
+                           : take_tuples<Arch>(t);
     }
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
@@ -85,33 +90,51 @@ struct along_kernel {
     return rows;
   }
 
-  /// Likewise for rows of up to `Room` elements, of which a register may have several.
-  template <class Arch, int Room>
+  /// Likewise for rows of `K` elements, which shuffles turn into a register for each element.
+  template <class Arch, int K>
+  GUARDIV_NOINLINE static std::int64_t take_pixels(const tile& t) {
+    using V = single<float, Arch>;
+    const auto& a = parameters_of<A>(t);
+    plane totals = t.output(), from = t.input();
+    const std::int64_t rows = t.rows & -V::width;
+    for (std::int64_t r = 0; r < rows; r += V::width) {
+      const tuple_block<typename V::part, K> pixels(from.data + r * 4 * K);
+      // The tree pairs the even lanes first.
+      const V leaves[] = {pixels.template channel<0>(),
+                          pixels.template channel < K == 2 ? 1 : 2 > (),
+                          pixels.template channel<1>(), pixels.template channel<K - 1>()};
+      const auto load_input = [&](constant<0>, V*, int i) GUARDIV_LOOP { return leaves[i]; };
+      auto s = a.step(states_in<A, V>::repeated(a.identity()),
+                      block<V, types<float>, K, decltype(load_input)>{load_input, K});
+      states_in<Total, V>::store_to(totals, r * 8, as_total<Total, A>(s));
+    }
+    return rows;
+  }
+
+  /// Likewise for other rows that are shorter than a line.
+  template <class Arch>
   GUARDIV_NOINLINE static std::int64_t take_tuples(const tile& t) {
     using V = single<float, Arch>;
-    using Row = pack<float, greater(Room, V::width), Arch>;
-    constexpr int states = lesser(Room, V::width);
+    using Row = line<float, Arch>;
     const auto& a = parameters_of<A>(t);
     plane totals = t.output(), from = t.input();
     // The lanes of the last rows would run past the end.
-    const std::int64_t rows = (t.rows - (Room - 1) / t.columns) & -V::width;
-    auto own = int_lanes<Row>(static_cast<int>(t.columns)) >
-               (lane_indices(int_lanes<Row>(0)) & int_lanes<Row>(Room - 1));
+    const std::int64_t rows = t.rows - (lanes - 1) / t.columns;
+    auto own = covered_lanes<Row>({static_cast<int>(t.columns)});
     auto none = states_in<A, Row>::repeated(a.identity());
-    for (std::int64_t r = 0; r < rows; r += V::width) {
-      state<V, A::fields> waiting[states];
-      for_each_index<states>([&](int i) GUARDIV_LOOP {
-        const auto load_input = [&](constant<0>, Row*, int) GUARDIV_LOOP {
-          if constexpr (Room >= V::width) return load<Row>(from.at(r + i));
-          if constexpr (Room < V::width)
-            return Row{read_pieces<typename V::part>(from.at(r + i), 4 * from.row)};
-        };
+    for (std::int64_t next = 0; next < rows; next += V::width) {
+      const std::int64_t r = lesser(next, rows - V::width);
+      std::byte* row = from.at(r);
+      state<V, A::fields> waiting[V::width];
+      for_each_index<V::width>([&](int i) GUARDIV_LOOP {
+        const auto load_input = [&](constant<0>, Row*, int) GUARDIV_LOOP { return load<Row>(row); };
         auto s = a.step(none, block<Row, types<float>, 1, decltype(load_input)>{load_input, 1});
         for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], none[f]); });
         waiting[i] = halve<Arch, 0, 1>(a, s);
+        row += from.row;
       });
       states_in<Total, V>::store_to(totals, r * 8,
-                                    as_total<Total, A>(lane_each<0, 1, states>(a, waiting)));
+                                    as_total<Total, A>(lane_each<0, 1, V::width>(a, waiting)));
     }
     return rows;
   }

@@ -6,20 +6,20 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Whether kernels convert 16-bit floats themselves. With no instruction for that, or with no such
-/// kernel to dispatch to, staging them once is quicker.
-#if (defined(__F16C__) || GUARDIV_SIMD_NEON) && !GUARDIV_DISPATCHES
-inline constexpr bool converts_in_registers = true;
-#else
-inline constexpr bool converts_in_registers = false;
-#endif
+/// Whether kernels convert these elements to `C` themselves. With no instruction for that, or with
+/// no such kernel to dispatch to, staging them once is quicker.
+template <element In, std::floating_point C>
+inline constexpr bool converts_in_registers =
+    !GUARDIV_DISPATCHES &&
+    (integer<In> || (has_half_instructions && sizeof(In) == 2 && sizeof(C) == 4));
 
-/// The type that a program in `C` reads elements of `In` in. If it maps, they become `Out`.
+/// The type that a program in `C` reads elements of `In` in. If it maps, they become `Out`. Short
+/// and long integers have sums of their own.
 template <element In, std::floating_point C, element Out = In>
-using read_t = std::conditional_t<long_integer<In> ||
-                                      (converts_in_registers && floating<In> && sizeof(In) == 2 &&
-                                       sizeof(C) == 4 && std::same_as<In, Out>),
-                                  In, C>;
+using read_t =
+    std::conditional_t<long_integer<In> || ((short_integer<In> ||
+                                             converts_in_registers<In, C>)&&std::same_as<In, Out>),
+                       In, C>;
 
 struct no_mask {};
 
@@ -38,6 +38,11 @@ struct argument {
   template <class Form>
   GUARDIV_HOST_INLINE source read(source*& /*next*/) const {
     return source_of(array, read_as<held_t<Form>, T>);
+  }
+
+  GUARDIV_HOST_INLINE const strided** list_arrays(const strided** next) const {
+    *next = &array;
+    return next + 1;
   }
 
   decltype(numbers_of<components>(std::declval<const X&>())) array;
@@ -90,6 +95,11 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
     const strided* x = arrays_;
     ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
     return {{}, &read_as<held_t<Form>, T>, &array, &made_, first};
+  }
+
+  const strided** list_arrays(const strided** next) const {
+    for (int k = 0; k < leaves; ++k) *next++ = arrays_ + k;
+    return next;
   }
 
   strided array;

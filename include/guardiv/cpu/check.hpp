@@ -57,23 +57,22 @@ void check_denominators(const char* function, const strided& a, const strided& b
   if (!suspect) return;
 
   const strided numbers{row_major(function, b.shape, 1)};
-  const strided* const arrays[] = {&b, may_overflow ? &a : nullptr, &numbers};
-  const loop_nest nest(may_overflow ? shape : b.shape, arrays, 3);
+  const own_nest nest(may_overflow ? shape : b.shape, {&b, may_overflow ? &a : &b, &numbers});
   const auto epsilon = bind_epsilon<C, Denominator>(g);
   std::int64_t first = limits<std::int64_t>::max();
   bool first_overflows = false;
   nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
-    const plane bottoms = {b.data + nest.offset(b, step), 0, nest.stride(b, 0)};
-    const plane tops =
-        may_overflow ? plane{a.data + nest.offset(a, step), 0, nest.stride(a, 0)} : bottoms;
-    const std::int64_t start = nest.offset(numbers, step);
+    const auto offset = [&](int k) { return nest.offset(nest.strides(k), step); };
+    const plane bottoms{b.data + offset(0), 0, *nest.strides(0)};
+    const plane tops{(may_overflow ? a : b).data + offset(1), 0, *nest.strides(1)};
+    const std::int64_t start = offset(2);
     for (std::int64_t i = 0; i < length; ++i) {
       const C d = convert<C>(read<B>(bottoms.at(0, i)));
       const bool valid = exceeds(d, epsilon);
       bool refused = !valid;
       if constexpr (may_overflow) refused = refused || overflows(read<A>(tops.at(0, i)), d);
-      if (!refused || start + i * nest.stride(numbers, 0) >= first) continue;
-      first = start + i * nest.stride(numbers, 0);
+      if (!refused || start + i * *nest.strides(2) >= first) continue;
+      first = start + i * *nest.strides(2);
       first_overflows = valid;
     }
   });

@@ -28,7 +28,7 @@ struct copy_kernel {
       return repeat_bytes(to.data, to.row, to.row * t.rows);
     }
     if (to.column == size) {
-      if (from.column == size && t.columns * size > 64) {
+      if (from.column == size && t.columns * size > 128) {
         for (; rows_done < t.rows; ++rows_done) {
           __builtin_memcpy(to.at(rows_done), from.at(rows_done),
                            static_cast<std::size_t>(t.columns * size));
@@ -61,8 +61,8 @@ struct copy_kernel {
     }
   }
 
-  /// A row of 2 to 64 bytes is two moves that may overlap.
-  template <int Width = 32>
+  /// A row of 2 to 128 bytes is two moves that may overlap.
+  template <int Width = 64>
   GUARDIV_LOOP_INLINE static void copy_short_rows(plane to, plane from, std::int64_t rows,
                                                   std::int64_t bytes) {
     if constexpr (Width > 2 * size) {

@@ -58,7 +58,7 @@ struct elements {
       });
     } else {
       exact_access::add(sum, room.take<std::uint64_t>(exact_access::bins<In>),
-                        reinterpret_cast<const In*>(inputs->at.at(index)), g.count,
+                        reinterpret_cast<const In*>(g.address(*inputs, index, 0)), g.count,
                         inputs->at.column / std::int64_t{sizeof(In)});
     }
     return sum;

@@ -23,83 +23,84 @@ struct map_job {
 /// Chooses the second loop: one along which some array is contiguous, if it is not along the first;
 /// or for a tile that would take less time than setting it up, the longest.
 inline void choose_second_loop(loop_nest& nest, const map_job& job) {
-  for (int k = 1; k < job.count() && nest.depth() > 2; ++k) {
-    const strided* x = job.arrays[k].array;
-    if (x == nullptr || nest.stride(*x, 0) == 0 ||
-        stride_order(nest.stride(*x, 0)) <= stride_order(x->element_size))
-      continue;
-    for (int level = 1; level < nest.depth(); ++level) {
-      if (nest.stride(*x, level) == x->element_size) return nest.swap(1, level);
+  if (nest.depth() <= 2) return;
+  for (int k = 1; k < job.count(); ++k) {
+    const std::int64_t* const strides = nest.strides(k);
+    if (strides[0] == 0) continue;
+    const std::int64_t size = job.arrays[k].array->element_size;
+    for (int level = 1; stride_order(strides[0]) > stride_order(size) && level < nest.depth();
+         ++level) {
+      if (strides[level] == size) return nest.swap(1, level);
     }
   }
   if (nest.extent(0) * nest.extent(1) < 256) nest.bring_longest_to(1);
 }
 
-inline void walk_part(const map_job& job, loop_nest nest, scratch room) {
-  choose_second_loop(nest, job);
-  source* const own = room.take<source>(job.count());
-  const auto place = [&](std::int64_t step) {
-    for (int k = 0; k < job.count(); ++k) {
-      own[k] = job.arrays[k];
-      if (own[k].array != nullptr) own[k].at = inner_plane(nest, *own[k].array, step);
-    }
-  };
-  place(0);
-  walker planes(job.map, own, own + job.map.outputs, nest.extent(1), nest.extent(0), job.memory,
-                room);
-  for (std::int64_t step = 0, steps = nest.steps(2); step < steps; ++step) {
-    if (step > 0) place(step);
-    planes.run();
+/// Runs the loops on `arrays`, from turn `first` of one of them on.
+GUARDIV_NOINLINE inline void walk_part(const map_job& job, source* arrays, const loop_nest& nest,
+                                       int level, std::int64_t first, scratch room) {
+  const int count = job.count();
+  for (int k = 0; k < count; ++k) {
+    if (arrays[k].array == nullptr) continue;
+    arrays[k].at = inner_plane(nest, k, *arrays[k].array);
+    arrays[k].at.data += first * nest.strides(k)[level];
   }
+  walker planes(job.map, arrays, arrays + job.map.outputs, nest.extent(1), nest.extent(0),
+                job.memory, room);
+  nest.for_each_plane([&] { planes.run(); },
+                      [&](int outer, std::int64_t turns) {
+                        for (int k = 0; k < count; ++k)
+                          arrays[k].at.data += turns * nest.strides(k)[outer];
+                      });
   if (job.memory == traffic::stream) finish_streaming();
 }
 
 /// Runs a job over `shape`, which is not empty and which every array broadcasts to. The loops
-/// follow the first output, or else the first input.
+/// follow the first array that is there.
 GUARDIV_NOINLINE inline void walk(const map_job& job, const dims& shape, scratch room) {
-  auto* const arrays = room.take<const strided*>(job.count() + 1);
-  arrays[0] = job.arrays[job.arrays[0].array != nullptr ? 0 : job.map.outputs].array;
-  std::int64_t bytes = 0;
-  for (int k = 0; k < job.count(); ++k) {
-    arrays[k + 1] = job.arrays[k].array;
-    bytes += arrays[k + 1] != nullptr ? job.arrays[k].how->held : 0;
-  }
-  const loop_nest nest(shape, arrays, job.count() + 1);
+  const int count = job.count();
+  auto* const arrays = room.take<const strided*>(count);
+  for (int k = 0; k < count; ++k) arrays[k] = job.arrays[k].array;
+  loop_nest nest(shape, arrays, count,
+                 room.take<std::int64_t>(count * loop_nest::room_for(shape.size())));
+  choose_second_loop(nest, job);
+  if (job.threads.is_one()) return walk_part(job, job.arrays, nest, 0, 0, room);
   // Threads share the outermost loop that is long enough to share evenly, or else the longest.
   constexpr std::int64_t even = 64;
   int level = 0;
   for (int i = 1; i < nest.depth(); ++i) {
     if (nest.extent(i) >= lesser(nest.extent(level), even)) level = i;
   }
+  std::int64_t bytes = 0;
+  for (int k = 0; k < count; ++k) bytes += arrays[k] != nullptr ? job.arrays[k].how->held : 0;
   const int pieces = job.threads.pieces_for(lesser(nest.steps(), std::int64_t{1} << 50) * bytes,
                                             nest.extent(level));
-  job.threads.share(
-      pieces, nest.extent(level), room, [&](std::int64_t begin, std::int64_t end, scratch own) {
-        walk_part(job, pieces == 1 ? nest : nest.narrowed(level, begin, end - begin), own);
-      });
+  job.threads.share(pieces, nest.extent(level), room,
+                    [&](std::int64_t begin, std::int64_t end, scratch own) {
+                      source* const placed = own.take<source>(count);
+                      for (int k = 0; k < count; ++k) placed[k] = job.arrays[k];
+                      loop_nest part = nest;
+                      part.shorten(level, end - begin);
+                      walk_part(job, placed, part, level, begin, own);
+                    });
 }
 
 GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
   with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
 }
 
-/// Whether writing `out` element by element could change what is still to be read of `x`.
-inline bool endangers(const strided& out, const strided& x) {
-  return !coincides(x, out) && may_overlap(x, out);
-}
-
 /// Runs a job as if its inputs were read first: one that an output could change is copied.
 GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
   bool in_place = false;
-  for (int k = 0; k < job.map.inputs; ++k) {
-    source& x = job.arrays[job.map.outputs + k];
-    for (int i = 0; i < job.map.outputs; ++i) {
-      const strided* const out = job.arrays[i].array;
-      if (out == nullptr) continue;
-      in_place = in_place || out->data == x.array->data;
-      if (!endangers(*out, *x.array)) continue;
-      const heap_array copy(x);
-      x.array = &copy;
+  for (const source* out = job.arrays; out < job.arrays + job.map.outputs; ++out) {
+    if (out->array == nullptr) continue;
+    const address_range written(*out->array);
+    for (source* x = job.arrays + job.map.outputs; x < job.arrays + job.count(); ++x) {
+      in_place = in_place || out->array->data == x->array->data;
+      if (!may_overlap(*x->array, *out->array, written) || coincides(*x->array, *out->array))
+        continue;
+      const heap_array copy(*x);
+      x->array = &copy;
       return run_safely(job, shape);
     }
   }
@@ -160,12 +161,7 @@ void run_formula(const M& map, const workers& threads, const operand<Out>& out,
   if constexpr (!one_by_one<M> && has_like_halves<types<Arrays...>> &&
                 (requires { arrays.array; } && ...)) {
     const strided* const all[] = {&arrays.array...};
-    bool twice = true;
-    for (int k = 0; k < half; ++k) {
-      const strided &x = *all[k], &y = *all[half + k];
-      twice = twice && x.data == y.data && x.shape == y.shape && x.strides == y.strides;
-    }
-    if (twice) {
+    if (repeats_first_half(all)) {
       return [&]<int... K>(std::integer_sequence<int, K...>) {
         run_map(twice_map<M>{map}, threads, out.shape, out, nth<K, types<Arrays...>>{*all[K]}...);
       }

@@ -36,6 +36,7 @@ struct job : group {
   void (*visit)(const void* self, const group& g, bool ready);
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
+  bool adds_tuples = false;
   /// If not null, a trial comes first, and this throws for the first output that it refused.
   void (*refusal)(const char* function, std::int64_t output) = nullptr;
 
@@ -76,7 +77,10 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
     // Rows that no cache holds go together, so that their runs are read in the order of memory.
     if (g.runs == nullptr || row_bytes < folded_group_bytes)
       most = greater<std::int64_t>(bytes / row_bytes, 1);
-  } else if (g.count < short_count && !(x.is_plain() && x.at.row == x.how->held)) {
+  } else if (x.gap != 0 && g.width * x.how->held < line_bytes) {
+    most = greater(stage_bytes / row_bytes, g.width);
+  } else if (g.count < short_count && !(x.is_plain() && x.at.row == x.how->held) &&
+             !(j.adds_tuples && are_dense_tuples(g))) {
     most = stage_bytes / row_bytes;
   }
   if (lesser(most, g.size) > few_outputs) {
@@ -104,12 +108,17 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
                                         std::int64_t& most) {
   if (most == 0) most = group_size(j, g, ready);
   const scratch room = *g.room;
-  for (std::int64_t left = g.size; left > 0; left -= g.size, *g.room = room) {
-    g.size = lesser(most, left);
+  // A group is whole layers, or part of one.
+  const std::int64_t step = most > g.width ? most - most % g.width : most;
+  for (std::int64_t left = g.size, column = 0; left > 0; left -= g.size, *g.room = room) {
+    g.size = lesser(lesser(step, left), step < g.width ? g.width - column : step);
     g.across = g.across && g.size >= 4;
     j.visit(j.self, g, ready);
+    column += g.size;
+    const std::int64_t layers = column < g.width ? 0 : column / g.width;
+    column -= layers * g.width;
     for (source* x = g.arrays; x < g.arrays + count; ++x)
-      x->at.data = advanced(x->at.data, g.size * x->at.row);
+      x->at.data = advanced(x->at.data, g.size * x->at.row + layers * x->gap);
   }
 }
 
@@ -119,7 +128,7 @@ GUARDIV_HOST_INLINE void run_panel(const job& j, group& g, int count, bool in_ro
   const plane& at = g.arrays->at;
   g.across = g.size >= short_count &&
              (g.count < short_count || stride_order(at.row) < stride_order(at.column));
-  const bool ready = in_rows && !g.across && g.count >= shortest_row && g.count <= threshold.chunk;
+  const bool ready = in_rows && !g.across && g.count >= short_count && g.count <= threshold.chunk;
   const bool is_one_group = g.size <= few_outputs && g.size * g.count <= stage_bytes / 4;
   is_one_group ? j.visit(j.self, g, ready) : run_groups(j, g, count, ready, most);
 }
@@ -134,25 +143,34 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 /// panel.
 inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
-  const strided numbers(row_major(j.function, reduced_shape(shape, j.axes, true), 1));
+  strided numbers;
+  if (j.refusal != nullptr) numbers = row_major(j.function, reduced_shape(shape, j.axes, true), 1);
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
   j.arrays[j.all_arrays] = source_of(numbers, read_as<std::uint8_t>);
   auto* const all = room.take<const strided*>(count);
   for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
-  loop_nest kept(shape, all, count, ~j.axes);
-  const loop_nest reduced(shape, all, count, j.axes, false);
-  const std::int64_t elements = reduced.steps();
+  const int each = count * loop_nest::room_for(shape.size());
+  auto* const table = room.take<std::int64_t>(2 * each);
+  loop_nest kept(shape, all, count, table, ~j.axes);
+  const loop_nest reduced(shape, all, count, table + each, j.axes, false);
+  const std::int64_t elements = reduced.steps(), outputs = kept.steps();
+  if (outputs == 0) return;
   // Short tuples of many elements stay together. Otherwise a few outputs take longer to set up than
   // to reduce.
-  if (kept.extent(0) < short_count && (elements < 256 || stride_order(reduced.stride(**all, 0)) <
-                                                             stride_order(kept.stride(**all, 0))))
+  const bool are_tuples = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
+  if (kept.extent(0) < short_count &&
+      !(are_tuples && (elements >= 256 ||
+                       (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
     kept.bring_longest_to(0);
   const std::int64_t width = kept.extent(0);
-  const std::int64_t outputs = kept.steps();
-  const bool along = stride_order(reduced.stride(**all, 0)) < stride_order(kept.stride(**all, 0));
+
+  const bool along = stride_order(*reduced.strides(0)) < stride_order(*kept.strides(0));
   // Threads share the outputs if each gets a few rows or a few lines of columns, and else the
   // chunks of each pass.
   const std::int64_t unit = width < 32 && !along ? width : 1;
+  // The rows of small panels are the layers of one, so that they share its cost.
+  const std::int64_t layers =
+      j.is_program && width <= 512 && width * elements <= stage_bytes ? kept.extent(1) : 1;
   int pieces = j.threads->pieces_for(
       outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
   if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
@@ -161,26 +179,34 @@ inline void run_loops(const job& j, scratch room) {
   for (bool trial = j.refusal != nullptr; trial || j.outputs > 0; trial = false) {
     j.threads->share(
         pieces, outputs / unit, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
-          source* const arrays = own.take<source>(count);
+          source* const arrays = pieces == 1 ? j.arrays : own.take<source>(count);
           for (int k = 0; k < count; ++k) {
-            source& x = arrays[k] = j.arrays[k];
-            x.at = {nullptr, kept.stride(*x.array, 0), reduced.stride(*x.array, 0)};
-            if (x.made != nullptr) x.leaves = arrays + (x.leaves - j.arrays);
+            source& x = arrays[k];
+            if (pieces > 1) x = j.arrays[k];
+            if (pieces > 1 && x.made != nullptr) x.leaves = arrays + (x.leaves - j.arrays);
+            x.at = {nullptr, *kept.strides(k), *reduced.strides(k)};
+            if (layers > 1) x.gap = kept.strides(k)[1] - width * x.at.row;
+            if (elements > 0 && !reduced.is_even(k)) x.runs = reduced.strides(k);
           }
           group g = j;
           g.arrays = arrays, g.count = elements, g.memory = memory;
+          if (layers > 1) g.width = width;
           g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
           g.threads = pieces == 1 ? j.threads : &this_thread;
           g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;
           bool in_rows = g.runs == nullptr;
           for (int k = 0; k < j.inputs; ++k)
-            in_rows = in_rows && arrays[k].is_plain() && arrays[k].at.column == arrays[k].how->held;
+            in_rows = in_rows && arrays[k].is_plain() &&
+                      arrays[k].at.column == arrays[k].how->held && arrays[k].gap == 0;
           for (std::int64_t first = begin * unit, n = 0, last = 0, most = 0; first < end * unit;
                first += n, last = n) {
-            g.size = n = lesser(width - first % width, end * unit - first);
+            const std::int64_t left = end * unit - first, column = first == 0 ? 0 : first % width;
+            const std::int64_t whole = column == 0 && left >= width ? width * layers : width;
+            n = lesser(whole - (first == 0 ? 0 : first % whole), left);
+            g.size = n = n > width && n < whole ? n - n % width : n;
             if (n != last) most = 0, g.bytes_per_output = j.bytes_per_output;
             for (int k = 0; k < count; ++k)
-              arrays[k].at.data = advanced(all[k]->data, kept.offset(*all[k], first));
+              arrays[k].at.data = advanced(all[k]->data, kept.offset(kept.strides(k), first));
             scratch panel_room = own;
             g.room = &panel_room;
             run_panel(j, g, count, in_rows, most);
@@ -196,27 +222,30 @@ inline void run_loops(const job& j, scratch room) {
 /// that could change one is made on the heap.
 GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
   const dims& shape = j.arrays->array->shape;
-  if (k == j.outputs)
-    return element_count(reduced_shape(shape, j.axes, true)) > 0 ? run_loops(j, room) : void();
+  if (k == j.outputs) return run_loops(j, room);
   source& out = j.arrays[j.inputs + k];
-  strided fitted = *out.array;
+  const strided& given = *out.array;
   const bool whole = k == 0 && j.maps();
   const bool kept =
-      whole || (k == 0 && j.rule == result_axes::kept) || fitted.shape.size() == shape.size();
-  check_output(j.function, fitted, whole ? shape : reduced_shape(shape, j.axes, kept));
-  for (int i = 0; !kept && i < shape.size(); ++i) {
-    if (contains(j.axes, i)) static_cast<layout&>(fitted) = with_axis(fitted, i, 1, 0);
+      whole || (k == 0 && j.rule == result_axes::kept) || given.shape.size() == shape.size();
+  check_output(j.function, given, reduced_shape(shape, whole ? 0 : j.axes, kept));
+  strided fitted({}, given.data, given.element_size);
+  for (int i = 0, own = 0; i < shape.size(); ++i) {
+    const bool is_given = kept || !contains(j.axes, i);
+    fitted.shape.push_back(is_given ? given.shape[own] : 1);
+    fitted.strides.push_back(is_given ? given.strides[own++] : 0);
   }
   if (k == 0 && j.outputs == 2 && may_overlap(fitted, *j.arrays[j.inputs + 1].array))
     fail<shape_error>(j.function, "the two outputs overlap each other");
   // A single result is stored after all its elements are read, and a row just after its own are.
+  const bool is_single = !whole && j.outputs == 1 && element_count(given.shape) <= 1;
+  const address_range written(given);
   bool endangered = false;
-  for (int i = 0; i < j.all_arrays && (whole || j.outputs > 1 || element_count(fitted.shape) > 1);
-       ++i) {
+  for (int i = 0; i < j.all_arrays && !is_single; ++i) {
     const source& x = j.arrays[i];
     if (j.is_output(i) || x.made != nullptr || x.how->stored == 0) continue;
-    endangered =
-        endangered || (whole ? endangers(fitted, *x.array) : may_overlap(fitted, *x.array));
+    endangered = endangered ||
+                 (may_overlap(*x.array, given, written) && !(whole && coincides(*x.array, given)));
   }
   out.array = &fitted;
   if (!endangered) return run_checked(j, room, k + 1);

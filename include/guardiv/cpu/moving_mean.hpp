@@ -25,30 +25,76 @@ struct moving_mean_job {
       if constexpr (GUARDIV_SIMD && std::same_as<typename Finish::lanes, double>) {
         using V = single<double, native_arch>;
         const bool along = stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row);
-        n = g.refused != nullptr
-                ? 0
-                : lesser<std::int64_t>(g.size - first, along ? 8 : 128) / V::width * V::width;
-        if (n > 0) scan<V>(g, first, n);
-        if (n > 0) continue;
+        n = lesser<std::int64_t>(g.size - first, along ? rows_along : 128) / V::width * V::width;
+        if (g.refused == nullptr && n > 0) {
+          scan<V>(g, first, n);
+          continue;
+        }
+        // The parts of a row take no heap that the row would not.
+        const std::int64_t parts = fits<V>(g, rows_along) ? rows_along : V::width;
+        if (g.refused == nullptr && g.count >= 64 * greater<std::int64_t>(window, 16) &&
+            fits<V>(g, parts)) {
+          scan_in_parts<V>(g, first, parts), n = 1;
+          continue;
+        }
       }
       scan<double>(g, first, n = 1);
     }
   }
 
+  static constexpr std::int64_t rows_along = 8;
+
+  /// Whether the scans of so many rows fit the scratch memory, beside their stages.
   template <class V>
-  void scan(const group& g, std::int64_t top, std::int64_t rows) const {
+  [[nodiscard]] bool fits(const group& g, std::int64_t rows) const {
+    const std::int64_t stages = (g.arrays->made != nullptr ? 2 : 1) * stage_bytes / 8 *
+                                std::int64_t{sizeof(In) + sizeof(Out) + 1};
+    return rows / lane_traits<V>::size * window_scan<In, wide, P, V>(window, g.count).bytes() +
+               stages + (3 << 10) <=
+           g.room->left();
+  }
+
+  /// One long row is cut into parts of whole windows, which the lanes take as rows. Each reads the
+  /// window before it before that is written.
+  template <class V>
+  void scan_in_parts(const group& g, std::int64_t row, std::int64_t lanes) const {
+    const std::int64_t length = (g.count / window - 1) / lanes * window;
+    const auto in_parts = [&]<class Lanes>(Lanes*, std::int64_t start, std::int64_t parts,
+                                           std::int64_t count, std::int64_t skipped) {
+      scratch room = *g.room;
+      group cut = g;
+      cut.arrays = room.take<source>(g.inputs + 1), cut.size = parts, cut.count = count,
+      cut.room = &room;
+      for (int k = 0; k <= g.inputs; ++k)
+        cut.arrays[k] =
+            g.place(g.arrays[k], {{row, start, parts, length}, panel::rows_are::parts}, room);
+      scan<Lanes>(cut, 0, parts, skipped);
+    };
+    double* const singly = nullptr;
+    in_parts(singly, lanes * length, 1, g.count - lanes * length, window);
+    in_parts(static_cast<V*>(nullptr), 0, lanes, length + window, window);
+    in_parts(singly, 0, 1, window, 0);
+  }
+
+  /// The first `skipped` means of each row are not stored.
+  template <class V>
+  GUARDIV_NOINLINE void scan(const group& g, std::int64_t top, std::int64_t rows,
+                             std::int64_t skipped = 0) const {
     using scanner = window_scan<In, wide, P, V>;
     using sum = typename scanner::sum;
     constexpr std::int64_t lanes = lane_traits<V>::size;
     const scanner s(window, g.count);
-    const buffer memory(rows / lanes * s.bytes());
+    scratch rest = *g.room;
+    const buffer heap = fits<V>(g, rows) ? buffer() : buffer(rows / lanes * s.bytes());
+    std::byte* const memory =
+        heap.get() != nullptr ? heap.get() : rest.take(rows / lanes * s.bytes());
     for (std::int64_t k = 0; k < rows / lanes; ++k)
-      __builtin_memset(memory.get() + k * s.bytes(), 0,
-                       static_cast<std::size_t>(s.cleared_bytes()));
+      __builtin_memset(memory + k * s.bytes(), 0, static_cast<std::size_t>(s.cleared_bytes()));
     const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / rows, 8);
     for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
-      scratch room = *g.room;
-      n = lesser(most, g.count - first);
+      scratch room = rest;
+      const bool stores = g.refused == nullptr && first >= skipped;
+      n = lesser(most, (first < skipped ? skipped : g.count) - first);
       const area piece{top, first, rows, n};
       // In these planes a row is one position of all the rows.
       const auto turned = [](const plane& p) { return plane{p.data, p.column, p.row}; };
@@ -56,12 +102,11 @@ struct moving_mean_job {
       const plane present =
           has_mask(P) ? turned(g.fetch(*g.mask(), piece, rows > 1, room)) : plane{};
       const plane stored = turned(g.out().at.from(top, first));
-      const bool direct = g.refused == nullptr && g.lies_in_place(g.out(), piece, true);
+      const bool direct = stores && g.lies_in_place(g.out(), piece, true);
       const plane out = direct ? stored : dense(room.take<Out>(n * rows), rows, sizeof(Out));
       for (std::int64_t c = 0; c < rows; c += lanes) {
         const auto run = [&](const auto& emit) GUARDIV_ALWAYS {
-          s.run(memory.get() + c / lanes * s.bytes(), first, n, x.from(0, c), present.from(0, c),
-                emit);
+          s.run(memory + c / lanes * s.bytes(), first, n, x.from(0, c), present.from(0, c), emit);
         };
         const auto size = static_cast<double>(window);
         if (!wide && !drops_some(P) && sizeof(Out) < 8 && first + 1 >= window &&
@@ -74,7 +119,7 @@ struct moving_mean_job {
                   GUARDIV_ALWAYS { finish(w, first + i, to.at(i), g, top); });
         }
       }
-      if (g.refused == nullptr && !direct)
+      if (stores && !direct)
         run_kernel(copier<Out>(), nullptr, rows, n, turned(stored), turned(out));
     }
   }

@@ -24,6 +24,8 @@ struct panel {
   /// Null if the elements of an output are evenly spaced. Otherwise they are the steps of these
   /// loops, and only those of one turn of the innermost, a run, are.
   const loop_nest* runs = nullptr;
+  /// Likewise only the outputs of one layer, which has this many, are evenly spaced.
+  std::int64_t width = limits<std::int64_t>::max();
 
   /// How many elements from this one on are in its run.
   [[nodiscard]] std::int64_t run_from(std::int64_t element) const {
@@ -32,52 +34,77 @@ struct panel {
 
   /// The bytes from an output's first element to another.
   [[nodiscard]] std::int64_t offset(const source& x, std::int64_t element) const {
-    return runs == nullptr || x.array == nullptr ? element * x.at.column
-                                                 : runs->offset(*x.array, element);
+    return x.runs == nullptr ? element * x.at.column : runs->offset(x.runs, element);
   }
 
-  /// What the rows of a tile are: outputs, elements, or the runs of one output.
-  enum class rows_are { outputs, elements, runs };
+  [[nodiscard]] std::byte* address(const source& x, std::int64_t output,
+                                   std::int64_t element) const {
+    const std::int64_t gaps = output < width ? 0 : output / width * x.gap;
+    return advanced(x.at.data, output * x.at.row + gaps + offset(x, element));
+  }
 
-  /// `x` as a plane of a tile that starts at an output and an element.
-  GUARDIV_NOINLINE source place(source x, std::int64_t output, std::int64_t element, rows_are how,
-                                scratch& room) const {
+  /// What the rows of a tile are: outputs, elements, the runs or equal parts of one output, or the
+  /// layers of one element.
+  enum class rows_are { outputs, elements, runs, parts, layers };
+
+  /// A tile that starts at an output and an element.
+  struct piece : area {
+    rows_are how;
+  };
+
+  /// `x` as a plane of such a tile.
+  GUARDIV_NOINLINE source place(source x, const piece& tile, scratch& room) const {
     const plane at = x.at;
-    x.at.data = advanced(at.data, output * at.row + offset(x, element));
-    if (how == rows_are::elements) x.at = {x.at.data, at.column, at.row};
-    if (how == rows_are::runs)
-      x.at.row = x.array != nullptr ? runs->stride(*x.array, 1) : runs->extent(0) * at.column;
+    x.at.data = address(x, tile.r, tile.c);
+    if (tile.how == rows_are::elements) x.at = {x.at.data, at.column, at.row};
+    if (tile.how == rows_are::layers) x.at = {x.at.data, width * at.row + x.gap, at.row};
+    if (tile.how == rows_are::parts) x.at.row = tile.columns * at.column;
+    if (tile.how == rows_are::runs)
+      x.at.row = x.runs != nullptr ? x.runs[1] : runs->extent(0) * at.column;
+    x.gap = 0;
     if (x.made != nullptr) {
       source* const leaves = room.take<source>(x.made->inputs);
-      for (int k = 0; k < x.made->inputs; ++k)
-        leaves[k] = place(x.leaves[k], output, element, how, room);
+      for (int k = 0; k < x.made->inputs; ++k) leaves[k] = place(x.leaves[k], tile, room);
       x.leaves = leaves;
     }
     return x;
   }
 
-  /// Cuts an area into tiles that are evenly spaced, and calls `visit(place, rows, columns, room)`
-  /// for each. `place(source)` gives its plane. If `turned`, a row is one element of every output.
+  /// Cuts an area into as few tiles as are evenly spaced, and calls `visit(piece, room)` for each.
+  /// If `turned`, their columns are outputs.
   template <class Visit>
   void for_each_tile(const area& part, bool turned, scratch room, const Visit& visit) const {
-    const auto one = [&](std::int64_t output, std::int64_t element, rows_are how, std::int64_t rows,
-                         std::int64_t columns) {
-      scratch own = room;
-      visit([&](const source& x) { return place(x, output, element, how, own); }, rows, columns,
-            own);
+    const auto erased = [](const void* self, const piece& tile, scratch own) {
+      (*static_cast<const Visit*>(self))(tile, own);
     };
-    for (std::int64_t e = part.c, end = part.c + part.columns, n = 0; e < end; e += n) {
-      n = lesser(run_from(e), end - e);
-      const bool whole_run = runs != nullptr && n == runs->extent(0) && !turned;
-      const std::int64_t together =
-          whole_run ? lesser((end - e) / n, runs->extent(1) - e / n % runs->extent(1)) : 1;
-      if (together > part.rows) {
-        for (std::int64_t i = 0; i < part.rows; ++i)
-          one(part.r + i, e, rows_are::runs, together, n);
-        n *= together;
-      } else {
-        turned ? one(part.r, e, rows_are::elements, n, part.rows)
-               : one(part.r, e, rows_are::outputs, part.rows, n);
+    cut_into_tiles(part, turned, room, erased, &visit);
+  }
+
+  GUARDIV_NOINLINE void cut_into_tiles(const area& part, bool turned, scratch room,
+                                       void (*visit)(const void*, const piece&, scratch),
+                                       const void* self) const {
+    for (std::int64_t r = part.r, bottom = part.r + part.rows, m = 0; r < bottom; r += m) {
+      m = lesser(bottom - r, width - (r < width ? r : r % width));
+      if (const std::int64_t layers = turned && m == width ? (bottom - r) / m : 0;
+          layers > part.columns) {
+        for (std::int64_t e = 0; e < part.columns; ++e)
+          visit(self, {{r, part.c + e, layers, m}, rows_are::layers}, room);
+        m *= layers;
+        continue;
+      }
+      for (std::int64_t e = part.c, end = part.c + part.columns, n = 0; e < end; e += n) {
+        n = lesser(run_from(e), end - e);
+        const bool whole_run = runs != nullptr && n == runs->extent(0) && !turned;
+        const std::int64_t together =
+            whole_run ? lesser((end - e) / n, runs->extent(1) - e / n % runs->extent(1)) : 1;
+        for (std::int64_t i = 0; together > m && i < m; ++i)
+          visit(self, {{r + i, e, together, n}, rows_are::runs}, room);
+        if (together <= m)
+          visit(self,
+                turned ? piece{{r, e, n, m}, rows_are::elements}
+                       : piece{{r, e, m, n}, rows_are::outputs},
+                room);
+        n *= together > m ? together : 1;
       }
     }
   }
@@ -88,7 +115,8 @@ struct panel {
     return x.is_plain() &&
            ((turned ? x.at.row : x.at.column) == x.how->held ||
             (turned ? part.rows : part.columns) == 1) &&
-           (x.array == nullptr || part.columns <= run_from(part.c));
+           (x.runs == nullptr || part.columns <= run_from(part.c)) &&
+           (x.gap == 0 || part.r % width + part.rows <= width);
   }
 
   /// Copies an area into dense rows that are taken from `room`. The line before them repeats the
@@ -102,11 +130,10 @@ struct panel {
                             : plane{data, once ? 0 : part.columns * size_of, size_of};
     const source target{{advanced(data, -part.r * to.row - part.c * to.column), to.row, to.column},
                         x.how};
-    for_each_tile(part, turned, room,
-                  [&](const auto& place, std::int64_t rows, std::int64_t columns, scratch& spare) {
-                    const source from = place(x);
-                    stage(from, {0, 0, rows, columns}, place(target).at, spare);
-                  });
+    for_each_tile(part, turned, room, [&](const piece& tile, scratch spare) {
+      const source from = place(x, tile, spare);
+      stage(from, {0, 0, tile.rows, tile.columns}, place(target, tile, spare).at, spare);
+    });
     fill_line(data - line_bytes, data, size_of);
     return to;
   }
@@ -114,16 +141,16 @@ struct panel {
   /// An area that a kernel can read: where it is, or else gathered.
   plane fetch(const source& x, const area& part, bool turned, scratch& room) const {
     if (!lies_in_place(x, part, turned)) return gather(x, part, turned, room);
-    return {x.at.data + part.r * x.at.row + offset(x, part.c), x.at.row, x.at.column};
+    return {address(x, part.r, part.c), x.at.row, x.at.column};
   }
 };
 
 /// Kernels that take the arrays of a call's formulas in place of their values.
 struct fused_kernels {
-  /// Along and across. The second pair may be null, and takes only half of the arrays, where the
-  /// others are the same again.
-  kernel each[2];
-  kernel twice[2];
+  kernel along;
+  kernel across;
+  /// How many they take: only the first half, where the others are the same again.
+  int arrays;
   const void* parameters;
 };
 
@@ -157,7 +184,7 @@ struct group : panel {
 
   /// The row-major number of an output, in a trial.
   [[nodiscard]] std::int64_t number_of(std::int64_t i) const {
-    return reinterpret_cast<std::intptr_t>(numbers->at.data) + i * numbers->at.row;
+    return reinterpret_cast<std::intptr_t>(address(*numbers, i, 0));
   }
 
   /// Lowers `refused`, which threads share.

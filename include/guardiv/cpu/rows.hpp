@@ -26,25 +26,32 @@ GUARDIV_HOST_INLINE std::int64_t room_for_elements(const group& g) {
 GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
   source* const inputs = g.room->take<source>(g.inputs);
   const area all{0, 0, g.size, g.count};
-  bool ready = !g.across && g.count >= shortest_row && g.count <= threshold.chunk;
+  bool ready = !g.across && g.count >= short_count && g.count <= threshold.chunk;
   for (int k = 0; k < g.inputs; ++k) {
     source& x = inputs[k] = given[k];
     if (g.lies_in_place(x, all, g.across) && (!g.across || x.at.row != 0)) continue;
+    // The walks take layers as they lie, if those fill the lanes.
+    const area layer{0, 0, lesser(g.width, g.size), g.count};
+    const bool fills_lanes =
+        g.across ? layer.rows * x.how->held >= line_bytes && x.is_plain() && x.at.row == x.how->held
+                 : g.count >= short_count && g.lies_in_place(x, layer, false);
     const std::int64_t bytes =
         (x.repeats() ? 1 : g.size) * g.count *
         (x.how->held + (x.is_plain() || x.at.column == x.how->stored ? 0 : x.how->stored));
-    if (bytes > room_for_elements(g) || (g.across && x.repeats())) {
+    if (fills_lanes || bytes > room_for_elements(g) || (g.across && x.repeats())) {
       ready = false;
       continue;
     }
-    const std::int64_t size = x.how->held;
-    const storage* const plain = size == 1   ? &read_as<std::uint8_t>
-                                 : size == 2 ? &read_as<std::uint16_t>
-                                 : size == 4 ? &read_as<std::uint32_t>
-                                             : &read_as<std::uint64_t>;
-    x = {g.gather(x, all, g.across, *g.room), plain};
+    x = {g.gather(x, all, g.across, *g.room), x.how->staged};
   }
   return {inputs, ready};
+}
+
+/// Whether a group is what a kernel that `takes_tuples` takes.
+inline bool are_dense_tuples(const group& g) {
+  const source& x = *g.arrays;
+  return g.fused == nullptr && g.size >= fewest_tuples && g.count > 1 && g.count < short_count &&
+         g.runs == nullptr && x.is_plain() && x.gap == 0 && is_dense(x.at, g.size, g.count, 4);
 }
 
 /// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
@@ -58,14 +65,22 @@ GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const 
     source* const placed = room.take<source>(1 + map.inputs);
     const area part{0, begin * line_bytes, g.size,
                     lesser(end * line_bytes, g.count) - begin * line_bytes};
-    g.for_each_tile(
-        part, turned, room,
-        [&](const auto& place, std::int64_t rows, std::int64_t columns, scratch& own) {
-          for (int k = 0; k <= map.inputs; ++k) placed[k] = place(k == 0 ? out : inputs[k - 1]);
-          walker(map, placed, placed + 1, rows, columns, memory, own).run(0, 0, turned ? 0 : ahead);
-        });
+    g.for_each_tile(part, turned, room, [&](const panel::piece& tile, scratch own) {
+      for (int k = 0; k <= map.inputs; ++k)
+        placed[k] = g.place(k == 0 ? out : inputs[k - 1], tile, own);
+      walker(map, placed, placed + 1, tile.rows, tile.columns, memory, own)
+          .run(0, 0, turned ? 0 : ahead);
+    });
     if (pieces > 1 && memory == traffic::stream) finish_streaming();
   });
+}
+
+/// Copies a result for each output to its place.
+GUARDIV_NOINLINE inline void scatter(const group& g, kernel copy, void* results, std::int64_t size,
+                                     const source& out) {
+  const std::int64_t width = lesser(g.width, g.size);
+  run_kernel(copy, nullptr, g.size / width, width,
+             {out.at.data, width * out.at.row + out.gap, out.at.row}, dense(results, width, size));
 }
 
 /// The data of a verb's values.
@@ -105,8 +120,11 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
     for (std::int64_t i = 0; i < g.size; ++i)
       states_in<Total, typename Total::field>::store_to(to, i * to.column, nothing);
   } else {
+    kernel unmasked = nullptr;
+    if constexpr (has_mask_input<A>) unmasked = kernel_for<across_kernel<without_mask<A>>>();
     fold_group({kernel_for<along_kernel<A>>(),
                 kernel_for<across_kernel<A>>(),
+                unmasked,
                 kernel_for<absorb_kernel<A>>(),
                 kernel_for<merge_kernel<Total>>(),
                 &a,
@@ -140,7 +158,8 @@ GUARDIV_NOINLINE void make_lazily(source& x, const M& m, const group& g, const s
   };
   auto* const kept = g.room->take<lazily>(1);
   *kept = {m, recipe_of(kept->map), bind(typename M::inputs{}, g, arrays, numbers, as_source)};
-  x.at = arrays->at, x.array = arrays->array, x.made = &kept->made, x.leaves = kept->leaves.field;
+  x.at = arrays->at, x.array = arrays->array, x.runs = arrays->runs, x.made = &kept->made,
+  x.leaves = kept->leaves.field;
 }
 
 /// The verbs of math/program.hpp, for one group.
@@ -148,10 +167,9 @@ class rows {
  public:
   GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples)
       : g_(&g), given_(g.arrays), folded_{g.arrays, ready} {
-    fuses_ = g.fused != nullptr && !(g.across && g.count < short_count);
-    tuples_ = adds_tuples && !ready && g.fused == nullptr && g.size >= fewest_tuples &&
-              g.count > 1 && g.count < short_count && g.runs == nullptr && given_->is_plain() &&
-              is_dense(given_->at, g.size, g.count, 4);
+    fuses_ = g.fused != nullptr &&
+             !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
+    tuples_ = adds_tuples && !ready && are_dense_tuples(g);
     if (!ready && !fuses_ && !tuples_ && g.size > 0 && g.count > 0) folded_ = settle(g, given_);
   }
 
@@ -170,13 +188,9 @@ class rows {
 
   template <element T, int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE values<T> first_of() const {
-    T* const to = take<T>();
-    if (g_->size > 0) {
-      scratch spare = *g_->room;
-      const source row = g_->place(given_[K], 0, 0, panel::rows_are::elements, spare);
-      stage(row, {0, 0, 1, g_->size}, dense(to, g_->size, sizeof(T)), spare);
-    }
-    return {to};
+    if (g_->size == 0) return {take<T>()};
+    return {reinterpret_cast<const T*>(
+        g_->gather(given_[K], {0, 0, g_->size, 1}, true, *g_->room).data)};
   }
 
   template <accumulator A, class... Values>
@@ -186,7 +200,7 @@ class rows {
     const group& g = *g_;
     plane to = total.take(*g.room, g.size);
     if (__builtin_expect(
-            (folded_.ready && (line_lanes<A> <= shortest_row || g.count >= line_lanes<A>)) ||
+            (folded_.ready && (line_lanes<A> <= short_count || g.count >= line_lanes<A>)) ||
                 tuples_,
             1)) {
       plane out = copy_of(to);
@@ -236,15 +250,13 @@ class rows {
   GUARDIV_LOOP_INLINE void store(const F& f, const Values&... given) const {
     const group& g = *g_;
     if (g.refused != nullptr) return;
-    plane at = copy_of(g.out(K).at);
-    const bool direct = at.row == sizeof(Out) || g.size == 1;
-    Out* const to = direct ? reinterpret_cast<Out*>(at.data) : take<Out>();
+    const source& out = g.out(K);
+    const bool direct = (out.at.row == sizeof(Out) && out.gap == 0) || g.size == 1;
+    Out* const to = direct ? reinterpret_cast<Out*>(out.at.data) : take<Out>();
     for_each_output<Lane>(
         g.size, [=](std::int64_t i, const auto& x) GUARDIV_LOOP { store_in(to, i, x); }, f,
         given...);
-    if (!direct && g.size > 0)
-      run_kernel(copier<Out>(), nullptr, 1, g.size, {at.data, 0, at.row},
-                 dense(to, g.size, sizeof(Out)));
+    if (!direct && g.size > 0) scatter(g, copier<Out>(), to, sizeof(Out), out);
   }
 
   template <map_description M, class... Values>
@@ -294,9 +306,9 @@ class rows {
     const std::int64_t ahead = fetches ? g.size * arrays->at.row : 0;
     if (fetches) memory = greater(memory, traffic::prefetch);
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
-                             out.at.column == out.how->held && g.runs == nullptr,
+                             out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
                          1)) {
-      kernel_for<map_kernel<M, true>>()(
+      kernel_for<map_kernel<M, has_values<M>>>()(
           {g.size, apart(g.count), &out.at,
            bind(typename M::inputs{}, g, arrays, data_of(given...).field, as_plane).field, &m,
            memory, ahead});

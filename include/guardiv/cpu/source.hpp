@@ -22,6 +22,8 @@ struct storage {
   std::int64_t stored;
   std::int64_t held;
   bool per_row = false;
+  /// That of the same elements once they are staged.
+  const storage* staged = nullptr;
 };
 
 template <class T>
@@ -33,11 +35,15 @@ consteval auto converter() -> kernel (*)() {
   if constexpr (!std::same_as<To, From>) return &kernel_for<map_kernel<conversion<To, From>>>;
 }
 
+template <std::unsigned_integral T>
+inline constexpr storage as_staged{copier<T>, nullptr, sizeof(T), sizeof(T), false, &as_staged<T>};
+
 /// An array of `T` that a kernel reads in some form of math/description.hpp, and one that it writes
 /// as `Held`.
 template <class Form, element T = held_t<Form>>
-inline constexpr storage read_as{copier<T>, converter<held_t<Form>, T>(), sizeof(T),
-                                 sizeof(held_t<Form>), is_value<Form>};
+inline constexpr storage read_as{copier<T>,      converter<held_t<Form>, T>(),
+                                 sizeof(T),      sizeof(held_t<Form>),
+                                 is_value<Form>, &as_staged<uint_like<held_t<Form>>>};
 template <element Held, element T>
 inline constexpr storage written_as{copier<T>, converter<T, Held>(), sizeof(T), sizeof(Held)};
 
@@ -64,8 +70,9 @@ struct position_kernel {
 
 /// For an array of bytes at address 0, whose elements are then their own positions.
 template <integer Index>
-inline constexpr storage as_positions{&kernel_for<position_kernel<Index>>, nullptr, 0,
-                                      sizeof(Index)};
+inline constexpr storage as_positions{
+    &kernel_for<position_kernel<Index>>, nullptr, 0, sizeof(Index), false,
+    &as_staged<uint_like<Index>>};
 
 /// A map with its types erased.
 struct recipe {
@@ -83,15 +90,16 @@ struct recipe {
 template <class M>
 concept reverses_last = map_kernel<M>::reverses_last;
 
+template <class M>
+inline constexpr bool has_values =
+    []<class... Forms>(types<Forms...>) { return (is_value<Forms> || ...); }(typename M::inputs{});
+
 /// With `OnlyRows`, each input that is `per_row` is known to have one value.
 template <bool OnlyRows = false, map_description M>
 GUARDIV_HOST_INLINE recipe recipe_of(const M& map) {
-  constexpr bool has_rows = []<class... Forms>(types<Forms...>) {
-    return (is_value<Forms> || ...);
-  }(typename M::inputs{});
   recipe made{nullptr, nullptr, &map, M::inputs::count, M::outputs::count, reverses_last<M>};
-  if constexpr (has_rows) made.by_rows = kernel_for<map_kernel<M, true>>();
-  if constexpr (!has_rows || !OnlyRows) made.general = kernel_for<map_kernel<M>>();
+  if constexpr (has_values<M>) made.by_rows = kernel_for<map_kernel<M, true>>();
+  if constexpr (!has_values<M> || !OnlyRows) made.general = kernel_for<map_kernel<M>>();
   return made;
 }
 
@@ -106,6 +114,10 @@ struct source {
   /// nothing there.
   const recipe* made = nullptr;
   const source* leaves = nullptr;
+  /// In a panel that has layers, the bytes from the end of one to the start of the next.
+  std::int64_t gap = 0;
+  /// Its strides in the `runs` of a panel, or null if its elements are evenly spaced.
+  const std::int64_t* runs = nullptr;
 
   /// Whether a kernel can use its memory, at the right strides.
   [[nodiscard]] GUARDIV_HOST_INLINE bool is_plain() const {
@@ -113,10 +125,15 @@ struct source {
   }
 
   /// Whether all its rows are the same.
-  [[nodiscard]] bool repeats() const {
-    bool same = made != nullptr || at.row == 0;
-    for (int k = 0; made != nullptr && k < made->inputs; ++k) same = same && leaves[k].repeats();
-    return same;
+  [[nodiscard]] GUARDIV_HOST_INLINE bool repeats() const {
+    return made == nullptr ? at.row == 0 && gap == 0 : leaves_repeat();
+  }
+
+ private:
+  [[nodiscard]] GUARDIV_NOINLINE bool leaves_repeat() const {
+    int k = 0;
+    while (k < made->inputs && leaves[k].repeats()) ++k;
+    return k == made->inputs;
   }
 };
 
@@ -130,32 +147,35 @@ GUARDIV_HOST_INLINE std::byte* advanced(std::byte* data, std::int64_t bytes) {
                                       static_cast<std::intptr_t>(bytes));
 }
 
-/// What the two innermost loops cover of `x`, at one step of the others.
-GUARDIV_NOINLINE inline plane inner_plane(const loop_nest& nest, const strided& x,
-                                          std::int64_t step) {
-  return {x.data + nest.offset(x, step, 2), nest.stride(x, 1), nest.stride(x, 0)};
+/// What the two innermost loops cover of array `k`, at the first step of the others.
+inline plane inner_plane(const loop_nest& nest, int k, const strided& x) {
+  const std::int64_t* const strides = nest.strides(k);
+  return {x.data + nest.offset(strides, 0), strides[1], strides[0]};
 }
 
 /// Copies `from`, which broadcasts, to `to`. They are not empty and do not overlap.
 GUARDIV_NOINLINE inline void copy_array(kernel copy, const strided& to, const strided& from) {
-  const strided* const arrays[] = {&to, &from};
-  const loop_nest nest(to.shape, arrays, 2);
-  for (std::int64_t step = 0, steps = nest.steps(2); step < steps; ++step) {
-    run_kernel(copy, nullptr, nest.extent(1), nest.extent(0), inner_plane(nest, to, step),
-               inner_plane(nest, from, step));
-  }
+  const own_nest nest(to.shape, {&to, &from});
+  plane both[] = {inner_plane(nest, 0, to), inner_plane(nest, 1, from)};
+  nest.for_each_plane(
+      [&] {
+        copy({nest.extent(1), nest.extent(0), both, both + 1});
+      },
+      [&](int level, std::int64_t turns) {
+        for (int k = 0; k < 2; ++k) both[k].data += turns * nest.strides(k)[level];
+      });
 }
 
 /// A row-major array on the heap.
 struct heap_array : strided {
-  heap_array(const dims& extents, std::int64_t size)
+  GUARDIV_NOINLINE heap_array(const dims& extents, std::int64_t size)
       : strided(row_major("scratch", extents, size), nullptr, size),
         memory(element_count(extents) * size) {
     data = memory.get();
   }
 
   /// A copy of an input, in which what repeats is still stored once.
-  explicit heap_array(const source& x)
+  GUARDIV_NOINLINE explicit heap_array(const source& x)
       : heap_array(without_repeats(*x.array).shape, x.array->element_size) {
     copy_array(x.how->copy(), *this, *x.array);
     static_cast<layout&>(*this) = broadcast("scratch", *this, x.array->shape);

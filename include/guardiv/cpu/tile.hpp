@@ -25,8 +25,10 @@ struct plane {
   }
 };
 
-/// Has a number loaded by itself. A wider load of what was just stored would stall a small call.
-GUARDIV_HOST_INLINE std::int64_t apart(std::int64_t x) {
+/// Has a number made by itself, and kept. A wider load of what was just stored would stall a small
+/// call, and GCC would make an address again for each use.
+template <class T>
+GUARDIV_HOST_INLINE T apart(T x) {
   __asm__("" : "+r"(x));
   return x;
 }
@@ -47,18 +49,6 @@ enum class traffic : std::uint8_t {
   stream
 };
 
-/// One turn of a `block_tree`, or for an accumulator with no order, some neighbouring elements.
-struct turn {
-  /// Bit i says that there is a leaf i.
-  unsigned present;
-  /// How many states it goes on from. They follow the tile's output.
-  int merges;
-  /// The bytes from the states of one row of the tile to those of the next.
-  std::int64_t pitch;
-  /// Where the 16 leaves of each input are, in bytes.
-  const std::int64_t* offsets;
-};
-
 /// Rows and columns of any number of operands. Unless a kernel says otherwise, their columns are
 /// contiguous.
 struct tile {
@@ -70,9 +60,9 @@ struct tile {
   traffic memory = traffic::cached;
   /// How far on from the first input the next rows are, if the kernel is to fetch them.
   std::int64_t ahead = 0;
-  /// For a fold: whether its totals hold nothing yet, and what an `across_kernel` is to do.
+  /// For a fold: whether its totals hold nothing yet, and the `across_work`.
   bool fresh = true;
-  const turn* work = nullptr;
+  const void* work = nullptr;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }

@@ -27,9 +27,6 @@ inline constexpr std::int64_t few_outputs = 32;
 /// With fewer elements or outputs than this, the lanes go the other way.
 inline constexpr std::int64_t short_count = 16;
 
-/// A map runs shorter rows than this as one, since each would be mostly tail.
-inline constexpr std::int64_t shortest_row = 24;
-
 /// The elements of a group of rows. Those that are mapped stay in the first cache, and the others,
 /// which have less work to share the cost of a group with, in the second.
 inline constexpr std::int64_t mapped_group_bytes = 20 << 10;

@@ -53,14 +53,22 @@ class walker {
         room_(room),
         ports_(room_.take<port>(count_)),
         planes_(room_.take<plane>(count_)) {
-    for (int k = 0; k < count_; ++k)
-      ports_[k] = {k < map.outputs ? outputs + k : inputs + k - map.outputs};
-    choose_kernel();
-    choose_blocks();
+    choose_kernel(outputs, inputs);
+    bool stages = false;
+    for (int k = 0; k < count_; ++k) stages |= ports_[k].staged = is_staged(k);
+    if (stages) choose_blocks();
+    in_place_ = !stages && !flat_;
   }
 
   /// The inputs are taken from this row and column on. `ahead` is for the tile.
   GUARDIV_NOINLINE void run(std::int64_t top = 0, std::int64_t left = 0, std::int64_t ahead = 0) {
+    if (in_place_) {
+      for (int k = 0, count = count_; k < count; ++k) planes_[k] = copy_of(ports_[k].x->at);
+      for (int k = map_.outputs; (top | left) != 0 && k < count_; ++k)
+        planes_[k].data = planes_[k].at(top, left);
+      return loop()(
+          {rows_, columns_, planes_, planes_ + map_.outputs, map_.parameters, memory_, ahead});
+    }
     const std::int64_t blocks = periodic_ ? rows_ / block_rows_ : 0;
     if (blocks > 0) run_block({0, 0, block_rows_, columns_}, top, left, blocks, ahead);
     for (std::int64_t r = blocks * block_rows_; r < rows_; r += block_rows_) {
@@ -75,31 +83,34 @@ class walker {
   /// is staged once.
   struct port {
     const source* x;
-    std::byte* buffer = nullptr;
-    const std::byte* from = nullptr;
-    std::int64_t rows = 0;
-    std::int64_t columns = 0;
+    bool staged;
+    std::byte* buffer;
+    const std::byte* from;
+    std::int64_t rows;
+    std::int64_t columns;
   };
 
   /// A multiple of this many elements leaves no kernel a tail.
   static constexpr std::int64_t whole_registers = 32;
 
+  [[nodiscard]] kernel loop() const { return by_rows_ ? map_.by_rows : map_.general; }
+
   /// Short rows would be all tail, so a block of them is run as one long row. If that takes a copy
-  /// of the first operand too, or of a value for each row, only shorter ones are worth it.
-  void choose_kernel() {
-    const source& leader = *ports_[ports_[0].x->how != nullptr ? 0 : map_.outputs].x;
-    bool varies = false;
-    by_rows_ = map_.by_rows != nullptr;
-    for (int k = map_.outputs; k < count_; ++k) {
-      const source& x = *ports_[k].x;
-      by_rows_ = by_rows_ && (!x.how->per_row || x.at.column == 0);
-      varies = varies || (x.how->per_row && x.at.row != 0);
+  /// of an array, or of a value for each row, only shorter ones are worth it.
+  void choose_kernel(const source* outputs, const source* inputs) {
+    bool varies = false, packed = true, by_rows = map_.by_rows != nullptr;
+    for (int k = 0, count = count_; k < count; ++k) {
+      const source& x = *(ports_[k].x = k < map_.outputs ? outputs + k : inputs + k - map_.outputs);
+      if (x.how == nullptr) continue;
+      if (x.how->per_row) by_rows &= x.at.column == 0;
+      if (x.at.row == 0) continue;
+      varies |= x.how->per_row;
+      packed &= x.at.column != x.how->stored || x.at.row == columns_ * x.at.column;
     }
-    const bool packed = is_dense(leader.at, rows_, columns_, leader.how->stored);
-    periodic_ = flat_ = rows_ > 1 && columns_ < (!packed              ? 8
-                                                 : by_rows_ && varies ? shortest_row
-                                                                      : 64);
-    by_rows_ = by_rows_ && !(flat_ && varies);
+    periodic_ = flat_ = rows_ > 1 && columns_ < (!packed             ? 8
+                                                 : by_rows && varies ? short_count
+                                                                     : 64);
+    by_rows_ = by_rows && !(flat_ && varies);
   }
 
   [[nodiscard]] bool is_staged(int k) const {
@@ -112,15 +123,13 @@ class walker {
                  : x.at.column != x.how->held && columns_ > 1 && !backward;
   }
 
-  void choose_blocks() {
-    block_rows_ = rows_;
-    block_columns_ = columns_;
+  GUARDIV_NOINLINE void choose_blocks() {
     // A share of the room is left for what the stages need while they are filled.
     int stages = 0, spares = 1;
     std::int64_t widest = 1;
     bool transposed = false;
     for (int k = 0; k < count_; ++k) {
-      if (!is_staged(k)) continue;
+      if (!ports_[k].staged) continue;
       const source& x = *ports_[k].x;
       ++stages;
       if (x.made != nullptr) spares = greater(spares, lesser(x.made->inputs + 1, 4));
@@ -130,11 +139,13 @@ class walker {
           transposed || (x.at.row == x.how->stored &&
                          stride_order(x.at.column) > stride_order(x.at.row) && x.at.column != 0);
     }
-    if (stages == 0) return;
+
     const std::int64_t bytes =
         greater<std::int64_t>(lesser(stage_bytes, room_.left() / (stages + spares) & -64), 512);
     for (int k = 0; k < count_; ++k) {
-      if (is_staged(k)) ports_[k].buffer = room_.take(lesser(bytes, rows_ * columns_ * widest));
+      port& p = ports_[k];
+      if (p.staged)
+        p = {p.x, true, room_.take(lesser(bytes, rows_ * columns_ * widest)), nullptr, 0, 0};
     }
     // A block for a transposition is kept nearly square, so that both sides use whole cache lines.
     const std::int64_t capacity = bytes / widest;
@@ -158,24 +169,24 @@ class walker {
     const std::byte* const from = advanced(x.at.data, part.r * x.at.row + part.c * x.at.column);
     if (x.made != nullptr || p.rows < part.rows || p.columns != part.columns || p.from != from)
       stage(x, part, to, room_);
-    p = {p.x, p.buffer, from, part.rows, part.columns};
+    p = {p.x, true, p.buffer, from, part.rows, part.columns};
     return {to.data, one_row || flat_ ? 0 : to.row, to.column};
   }
 
-  void run_block(const area& part, std::int64_t top, std::int64_t left, std::int64_t blocks,
-                 std::int64_t ahead) {
+  GUARDIV_NOINLINE void run_block(const area& part, std::int64_t top, std::int64_t left,
+                                  std::int64_t blocks, std::int64_t ahead) {
     tile t{flat_ ? blocks : part.rows,
            flat_ ? part.rows * part.columns : part.columns,
            planes_,
            planes_ + map_.outputs,
            map_.parameters,
            memory_,
-           ports_[map_.outputs].buffer == nullptr ? ahead : 0};
+           ports_[map_.outputs].staged ? 0 : ahead};
     for (int k = 0; k < count_; ++k) {
       port& p = ports_[k];
       const area own =
           k < map_.outputs ? part : area{top + part.r, left + part.c, part.rows, part.columns};
-      if (p.buffer == nullptr) {
+      if (!p.staged) {
         planes_[k] = p.x->at.from(own.r, own.c);
         if (flat_) planes_[k].row *= part.rows;
       } else if (k < map_.outputs) {
@@ -185,10 +196,10 @@ class walker {
         planes_[k] = fetch(p, own);
       }
     }
-    (by_rows_ ? map_.by_rows : map_.general)(t);
+    loop()(t);
     for (int k = 0; k < map_.outputs; ++k) {
       const source& x = *ports_[k].x;
-      if (ports_[k].buffer != nullptr)
+      if (ports_[k].staged)
         transfer(*x.how, true, x.at.from(part.r, part.c), planes_[k], part.rows, part.columns,
                  room_);
     }
@@ -202,8 +213,9 @@ class walker {
   scratch room_;
   port* ports_;
   plane* planes_;
-  std::int64_t block_rows_ = 0;
-  std::int64_t block_columns_ = 0;
+  std::int64_t block_rows_ = rows_;
+  std::int64_t block_columns_ = columns_;
+  bool in_place_ = false;
   bool flat_ = false;
   bool by_rows_ = false;
   /// All that is staged is the same in every block, so one call takes all the blocks as its rows.

@@ -78,12 +78,11 @@ requires detail::floating<detail::item_t<const X>>
         "mpi_sum", "an intercommunicator has two groups, so join them with MPI_Intercomm_merge");
   }
   const auto local = detail::operand_of(x);
-  const detail::strided* const array = &local;
-  const detail::loop_nest nest(local.shape, &array, 1);
+  const detail::own_nest<1> nest(local.shape, {&local});
   exact_sum<T> sum;
   nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
-    sum.add(reinterpret_cast<const T*>(local.data + nest.offset(local, step)), length,
-            nest.stride(local, 0) / local.element_size);
+    sum.add(reinterpret_cast<const T*>(local.data + nest.offset(nest.strides(0), step)), length,
+            *nest.strides(0) / local.element_size);
   });
   const mpi_exact_sum<T> handles;
   detail::check_mpi(

@@ -29,20 +29,17 @@ GUARDIV_INLINE constexpr presence mask_of(presence p) {
 template <presence P, class... Forms>
 using inputs_under = std::conditional_t<has_mask(P), types<Forms..., mask_input>, types<Forms...>>;
 
-struct all_leaves {};
-
 /// Some elements of each of the `Inputs`, for each lane of `V`: a tree of `Leaves`, or if that is
 /// 0, a list of `count`. The executor's `load(number, lanes, i)` gives element i of an input.
-template <class V, class Inputs, int Leaves, class Load, class Present = all_leaves>
+template <class V, class Inputs, int Leaves, class Load>
 struct block {
   using lanes = V;
   using held = held_t<nth<0, Inputs>>;
 
+  static constexpr bool masked = is_mask<nth<Inputs::count - 1, Inputs>>;
+
   Load load;
   int count;
-  /// Bit i says whether the tree has leaf i. One that is missing has none after it in its
-  /// subtree.
-  [[no_unique_address]] Present present = {};
 
   template <int K, class As = V>
   [[nodiscard]] GUARDIV_MATH As input(int i) const {
@@ -83,12 +80,9 @@ struct block {
       return term(first);
     } else {
       // Naming the first half has it read first. GCC would keep a const one in memory.
-      auto left = tree<Size / 2>(term, combine, first);
-      const int second = first + Size / 2;
-      if constexpr (Leaves > 0 && std::same_as<Present, unsigned>) {
-        if (__builtin_expect((present >> second & 1) == 0, 0)) return left;
-      }
-      return combine(left, tree<Size / 2>(term, combine, second));
+      constexpr int half = (Size + 1) / 2;
+      auto left = tree<half>(term, combine, first);
+      return combine(left, tree<Size - half>(term, combine, first + half));
     }
   }
 };
@@ -103,7 +97,7 @@ GUARDIV_MATH T if_present(const Block& b, int i, const V& x, T term,
     if constexpr (sizeof...(otherwise) != 0) term = select(present, term, otherwise...);
   };
   if constexpr (drops_nan(P)) keep(!nan_lanes(x));
-  if constexpr (has_mask(P)) keep(b.unmasked(i));
+  if constexpr (has_mask(P) && Block::masked) keep(b.unmasked(i));
   return term;
 }
 
@@ -150,6 +144,15 @@ struct total_type<A> {
 };
 template <class A>
 using total_t = typename total_type<A>::type;
+
+template <class A>
+concept has_mask_input = is_mask<nth<A::inputs::count - 1, typename A::inputs>>;
+
+/// An accumulator with a mask, for an executor that gives it only the elements that are present.
+template <has_mask_input A>
+struct without_mask : A {
+  using inputs = sublist<typename A::inputs, 0, A::inputs::count - 1>;
+};
 
 template <class A>
 inline constexpr int line_lanes = one_by_one<A> ? 1 : line_bytes / int{sizeof(typename A::compute)};

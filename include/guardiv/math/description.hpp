@@ -46,6 +46,13 @@ template <int K, class List>
 using nth = std::remove_pointer_t<decltype(type_numbered<K>(
     number_types(std::make_integer_sequence<int, List::count>{}, List{})))>;
 
+template <class List, int First, int... K>
+types<nth<First + K, List>...> some_types(std::integer_sequence<int, K...>);
+
+/// `Count` types of a list, from number `First` on.
+template <class List, int First, int Count = List::count - First>
+using sublist = decltype(some_types<List, First>(std::make_integer_sequence<int, Count>{}));
+
 enum class role {
   /// An array, with a number for each element.
   array,
@@ -79,6 +86,9 @@ template <class Form>
 using loaded_t = typename form_of<Form>::loaded;
 template <class Form>
 inline constexpr bool is_value = form_of<Form>::plays == role::value;
+
+template <class Form>
+inline constexpr bool is_mask = form_of<Form>::plays == role::mask;
 
 /// An input on its way to `deviation<centring_t<In>>`, in lanes of `C`.
 template <element In, element C>

@@ -127,14 +127,13 @@ GUARDIV_MATH auto greatest_magnitudes(const Rows& rows) {
                                             rows.fold(greatest_magnitude<In, C, P>{}).field(0));
 }
 
-/// The least of the positions whose element has its row's key. A 32-bit key with a wider `Index` is
-/// for rows of over 2^31 elements.
-template <class Ranking, integer Index, presence P>
+/// The least of the positions whose element has the bits of its row's value. 32 bits with a wider
+/// `Index` are for rows of over 2^31 elements.
+template <element T, integer Index, presence P>
 struct first_position : accumulator_defaults {
-  using compute = typename Ranking::type;
+  using compute = int_like<T>;
   using field = Index;
-  using inputs =
-      inputs_under<P, operand_form<typename Ranking::ranked, compute>, per_row<compute>, Index>;
+  using inputs = inputs_under<P, operand_form<T, compute>, per_row<compute>, Index>;
   static constexpr bool one_by_one = sizeof(Index) != sizeof(compute);
 
   GUARDIV_MATH static state<field, 1> identity() { return {{limits<field>::max()}}; }
@@ -143,11 +142,10 @@ struct first_position : accumulator_defaults {
   GUARDIV_MATH static S step(const S& s, const Block& b) {
     using I = typename S::lanes;
     const auto term = [&](int i) GUARDIV_LOOP {
-      const auto key = Ranking::tied(Ranking::key(b.value(i)));
+      const auto bits = b.value(i);
       const I none(limits<field>::max());
-      const I found =
-          select(key == Ranking::tied(b.template input<1>(i)), b.template input<2, I>(i), none);
-      return S{{if_present<P>(b, i, key, found, none)}};
+      const I found = select(bits == b.template input<1>(i), b.template input<2, I>(i), none);
+      return S{{if_present<P>(b, i, bits, found, none)}};
     };
     return b.fold(s, term, [](const S& x, const S& y) GUARDIV_LOOP { return merge(x, y); });
   }

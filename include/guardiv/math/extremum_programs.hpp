@@ -63,6 +63,15 @@ struct extremum_program : First, Second... {
   }
 };
 
+/// Gives every NaN the same bits.
+template <std::floating_point T>
+struct one_nan_map : row_map<T, T, T, 0> {
+  template <class V>
+  GUARDIV_MATH V operator()(const V& x) const {
+    return select(nan_lanes(x), V(limits<T>::quiet_nan()), x);
+  }
+};
+
 /// The further array holds the position of each element.
 template <element In, integer Index, seek Sought, presence P, integer Out, bool HasDefault>
 struct position_program {
@@ -75,12 +84,21 @@ struct position_program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     auto best = rows.fold(extremum<In, mask_of(P), keys>{}).field(0);
-    auto first = rows.fold(first_position<keys, Index, mask_of(P)>{}, best).field(0);
-    const auto is_empty = [](typename keys::type key, Index at) {
+    using Key = typename keys::type;
+    const auto bits = rows.template each<Key, Key>(
+        [](const auto& key) GUARDIV_LOOP { return keys::bits(key); }, best);
+    Rows searched = rows;
+    if constexpr (floating<In> && !drops_nan(P)) {
+      if (rows.template any<Key>([](const auto& key) GUARDIV_LOOP { return keys::is_nan_key(key); },
+                                 best))
+        searched = rows.keep(one_nan_map<In>{});
+    }
+    auto first = searched.fold(first_position<In, Index, mask_of(P)>{}, bits).field(0);
+    const auto is_empty = [](Key key, Index at) {
       return has_nothing<keys, P>(key, at == limits<Index>::max() ? 0 : 1);
     };
     if constexpr (may_refuse) rows.template refuse<singly>(is_empty, best, first);
-    const auto result = [&](typename keys::type key, Index at) {
+    const auto result = [&](Key key, Index at) {
       return HasDefault && is_empty(key, at) ? empty.value : static_cast<Out>(at);
     };
     rows.template store<Out, singly>(result, best, first);

@@ -53,13 +53,6 @@ struct formula_into<X, double, Out> : formula_map<X, double> {
   }
 };
 
-template <class List, int First, int... K>
-types<nth<First + K, List>...> some_types(std::integer_sequence<int, K...>);
-
-/// `Count` types of a list, from number `First` on.
-template <class List, int First, int Count = List::count - First>
-using sublist = decltype(some_types<List, First>(std::make_integer_sequence<int, Count>{}));
-
 template <class List>
 using first_half = sublist<List, 0, List::count / 2>;
 template <class List>
@@ -134,6 +127,8 @@ struct fused_sum : A {
  private:
   template <class Block>
   struct made_block : Block {
+    static constexpr bool masked = true;
+
     const fused_sum& owner;
 
     [[nodiscard]] GUARDIV_MATH auto value(int i) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/math/program.hpp>
+#include <guardiv/math/sum.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -80,6 +81,44 @@ struct integer_sum : accumulator_defaults {
       };
       return b.fold(S{{s[0], s[1] - V(static_cast<field>(bias >> 32) * b.count)}}, halves, plus{});
     }
+  }
+
+  template <class S>
+  GUARDIV_MATH static S merge(const S& s, const S& other) {
+    return plus{}(s, other);
+  }
+};
+
+/// Σx² and Σx of short integers. Its fields are Σx, and the sums of the low and the high 16 bits of
+/// the squares, which doubles hold exactly for up to 2^37 elements.
+template <short_integer In, presence P = presence::all>
+struct integer_squares : accumulator_defaults {
+  using inputs = inputs_under<P, In>;
+  using compute = std::int32_t;
+  using field = std::int32_t;
+  static constexpr int fields = 1 + sizeof(In);
+
+  struct total : wide_total<float, fields> {
+    template <class S>
+    GUARDIV_MATH static auto value(const S& s, int k) {
+      if (k == 1) return s[0];
+      return fields == 2 ? s[1] : opaque(s[fields - 1] * typename S::lanes(0x1p16)) + s[1];
+    }
+  };
+
+  GUARDIV_MATH static state<field, fields> identity() { return {}; }
+
+  template <class S, class Block>
+  GUARDIV_MATH static S step(S s, const Block& b) {
+    b.for_each([&](int i) GUARDIV_LOOP {
+      const auto given = b.value(i);
+      const auto x = if_present<P>(b, i, given, given);
+      const auto square = reinterpret<std::uint32_t>(x) * reinterpret<std::uint32_t>(x);
+      s[0] = s[0] + x;
+      s[1] = s[1] + reinterpret<field>(fields == 2 ? square : square & decltype(square)(0xFFFF));
+      if constexpr (fields == 3) s[2] = s[2] + reinterpret<field>(square >> 16);
+    });
+    return s;
   }
 
   template <class S>

@@ -91,6 +91,12 @@ template <integer In, presence P, element Out, class Finish, class Rounding>
 struct integer_mean_program {
   using inputs = types<In>;
   static constexpr bool may_refuse = has_mask(P) && Finish::checks;
+  /// The sum of so few narrow integers is exact as a double, and their quotient is on a tie of
+  /// `Out` only where the exact one is.
+  static constexpr double most_for_doubles = sizeof(In) <= 2 ? 0x1p27 : 0x1p19;
+  static constexpr bool divides_doubles =
+      sizeof(In) <= 4 &&
+      (floating<Out> || (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>));
 
   Finish divide;
   Rounding rounding;
@@ -100,22 +106,24 @@ struct integer_mean_program {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
     auto count = count_unmasked<P>(rows);
+    if constexpr (divides_doubles) {
+      if (rows.count() < most_for_doubles) return finish<K>(rows, totals[0], count);
+    }
     if constexpr (may_refuse)
       rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
-    if constexpr (sizeof(In) <= 2 &&
-                  (floating<Out> ||
-                   (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>))) {
-      // The sum of so few narrow integers is exact as a double, and their quotient is on a tie of
-      // `Out` only where the exact one is.
-      if (rows.count() < 0x1p27)
-        return rows.template store<Out, typename Finish::lanes, K>(divide, totals[0], count);
-    }
     const auto result = [&](const auto& s, double n) {
       const exact_integer total(sum::total::whole(s));
       if (!divide.keeps(n)) return divide.guarded(total.template over<double>(1), n);
       return total.template mean<Out>("mean", static_cast<std::int64_t>(n), rounding);
     };
     rows.template store<Out, singly, K>(result, totals, count);
+  }
+
+  template <int K, class Rows, class Sums, class Count>
+  GUARDIV_MATH void finish(const Rows& rows, const Sums& sums, const Count& count) const {
+    if constexpr (may_refuse)
+      rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
+    rows.template store<Out, typename Finish::lanes, K>(divide, sums, count);
   }
 };
 

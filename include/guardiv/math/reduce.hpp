@@ -36,7 +36,7 @@ struct user_program : program, accumulator_defaults {
   [[nodiscard]] GUARDIV_MATH S step(const S& given, const Block& b) const {
     auto s = unwrap(given);
     for (int i = 0; i < b.count; ++i) {
-      if constexpr (has_mask(P)) {
+      if constexpr (Block::masked) {
         if (b.template input<inputs::count - 1, std::uint8_t>(i) == 0) continue;
       }
       if constexpr (uses_positions)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/math/extrema.hpp>
+#include <guardiv/math/integer_sum.hpp>
 #include <guardiv/math/sum.hpp>
 
 // Second tries. An output whose total leaves its range is taken again from elements that are scaled
@@ -100,7 +101,10 @@ GUARDIV_MATH bool scale_extremes(Rows& rows, Scale& scale, double epsilon, const
 /// counts in whether it is out of range.
 template <element In, std::floating_point C, presence P, class Rows>
 GUARDIV_MATH auto sum_squares(Rows& rows, double epsilon = 0) {
-  const floating_sum<In, C, power_terms<2, P>> sum{};
+  const auto sum = [] {
+    if constexpr (short_integer<In>) return integer_squares<In, P>{};
+    if constexpr (!short_integer<In>) return floating_sum<In, C, power_terms<2, P>>{};
+  }();
   scaled<decltype(rows.fold(sum)), decltype(rows.template ones<C>())> s{rows.fold(sum),
                                                                         rows.template ones<C>()};
   if constexpr (can_overflow<In, C>) {

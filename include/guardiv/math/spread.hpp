@@ -61,8 +61,9 @@ struct spread {
 /// The corrected two-pass algorithm. The first pass finds a centre near the mean, and `show` is
 /// given its sums. The second adds the squared deviations from that, and the deviations themselves,
 /// which take out what the centre missed. A second try leaves `rows` scaled.
-template <floating In, std::floating_point C, presence P, class Rows, class Show = void (*)()>
-GUARDIV_MATH auto spread_of(Rows& rows, double epsilon = 0, const Show& show = {}) {
+template <element In, std::floating_point C, presence P, class Rows, class Show = void (*)()>
+requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
+    auto spread_of(Rows& rows, double epsilon = 0, const Show& show = {}) {
   auto first = fold_in_range<In>(rows, plain_sum<In, C, P>{});
   if constexpr (!std::is_pointer_v<Show>) show(first);
   auto count = count_in<P>(rows, first.totals);
@@ -116,6 +117,36 @@ GUARDIV_MATH auto spread_of(Rows& rows, double /*epsilon*/ = 0) {
                                                                               sums[0], sums[1], 1};
 }
 
+/// Short integers take one pass, since their sums can be moved to a whole centre exactly.
+template <short_integer In, std::floating_point C, presence P, class Rows, class Show = void (*)()>
+GUARDIV_MATH auto spread_of(Rows& rows, double /*epsilon*/ = 0, const Show& show = {}) {
+  auto count = count_unmasked<P>(rows);
+  auto sums = rows.fold(integer_squares<In, P>{});
+  if constexpr (!std::is_pointer_v<Show>) show(sums[1], count);
+  const auto nearest = []<class V>(const V& sum, const V& n) GUARDIV_LOOP {
+    return opaque(per_element<float>(sum, n) + V(0x1.8p52)) - V(0x1.8p52);
+  };
+  const auto centre = rows.template each<C>(nearest, sums[1], count);
+  const auto deviations = rows.each([](const auto& sum, const auto& c, const auto& n)
+                                        GUARDIV_LOOP { return sum - c * n; },
+                                    sums[1], centre, count);
+  const auto about_centre = [](const auto& squares, const auto& sum, const auto& c, const auto& d)
+                                GUARDIV_LOOP { return squares - c * (sum + d); };
+  // The same for sums of more digits than a double has.
+  const auto in_integers = [&](const auto& s, double c, double d) {
+    const auto whole = [](double x) { return int128{static_cast<std::int64_t>(x)}; };
+    const int128 squares = whole(s[1]) + (sizeof(In) == 2 ? whole(s[sizeof(In)]) << 16 : 0);
+    return exact_integer(about_centre(squares, whole(s[0]), whole(c), whole(d)))
+        .template over<double>(1);
+  };
+  const auto squares =
+      rows.count() < 0x1p19
+          ? rows.each(about_centre, sums[0], sums[1], centre, deviations)
+          : rows.template each<double, singly>(in_integers, sums, centre, deviations);
+  return spread<decltype(count), decltype(centre), decltype(squares), double>{
+      count, centre, squares, deviations, 1};
+}
+
 /// A variance, or its `Root`.
 template <element In, std::floating_point C, presence P, element Out, class Finish, bool Root>
 struct variance_program {
@@ -162,11 +193,20 @@ struct moments_program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     if constexpr (Shares) {
-      variance(rows, [&](const auto& sums) GUARDIV_LOOP { mean.template finish<1>(rows, sums); });
-    } else {
-      mean.template operator()<1>(rows.template further<1>());
+      if (is_shared(rows.count()))
+        return variance(rows, [&](const auto&... sums)
+                                  GUARDIV_LOOP { mean.template finish<1>(rows, sums...); });
+    }
+    if constexpr (!Shares || requires { Mean::most_for_doubles; }) {
+      mean.template operator()<1>(rows.template further < Shares ? 0 : 1 > ());
       variance(rows);
     }
+  }
+
+ private:
+  GUARDIV_MATH static bool is_shared(double count) {
+    if constexpr (requires { Mean::most_for_doubles; }) return count < Mean::most_for_doubles;
+    return true;
   }
 };
 

@@ -31,11 +31,11 @@ using input_t =
 template <class X, class... Args>
 using given_t = std::conditional_t<formula<X>, input_t<X, Args...>, number_t<const X>>;
 
-inline constexpr mask_policy<no_mask> without_mask{};
+inline constexpr mask_policy<no_mask> no_mask_policy{};
 
 template <class... Ps>
 GUARDIV_HOST_INLINE const auto& mask_among(const Ps&... policies) {
-  return refer_to<kind::mask>(without_mask, policies...).mask;
+  return refer_to<kind::mask>(no_mask_policy, policies...).mask;
 }
 
 template <class... Ps>
@@ -168,16 +168,18 @@ class call {
                                                                            more...);
   }
 
-  /// Whether the values or the mask share memory with an array.
+  /// Lists the arrays of the values and of the mask, and gives the end of the list.
+  GUARDIV_HOST_INLINE const strided** list_arrays(const strided** next) const {
+    if constexpr (masked) return mask.list_arrays(values.list_arrays(next));
+    return values.list_arrays(next);
+  }
+
+  /// Whether one of those shares memory with an array.
   [[nodiscard]] bool reads(const strided& x) const {
-    source all[2 * most_formula_arrays + 2];
-    source* end = all + (masked ? 2 : 1);
-    all[0] = values.template read<In>(end);
-    if constexpr (masked) all[1] = mask.template read<std::uint8_t>(end);
-    bool found = false;
-    for (const source* each = all; each < end; ++each)
-      found = found || (each->made == nullptr && may_overlap(*each->array, x));
-    return found;
+    const strided* all[2 * most_formula_arrays];
+    const strided** end = list_arrays(all);
+    while (end > all && !may_overlap(*end[-1], x)) --end;
+    return end > all;
   }
 
   auto result() {
@@ -203,8 +205,9 @@ class call {
   }
 
   /// `place(to)` sets the sources of the outputs.
-  template <class Forms, int Outputs, bool IsProgram, bool TriesFirst, class Place, class... More>
-  GUARDIV_HOST_INLINE void start(const void* self, decltype(job::visit) visit_group,
+  template <class Forms, int Outputs, bool IsProgram, bool TriesFirst, class Self, class Place,
+            class... More>
+  GUARDIV_HOST_INLINE void start(const Self* self, decltype(job::visit) visit_group,
                                  const Place& place, const More&... more) const {
     const auto with = [&]<class... Inputs>(const Inputs&... inputs) GUARDIV_ALWAYS {
       using arrays = job_arrays<Outputs, Inputs...>;
@@ -213,7 +216,7 @@ class call {
       place(sources.all + arrays::inputs);
       job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, masked}, axes, rule,
             threads.is_one() ? this_thread : threads, self, visit_group);
-      j.is_program = IsProgram, j.fused = fused;
+      j.is_program = IsProgram, j.fused = fused, j.adds_tuples = adds_tuples<Self>;
       if constexpr (TriesFirst) j.refusal = refuse;
       if constexpr (!TriesFirst &&
                     arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {

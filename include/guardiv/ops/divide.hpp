@@ -9,13 +9,19 @@ namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
 /// The map for out = a / b, on arrays of `Out`, `A` and `B`. Where they have one type the kernel
-/// reads and writes that; any other mix is staged in the compute type.
+/// reads and writes that, and it converts integer numerators itself. Any other mix is staged in the
+/// compute type.
 template <element C, element Out, element A, element B, bool LoneB, class Rule, class Quotient>
 auto division_for(const division<Rule, Quotient>& divide) {
   constexpr bool one_type =
       std::same_as<A, Out> && (LoneB || std::same_as<B, Out>)&&(floating<Out> || integer<C>);
   using T = std::conditional_t<one_type, Out, C>;
-  return division_map<T, C, Rule, Quotient, std::conditional_t<LoneB, C, T>>{divide};
+  if constexpr (integer<A> && floating<C> && std::same_as<Out, C> &&
+                (LoneB || std::same_as<B, C>)&&!long_integer<A> && !GUARDIV_DISPATCHES) {
+    return division_into<C, C, division<Rule, Quotient>, A>{divide};
+  } else {
+    return division_map<T, C, Rule, Quotient, std::conditional_t<LoneB, C, T>>{divide};
+  }
 }
 
 /// Takes each element for a row of its own, and refuses those that are no denominator.

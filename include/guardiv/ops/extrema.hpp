@@ -78,9 +78,7 @@ struct extremum_kernels {
   using values = fold_kernels_of<extremum<T, presence::all, keys<T, seek::least>>,
                                  extremum<T, presence::all, keys<T, seek::greatest>>>;
   template <class T>
-  using places =
-      fold_kernels_of<first_position<keys<T, seek::least>, int_like<T>, presence::all>,
-                      first_position<keys<T, seek::greatest>, int_like<T>, presence::all>>;
+  using places = fold_kernels_of<first_position<T, int_like<T>, presence::all>>;
   using list =
       joined<for_integers<values>, for_floats<values>,
              for_types<places, float, double, std::int32_t>, types<position_kernel<std::int32_t>>>;

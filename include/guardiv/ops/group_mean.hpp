@@ -96,10 +96,9 @@ struct group_table {
 
   /// For labels that have no elements to come with.
   void check(const strided& labels) const {
-    const strided* const array = &labels;
-    const loop_nest nest(labels.shape, &array, 1);
+    const own_nest nest(labels.shape, {&labels});
     for (std::int64_t i = 0; i < nest.steps(); ++i)
-      static_cast<void>(admits(read<Label>(labels.data + nest.offset(labels, i))));
+      static_cast<void>(admits(read<Label>(labels.data + nest.offset(nest.strides(0), i))));
   }
 
   void add_rows(const group& g) const {

@@ -22,7 +22,8 @@ void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
       mean_for<MeanOut, read_t<In, accumulation_t<In, MeanOut, Ps...>>>(call, policies...);
   using Spread = decltype(spread);
   using Centre = decltype(centre);
-  if constexpr (floating<In> && std::same_as<C, accumulation_t<In, MeanOut, Ps...>>) {
+  if constexpr (floating<In> ? std::same_as<C, accumulation_t<In, MeanOut, Ps...>>
+                             : short_integer<In> && floating<MeanOut>) {
     call.run_with(moments_program<Spread, Centre, true>{spread, centre}, mean);
   } else {
     call.run_with(moments_program<Spread, Centre, false>{spread, centre}, mean, call.values);

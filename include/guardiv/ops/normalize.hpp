@@ -32,7 +32,7 @@ GUARDIV_HOST_INLINE void divide_rows(Call& call, const Args&... args) {
   static_assert(floating<Out>, "guardiv: normalized values need a floating out.");
   using C = compute_t<In, Out>;
   using Sum = compute_t<C, accumulation_t<In, Out, Args...>>;
-  using Read = std::conditional_t<long_integer<In>, In, C>;
+  using Read = std::conditional_t<integer<In>, read_t<In, C>, C>;
   constexpr presence p = presence_for<In, Args...>;
   auto g = pick<kind::guard>(zero_guard{}, args...);
   auto rule = bind_guard<C, C, Out>(g);

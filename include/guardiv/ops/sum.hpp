@@ -37,6 +37,12 @@ GUARDIV_HOST_INLINE auto sum_for() {
 template <class Program, class X, class In, class Mask>
 concept fuses_in = fusable<X, In, Mask, typename Program::sum::compute>;
 
+template <accumulator A>
+fused_kernels fused_kernels_of(const auto& parameters) {
+  return {kernel_for<along_kernel<A>>(), kernel_for<across_kernel<A>>(), A::inputs::count,
+          &parameters};
+}
+
 /// Runs a sum or a mean of `x` with these arguments.
 template <class Program, class Call, class X, class... Args>
 GUARDIV_HOST_INLINE void run_sum(const Program& p, Call& call, const X& x, const Args&... args) {
@@ -46,11 +52,12 @@ GUARDIV_HOST_INLINE void run_sum(const Program& p, Call& call, const X& x, const
     auto condition = map_of<C, C>(mask_among(args...));
     using A = fused_sum<typename Program::sum, decltype(value), decltype(condition)>;
     const A sum{{}, value, condition};
-    fused_kernels fused{{kernel_for<along_kernel<A>>(), kernel_for<across_kernel<A>>()}, {}, &sum};
+    fused_kernels fused = fused_kernels_of<A>(sum);
     if constexpr (has_like_halves<typename A::inputs>) {
+      const strided* arrays[A::inputs::count];
+      call.list_arrays(arrays);
       using Twice = fused_sum<typename Program::sum, decltype(value), decltype(condition), true>;
-      fused.twice[0] = kernel_for<along_kernel<Twice>>(),
-      fused.twice[1] = kernel_for<across_kernel<Twice>>();
+      if (repeats_first_half(arrays)) fused = fused_kernels_of<Twice>(sum);
     }
     call.fused = &fused;
     call.run(p);

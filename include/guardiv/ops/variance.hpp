@@ -30,7 +30,8 @@ auto find_spread(const char* function, const X& x, Args&... args) {
 
 struct variance_kernels {
   using list = fold_kernels_of<floating_sum<float, float, deviation_terms<>>,
-                               floating_sum<double, double, deviation_terms<>>>;
+                               floating_sum<double, double, deviation_terms<>>,
+                               integer_squares<std::uint8_t>, integer_squares<std::uint16_t>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI

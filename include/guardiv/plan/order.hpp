@@ -27,34 +27,84 @@ inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
   return least * ((count - 1) / (most_chunks * least) + 1);
 }
 
-/// The tree of a block, as one tree of neighbours over its elements in another order. That is cut
-/// into turns of 8 or 16 leaves, some of which may lie beyond the elements.
-struct block_tree {
-  static constexpr int most_leaves = 16;
+/// A part of a block that is taken at once: a tree of neighbours over 1, 2, 3, 4 or 8 leaves, or
+/// with no order a list of up to 8. Its state joins the last `merges` that wait, and then waits
+/// itself on `level`.
+struct turn {
+  /// More rows at once would not fit one set of the first cache.
+  static constexpr int most_leaves = 8;
 
-  block_tree(int count, int line_lanes)
-      : lanes_(lesser(line_lanes, 1 << bit_width(static_cast<unsigned>(count - 1)))),
-        line_bits_(bit_width(static_cast<unsigned>(count - 1) >>
-                             __builtin_ctz(static_cast<unsigned>(line_lanes)))),
-        leaves_(count > 8 * line_lanes && count <= 12 * line_lanes ? 16 : 8) {}
+  std::uint8_t leaves;
+  std::uint8_t merges;
+  std::uint8_t level;
+};
 
-  /// Many more than 8 rows at once would not fit one set of the first cache.
-  [[nodiscard]] int leaves() const { return leaves_; }
-  [[nodiscard]] int turns() const { return greater((lanes_ << line_bits_) / leaves_, 1); }
+/// The same order as a list of turns, for lanes that have an output each.
+class block_tree {
+ public:
+  static constexpr int most_elements = 256;
 
-  /// The index of a leaf. That of leaf i of a turn is those of its first leaf and of leaf i added.
-  [[nodiscard]] int index(int leaf) const {
-    const int lane = leaf >> line_bits_;
-    if (lane >= lanes_) return block_lines * line_bytes;
-    // Halving pairs the lanes as a tree of neighbours does, once their bits are reversed.
-    const int reversed = static_cast<int>(0xF7B3D591E6A2C480 >> 4 * lane & 15) * lanes_ / 16;
-    return (leaf - (lane << line_bits_)) * lanes_ + reversed;
+  /// It leaves out the elements that a `mask` has absent. With `lanes` of 0 there is no order to
+  /// keep.
+  GUARDIV_NOINLINE void plan(int count, int lanes, const std::uint8_t* mask) {
+    turn_count = leaf_count = levels = 0, lanes_ = lanes, mask_ = mask;
+    if (lanes > 0) return static_cast<void>(add_subtree(0, 1, count, 0));
+    int leaves = 0;
+    for (int e = 0; e < count; ++e) {
+      elements[leaves] = byte(e);
+      leaves += mask == nullptr || mask[e] != 0 ? 1 : 0;
+    }
+    for (int first = 0; first < leaves; first += 8)
+      turns[turn_count++] = {byte(lesser(leaves - first, 8)), byte(first != 0), 0};
+    leaf_count = leaves, levels = leaves > 8 ? 1 : 0;
   }
 
+  turn turns[most_elements / 2];
+  /// The element of each leaf, one turn after the other.
+  std::uint8_t elements[most_elements + 8];
+  int turn_count;
+  int leaf_count;
+  /// How many states wait at once.
+  int levels;
+
  private:
+  static std::uint8_t byte(std::integral auto x) { return static_cast<std::uint8_t>(x); }
+
+  /// Adds the turns of `count` elements that are `step` apart, and says whether there were any. The
+  /// tree first parts the even lanes from the odd ones, and so on, and then the lines of a lane.
+  GUARDIV_NOINLINE bool add_subtree(int first, int step, int count, int level) {
+    bool whole = count <= 4 || count == 8;
+    for (int i = 0; mask_ != nullptr && whole && i < count; ++i)
+      whole = mask_[first + i * step] != 0;
+    if (whole) {
+      // Byte i of this says which of them is leaf i.
+      const std::uint64_t order = step == lanes_ || count == 2 ? 0x0706050403020100
+                                  : count <= 4                 ? 0x03010200
+                                  : 2 * step == lanes_         ? 0x0705030106040200
+                                                               : 0x0703050106020400;
+      const auto pace = static_cast<std::uint64_t>(step);
+      std::uint8_t* const to = elements + leaf_count;
+      const std::uint64_t eight =
+          order * pace + static_cast<std::uint64_t>(first) * 0x0101010101010101;
+      GUARDIV_UNROLL
+      for (int i = 0; i < 8; ++i) to[i] = byte(eight >> 8 * i);
+      turns[turn_count++] = {byte(count), 0, byte(level)};
+      leaf_count += count, levels = greater(levels, level);
+    }
+    if (whole || count == 1) return whole;
+    const bool parts_lanes = step < lanes_;
+    const int left =
+        parts_lanes ? (count + 1) / 2 : 1 << (bit_width(static_cast<unsigned>(count - 1)) - 1);
+    const int next_step = parts_lanes ? 2 * step : step;
+    const bool has_left = add_subtree(first, next_step, left, level);
+    const bool has_right = add_subtree(first + (parts_lanes ? step : left * step), next_step,
+                                       count - left, level + (has_left ? 1 : 0));
+    if (has_left && has_right) ++turns[turn_count - 1].merges, --turns[turn_count - 1].level;
+    return has_left || has_right;
+  }
+
   int lanes_;
-  int line_bits_;
-  int leaves_;
+  const std::uint8_t* mask_;
 };
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

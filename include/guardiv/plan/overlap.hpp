@@ -84,16 +84,18 @@ struct address_range {
 
   explicit address_range(const strided& x)
       : low(reinterpret_cast<std::intptr_t>(x.data)), high(low + x.element_size - 1) {
+    GUARDIV_NO_UNROLL
     for (int i = 0; i < x.shape.size(); ++i) {
       const std::int64_t reach = (x.shape[i] - 1) * x.strides[i] * x.element_size;
-      (reach < 0 ? low : high) += reach;
+      low += lesser<std::int64_t>(reach, 0), high += greater<std::int64_t>(reach, 0);
     }
   }
 };
 
-/// Whether two arrays that are not empty share a byte, given their ranges.
+/// Whether two arrays share a byte, given their ranges.
 GUARDIV_NOINLINE inline bool may_interleave(const strided& a, const address_range& first,
                                             const strided& b, const address_range& second) {
+  if (element_count(a.shape) == 0 || element_count(b.shape) == 0) return false;
   // Counting `a` up from its lowest byte and `b` down from its highest, the two must meet.
   bounded_sum steps;
   const strided* const both[] = {&a, &b};
@@ -107,16 +109,19 @@ GUARDIV_NOINLINE inline bool may_interleave(const strided& a, const address_rang
   return steps.may_reach(gap - (a.element_size - 1) - (b.element_size - 1), gap);
 }
 
-GUARDIV_NOINLINE inline bool may_overlap(const strided& a, const strided& b) {
-  if (element_count(a.shape) == 0 || element_count(b.shape) == 0) return false;
+GUARDIV_NOINLINE inline bool may_overlap(const strided& a, const strided& b,
+                                         const address_range& second) {
   const address_range first(a);
-  const address_range second(b);
   return first.high >= second.low && second.high >= first.low &&
          may_interleave(a, first, b, second);
 }
 
+inline bool may_overlap(const strided& a, const strided& b) {
+  return may_overlap(a, b, address_range(b));
+}
+
 /// Whether two positions of a layout that is not empty may be one element.
-inline bool may_overlap_itself(const layout& l) {
+GUARDIV_NOINLINE inline bool may_overlap_itself(const layout& l) {
   const auto stride = [&](int i) { return static_cast<std::int64_t>(unsigned_abs(l.strides[i])); };
   const auto below = [&](int j, int i) {
     return stride(j) < stride(i) || (stride(j) == stride(i) && j < i);
@@ -149,14 +154,19 @@ inline bool coincides(const strided& x, const strided& out) {
 }
 
 /// Refuses an output of the wrong shape, or one that would be written twice somewhere.
-inline void check_output(const char* function, const layout& out, const dims& shape) {
-  if (out.shape != shape) {
+GUARDIV_NOINLINE inline void check_output(const char* function, const layout& out,
+                                          const dims& shape) {
+  if (out.shape != shape)
     fail<shape_error>(function, "out has shape ", out.shape, ", but the result has shape ", shape);
-  }
-  if (element_count(shape) > 0 && may_overlap_itself(out)) {
+  // In most arrays each axis steps over all the later ones.
+  bool nested = true;
+  GUARDIV_NO_UNROLL
+  for (std::int64_t i = shape.size() - 1, reach = 0; i >= 0;
+       reach += out.strides[i] * (shape[i] - 1), --i)
+    nested &= out.strides[i] > reach || shape[i] == 1;
+  if (!nested && element_count(shape) > 0 && may_overlap_itself(out))
     fail<shape_error>(function, "out, of shape ", shape, " and strides ", out.strides,
                       ", overlaps itself");
-  }
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

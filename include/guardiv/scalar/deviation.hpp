@@ -11,6 +11,9 @@ namespace guardiv::detail {
 template <class T>
 concept long_integer = integer<T> && sizeof(T) == 8;
 
+template <class T>
+concept short_integer = integer<T> && sizeof(T) <= 2;
+
 /// The type that `deviation` must know of, which for most elements is none.
 template <element In>
 using centring_t = std::conditional_t<long_integer<In>, In, void>;

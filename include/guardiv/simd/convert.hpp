@@ -58,6 +58,12 @@ GUARDIV_LOOP_INLINE auto float_to_narrow(R x) {
                                            (bits >> 31 << (8 * sizeof(typename Format::bits) - 1)));
 }
 
+#if defined(__F16C__) || GUARDIV_SIMD_NEON
+inline constexpr bool has_half_instructions = true;
+#else
+inline constexpr bool has_half_instructions = false;
+#endif
+
 #if GUARDIV_SIMD_X86 && defined(__F16C__)
 
 template <class R>

@@ -33,7 +33,7 @@ GUARDIV_LOOP_INLINE void write(std::byte* to, const T& value) {
 /// A register whose pieces of 16 bytes are `stride` apart.
 template <class R>
 GUARDIV_LOOP_INLINE R read_pieces(const std::byte* from, std::int64_t stride) {
-  if constexpr (sizeof(R) == 16) {
+  if constexpr (sizeof(R) <= 16) {
     return read<R>(from);
   } else {
     using half = raw<raw_lane<R>, raw_size<R> / 2>;

@@ -1,0 +1,257 @@
+#pragma once
+
+#include <guardiv/cpu/across.hpp>
+#include <guardiv/cpu/pass.hpp>
+
+// Brings a group to the kernel whose lanes have an output each. Nothing here depends on types.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Runs the turns of each block, for as many outputs at a time as their states have room.
+class across_walk {
+ public:
+  across_walk(const pass& given, scratch room)
+      : p_(given),
+        g_(given.g),
+        k_(given.kernels),
+        room_(room),
+        planes_(room_.take<plane>(p_.count)),
+        offsets_(room_.take<const std::int64_t*>(p_.count)),
+        tree_(*room_.take<block_tree>(1)),
+        skips_(k_.across_unmasked != nullptr && p_.inputs[p_.count - 1].repeats()) {}
+
+  GUARDIV_NOINLINE void run(std::int64_t begin, std::int64_t end) {
+    const std::int64_t block = lesser(lesser<std::int64_t>(k_.block, pass::unit), end - begin);
+    // With no holes, which can make a tree deeper, the turns are those of subtrees of 4 or more.
+    const int levels =
+        !k_.ordered ? 1 : bit_width(static_cast<unsigned>(block - 1) >> (skips_ ? 0 : 2));
+    const std::int64_t most = most_outputs(block, levels);
+    for (std::int64_t first = 0, n = 0, planned = 0; first < g_.size; first += n) {
+      // A strip is whole layers, or part of one. The last takes what would be too narrow for
+      // another.
+      const std::int64_t rest = width_ - (first < width_ ? first : first % width_);
+      n = most >= width_ ? lesser(most, g_.size - first) : rest < most + k_.lanes ? rest : most;
+      for (std::int64_t e = begin; e < end; e += block) {
+        p_.fresh = e == begin;
+        area part{first, e, n, lesser(block, end - e)};
+        scratch room = room_;
+        const std::uint8_t* mask = skips_ ? shared_mask(part, room) : nullptr;
+        if (mask != nullptr || part.columns != planned)
+          tree_.plan(static_cast<int>(part.columns), k_.ordered ? k_.lanes : 0, mask);
+        planned = mask == nullptr ? part.columns : 0;
+        take_block(part, room);
+      }
+    }
+  }
+
+  /// Takes the whole blocks of short tuples that follow each other, such as pixels, and says how
+  /// many elements that was. A line of each output is then one contiguous row, which the kernel
+  /// takes for `lanes` times as many outputs.
+  GUARDIV_NOINLINE std::int64_t take_tuples(std::int64_t begin, std::int64_t n) {
+    const std::int64_t length =
+        k_.ordered
+            ? k_.block
+            : lesser(lesser<std::int64_t>(k_.block, pass::unit * k_.lanes), n - n % pass::unit);
+    const std::int64_t columns = k_.lanes * g_.size;
+    const std::int64_t pitch = columns * k_.block_state.field;
+    // The kernel skips through its blocks, so it takes only as many as the processor fetches ahead
+    // anyway.
+    const std::int64_t most = lesser(stage_bytes / (pitch * k_.block_state.fields),
+                                     4 * stage_bytes / (length * p_.inputs->at.column) + 1);
+    if (most == 0) return 0;
+    tree_.plan(static_cast<int>(length / k_.lanes), k_.ordered ? 1 : 0, nullptr);
+    const plane states = k_.block_state.take(room_, most * columns + k_.lanes);
+    for (int k = 0; k < p_.count; ++k) {
+      const plane& at = p_.inputs[k].at;
+      planes_[k] = {at.data + g_.offset(p_.inputs[k], begin), length * at.column, at.row};
+      offsets_[k] = spaced(k, k_.lanes * at.column, room_);
+      if (!p_.inputs[k].how->per_row) continue;
+      planes_[k].data = room_.take(columns * at.row);
+      __builtin_memcpy(planes_[k].data, at.data, static_cast<std::size_t>(g_.size * at.row));
+      repeat_bytes(planes_[k].data, g_.size * at.row, columns * at.row);
+    }
+    // Every column has room for its own state, so the turns can wait in the output.
+    const across_work work = all_turns(states, pitch, g_.size);
+    for (std::int64_t left = n / length, blocks = 0; left > 0; left -= blocks, p_.fresh = false) {
+      blocks = lesser(left, most);
+      for (int f = 0; f < k_.block_state.fields; ++f)
+        __builtin_memset(states.at(f, blocks * columns), 0,
+                         static_cast<std::size_t>(k_.lanes * states.column));
+      k_.across(
+          {blocks, columns, &states, planes_, k_.parameters, traffic::cached, 0, false, &work});
+      p_.absorb(k_.absorb, 0, g_.size, states, blocks, pitch);
+      for (int k = 0; k < p_.count; ++k) planes_[k].data += blocks * planes_[k].row;
+    }
+    return n - n % length;
+  }
+
+ private:
+  /// An input is `shared` if all outputs have the same element, as with one weight for each token.
+  enum class way { direct, shared, staged };
+
+  [[nodiscard]] way way_of(int k) const {
+    const source& x = p_.inputs[k];
+    if (x.is_plain() && x.at.row == x.how->held && (x.gap == 0 || width_ <= g_.width))
+      return way::direct;
+    return k > 0 && x.repeats() ? way::shared : way::staged;
+  }
+
+  /// The scratch that an input takes for this many elements.
+  [[nodiscard]] std::int64_t bytes_of(int k, std::int64_t outputs, std::int64_t elements) const {
+    const source& x = p_.inputs[k];
+    const way how = way_of(k);
+    if (how == way::direct) return elements * (x.runs != nullptr ? 16 : x.how->per_row ? 0 : 8);
+    return elements *
+           (16 + (how == way::shared ? line_bytes : outputs * (x.how->held + x.how->stored)));
+  }
+
+  /// Also chooses the width of the kernel's rows.
+  std::int64_t most_outputs(std::int64_t block, int levels) {
+    width_ = g_.size > g_.width && g_.width >= k_.lanes ? g_.width : g_.size;
+    std::int64_t bytes = (levels + 1) * k_.block_state.field * k_.block_state.fields;
+    for (int k = 0; k < p_.count; ++k)
+      bytes += way_of(k) == way::staged
+                   ? lesser<std::int64_t>(turn::most_leaves, block) * p_.inputs[k].how->held
+                   : 0;
+    const std::int64_t room =
+        greater<std::int64_t>(room_.left() - (2 << 10) - 8 * block * lesser(p_.count, 4), 1);
+    // The kernel skips through its rows, as it does through the blocks of tuples.
+    if (width_ < g_.size && 2 * width_ * bytes <= room)
+      return width_ * lesser(room / ((width_ + k_.lanes) * bytes),
+                             4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
+    if (width_ * bytes <= room) return width_;
+    return greater<std::int64_t>(width_ / (width_ * bytes / room + 1) / k_.lanes, 1) * k_.lanes;
+  }
+
+  /// The mask that all outputs share, or null once `part` ends where all before are present. With
+  /// none present, it is one absent element.
+  const std::uint8_t* shared_mask(area& part, scratch& room) {
+    const auto* const mask = reinterpret_cast<const std::uint8_t*>(
+        g_.fetch(p_.inputs[p_.count - 1], {0, part.c, 1, part.columns}, false, room).data);
+    while (part.columns > 8 && read<std::uint64_t>(as_bytes(mask + part.columns - 8)) == 0)
+      part.columns -= 8;
+    while (part.columns > 1 && mask[part.columns - 1] == 0) --part.columns;
+    unmasked_ = mask[part.columns - 1] != 0;
+    const bool has_holes =
+        __builtin_memchr(mask, 0, static_cast<std::size_t>(part.columns - 1)) != nullptr;
+    return has_holes ? mask : nullptr;
+  }
+
+  [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t pitch,
+                                      std::int64_t outputs) const {
+    const turn* const end = tree_.turns + tree_.turn_count;
+    return {tree_.turns, end, end - 1, offsets_, stack, pitch, outputs};
+  }
+
+  /// The offsets of the leaves of input `k`, if its elements are so far apart. The first input
+  /// shares its own.
+  const std::int64_t* spaced(int k, std::int64_t stride, scratch& room) {
+    if (k > 0 && (stride == first_stride_ || p_.inputs[k].how->per_row)) return *offsets_;
+    if (k == 0) first_stride_ = stride;
+    auto* const offsets = room.take<std::int64_t>(tree_.leaf_count);
+    GUARDIV_NO_UNROLL
+    for (int i = 0, n = tree_.leaf_count; i < n; ++i)
+      offsets[i] = apart(tree_.elements[i] * stride);
+    return offsets;
+  }
+
+  /// With no room to stage the whole block, it goes turn by turn.
+  void take_block(const area& part, scratch room) {
+    const std::int64_t columns = lesser(width_, part.rows), rows = part.rows / columns;
+    // States that are totals already need no second look.
+    const bool are_totals = p_.fresh && k_.absorb == k_.merge;
+    const plane states =
+        are_totals ? p_.totals.from(0, part.r) : k_.block_state.take(room, part.rows);
+    const state_size stack{k_.block_state.field, k_.block_state.fields * tree_.levels};
+    across_work work = all_turns(stack.take(room, rows * ((columns + k_.lanes - 1) & -k_.lanes)),
+                                 columns * states.column, columns);
+    const tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
+    const kernel loop = unmasked_ ? k_.across_unmasked : k_.across;
+    const int count = p_.count - (unmasked_ ? 1 : 0);
+    std::int64_t bytes = 0;
+    for (int k = 0; k < count; ++k) bytes += bytes_of(k, part.rows, part.columns);
+    if (bytes + (1 << 9) <= room.left()) {
+      for (int k = 0; k < count; ++k) offsets_[k] = offsets_of(k, part, place(k, part, room), room);
+      loop(t);
+    } else {
+      const std::uint8_t* elements = tree_.elements;
+      for (const turn* const end = work.end; work.turns != end; elements += work.turns++->leaves) {
+        scratch own = room;
+        for (int k = 0; k < count; ++k)
+          offsets_[k] = place_leaves(k, part, elements, work.turns->leaves, own);
+        work.end = work.turns + 1;
+        loop(t);
+      }
+    }
+    if (!are_totals) p_.absorb(k_.absorb, part.r, part.rows, states);
+  }
+
+  /// Finds or stages the elements of one input, and says how far apart they are.
+  GUARDIV_NOINLINE std::int64_t place(int k, const area& part, scratch& room) {
+    const source& x = p_.inputs[k];
+    const std::int64_t size = x.how->held;
+    const way how = way_of(k);
+    if (how == way::direct) {
+      planes_[k] = {g_.address(x, part.r, part.c), width_ * size + x.gap, size};
+      return x.runs == nullptr ? x.at.column : uneven;
+    }
+    if (how == way::staged) {
+      const plane staged = g_.gather(x, part, true, room);
+      planes_[k] = {staged.data, width_ * size, size};
+      return staged.column;
+    }
+    planes_[k] = {room.take(part.columns * line_bytes), 0, 0};
+    scratch spare = room;
+    const plane own = g_.fetch(x, {0, part.c, 1, part.columns}, false, spare);
+    for (std::int64_t e = 0; e < part.columns; ++e)
+      fill_line(planes_[k].data + e * line_bytes, own.data + e * size, size);
+    return line_bytes;
+  }
+
+  const std::int64_t* offsets_of(int k, const area& part, std::int64_t stride, scratch& room) {
+    if (stride != uneven) return spaced(k, stride, room);
+    if (k == 0) first_stride_ = uneven;
+    const source& x = p_.inputs[k];
+    auto* const offsets = room.take<std::int64_t>(tree_.leaf_count);
+    auto* const in_order = scratch(room).take<std::int64_t>(part.columns);
+    const std::int64_t origin = g_.offset(x, part.c);
+    g_.runs->for_each_run(part.c, part.c + part.columns, [&](std::int64_t e, std::int64_t n) {
+      const std::int64_t start = g_.offset(x, e) - origin;
+      for (std::int64_t i = 0; i < n; ++i)
+        in_order[e - part.c + i] = apart(start + i * x.at.column);
+    });
+    for (int i = 0; i < tree_.leaf_count; ++i) offsets[i] = apart(in_order[tree_.elements[i]]);
+    return offsets;
+  }
+
+  /// Both, for the leaves of one turn.
+  const std::int64_t* place_leaves(int k, const area& part, const std::uint8_t* elements,
+                                   int leaves, scratch& room) {
+    auto* const offsets = room.take<std::int64_t>(leaves);
+    const auto address = [&] { return reinterpret_cast<std::intptr_t>(planes_[k].data); };
+    for (int i = 0; i < leaves; ++i) {
+      place(k, {part.r, part.c + elements[i], part.rows, 1}, room);
+      offsets[i] = address();
+    }
+    for (int i = 0; i < leaves; ++i) offsets[i] = apart(offsets[i] - address());
+    return offsets;
+  }
+
+  static constexpr std::int64_t uneven = limits<std::int64_t>::lowest();
+
+  pass p_;
+  const group& g_;
+  const fold_kernels& k_;
+  scratch room_;
+  plane* planes_;
+  const std::int64_t** offsets_;
+  block_tree& tree_;
+  /// Whether absent elements are left out of the tree, and so the mask out of the kernel.
+  bool skips_;
+  bool unmasked_ = false;
+
+  std::int64_t width_ = 0;
+  std::int64_t first_stride_ = uneven;
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
