@@ -63,7 +63,7 @@ struct less_total : program {
 
   template <class Rows>
   void operator()(const Rows& rows) const {
-    const auto sums = rows.fold(floating_sum<float, float, value_terms<>>{});
+    const auto sums = rows.fold(floating_sum<float, float, value_terms>{});
     rows.map(less{}, rows.template each<float>([](auto x) { return x; }, sums[0]));
   }
 };

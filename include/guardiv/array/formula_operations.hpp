@@ -76,9 +76,9 @@ struct relation_operation {
   template <class V>
   GUARDIV_HOST_INLINE auto operator()(const V& a, const V& b) const {
     if constexpr (Which == relation::less) return b > a;
-    if constexpr (Which == relation::at_most) return either(b > a, a == b);
+    if constexpr (Which == relation::at_most) return b >= a;
     if constexpr (Which == relation::greater) return a > b;
-    if constexpr (Which == relation::at_least) return either(a > b, a == b);
+    if constexpr (Which == relation::at_least) return a >= b;
     if constexpr (Which == relation::equal) return a == b;
     if constexpr (Which == relation::unequal) return a != b;
     if constexpr (Which == relation::conjunction) return both(a, b);

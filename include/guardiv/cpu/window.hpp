@@ -110,7 +110,7 @@ class window_scan {
   GUARDIV_LOOP_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
     const V given = load<V, loaded_t<centred_input<In, double>>>(from);
     const auto present = [&](V x) GUARDIV_LOOP {
-      if constexpr (drops_nan(P)) x = only_where(!nan_lanes(given), x);
+      if constexpr (drops_nan(P)) x = only_where(number_lanes(given), x);
       if constexpr (has_mask(P))
         x = only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
       return x;

@@ -96,7 +96,7 @@ GUARDIV_MATH T if_present(const Block& b, int i, const V& x, T term,
     if constexpr (sizeof...(otherwise) == 0) term = only_where(present, term);
     if constexpr (sizeof...(otherwise) != 0) term = select(present, term, otherwise...);
   };
-  if constexpr (drops_nan(P)) keep(!nan_lanes(x));
+  if constexpr (drops_nan(P)) keep(number_lanes(x));
   if constexpr (has_mask(P) && Block::masked) keep(b.unmasked(i));
   return term;
 }

@@ -20,7 +20,7 @@ struct certified_sum : accumulator_defaults {
   using field = double;
   enum { high, low, rounded, smallest, present };
   static constexpr int fields = drops_some(P) ? 5 : 4;
-  static constexpr int depth = 32;
+  static constexpr int depth = sizeof(In) == 4 ? 128 : 32;
 
   GUARDIV_MATH static state<field, fields> identity() { return {{0, 0, 0, limits<double>::max()}}; }
 

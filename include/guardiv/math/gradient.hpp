@@ -101,7 +101,9 @@ struct gradient_terms {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_MATH static state<V, 1> of(const Block& b, int i) {
     const auto kept = b.template input<2>(i) > V(0);
-    return {{opaque(only_where(kept, b.value(i)) * only_where(kept, b.template input<1>(i)))}};
+    const V term = only_where(kept, b.value(i)) * only_where(kept, b.template input<1>(i));
+    // A product of floats is exact here, so fusing it changes no bit.
+    return {{sizeof(typename Block::held) == 4 ? term : opaque(term)}};
   }
 };
 

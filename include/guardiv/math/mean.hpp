@@ -9,9 +9,6 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-template <element In, std::floating_point C, presence P>
-using plain_sum = floating_sum<In, C, value_terms<P>>;
-
 /// How many elements the totals of a `plain_sum` are of.
 template <presence P, class Rows, class Totals>
 GUARDIV_MATH auto count_in(const Rows& rows, const Totals& totals) {

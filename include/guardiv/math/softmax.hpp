@@ -68,16 +68,14 @@ struct softmax_program : program {
     // A sum is at least 1 unless it is 0, and then the row needs no scale.
     const auto reciprocal = rows.template each<C>(
         []<class V>(const V& sum) GUARDIV_LOOP { return quotient(V(1), at_least(sum, V(1))); },
-        rows.fold(floating_sum<C, C, value_terms<>>{})[0]);
+        rows.fold(floating_sum<C, C, value_terms>{})[0]);
     rows.map(under_mask<P>(share_map<Out, C>{}), reciprocal);
   }
 };
 
 /// The exponentials that are not 1, and those that are. Apart from those, the first sum keeps its
 /// digits.
-struct split_terms : plain_terms<presence::all> {
-  static constexpr int sums = 2;
-
+struct split_terms : plain_terms<presence::all, 2> {
   template <class Block, class V = typename Block::lanes>
   GUARDIV_MATH static state<V, 2> of(const Block& b, int i) {
     const V e = b.value(i);

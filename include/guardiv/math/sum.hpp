@@ -80,26 +80,43 @@ struct floating_sum : accumulator_defaults {
 };
 
 /// What terms need not say.
-template <presence P>
+template <presence P, int Sums = 1>
 struct plain_terms {
-  static constexpr int sums = 1;
+  static constexpr int sums = Sums;
   template <element In, element C>
   using inputs = inputs_under<P, In>;
 };
 
-/// x, and where some may be absent, a count of those that are there.
-template <presence P = presence::all>
-struct value_terms : plain_terms<P> {
-  static constexpr int sums = drops_some(P) ? 2 : 1;
-
+struct value_terms : plain_terms<presence::all> {
   template <class Block, class V = typename Block::lanes>
-  GUARDIV_MATH static state<V, sums> of(const Block& b, int i) {
-    const V x = b.value(i);
-    if constexpr (drops_some(P))
-      return {{if_present<P>(b, i, x, x, V(-0.0)), if_present<P>(b, i, x, V(1))}};
-    if constexpr (!drops_some(P)) return {{x}};
+  GUARDIV_MATH static state<V, 1> of(const Block& b, int i) {
+    return {{b.value(i)}};
   }
 };
+
+/// The sum of the elements that are present, and their count.
+template <element In, std::floating_point C, presence P>
+struct counted_sum : floating_sum<In, C, plain_terms<P, 2>> {
+  template <class S, class Block>
+  GUARDIV_MATH static S step(const S& s, const Block& b) {
+    using V = typename Block::lanes;
+    using I = int_lanes<V>;
+    // Counting in the last bits of this number takes one instruction and no tree.
+    const V whole(power_of_two<C>(format_t<C>::fraction_bits));
+    I count = reinterpret<int_like<C>>(whole);
+    const auto term = [&](int i) GUARDIV_LOOP {
+      const V x = b.value(i);
+      count = count - if_present<P>(b, i, x, I(-1));
+      return state<V, 1>{{if_present<P>(b, i, x, x, V(-0.0))}};
+    };
+    const V sum = b.fold(state<V, 1>{{s[0]}}, term, plus{})[0];
+    return {{sum, s[1] + opaque(reinterpret<C>(count) - whole)}};
+  }
+};
+
+template <element In, std::floating_point C, presence P>
+using plain_sum =
+    std::conditional_t<drops_some(P), counted_sum<In, C, P>, floating_sum<In, C, value_terms>>;
 
 /// |x| to the power 1 or 2.
 template <int Power, presence P = presence::all>

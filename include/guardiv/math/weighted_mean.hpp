@@ -19,7 +19,7 @@ struct weighted_terms {
     V x = b.value(i);
     if constexpr (Centred) x = deviation<typename Block::held>(x, b.template input<2>(i));
     V w = b.template input<1>(i);
-    if constexpr (drops_nan(P)) w = only_where(!nan_lanes(w), w);
+    if constexpr (drops_nan(P)) w = only_where(number_lanes(w), w);
     w = if_present<P>(b, i, x, w);
     return {{opaque(w * only_where(magnitude_key(w) > int_lanes<V>(0), x)), w}};
   }

@@ -11,21 +11,20 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-/// The total of one group in one column. Integers are exact.
-template <element In, bool Wide>
+/// The total of one group in one column, and if it `Counts`, the number of its elements. Integers
+/// are exact, and floats are taken times a scale.
+template <element In, bool Wide, bool Counts>
 struct alignas(16) group_cell {
   std::conditional_t<integer<In>, std::conditional_t<Wide, int128, std::int64_t>,
-                     running_sum<double, Wide>>
+                     std::conditional_t<Wide, compensated<double>, double>>
       total;
-  std::int64_t count;
+  [[no_unique_address]] std::conditional_t<Counts, std::int64_t, no_mask> count;
 
-  GUARDIV_HOST_INLINE void add(In x) {
-    if constexpr (integer<In>) {
-      total += x;
-    } else {
-      total = total + total.of(convert<double>(x));
-    }
-    ++count;
+  GUARDIV_HOST_INLINE void add(In x, double scale) {
+    if constexpr (integer<In>) total += x;
+    if constexpr (floating<In>)
+      total = total + (sizeof(In) == 8 ? product(convert<double>(x), scale) : convert<double>(x));
+    if constexpr (Counts) ++count;
   }
 };
 
@@ -35,15 +34,20 @@ struct group_table {
   std::int64_t groups;
   /// The cells from one group to the next.
   std::int64_t pitch;
+  double scale;
 
   /// The outputs are the columns, and the elements of the second input their labels.
   void run(const group& g) const {
     if (g.size > 1) return add_rows(g);
-    const group_table table = *this;
-    auto* const cells = reinterpret_cast<Cell*>(g.out().at.data);
-    elements{g, g.arrays, 0}.for_each_piece<In, Label>([=](std::int64_t /*first*/, std::int64_t n,
+    elements{g, g.arrays, 0}.for_each_piece<In, Label>([&](std::int64_t /*first*/, std::int64_t n,
                                                            const std::uint8_t* mask, const In* x,
                                                            const Label* labels) {
+      // Copies, since a count could otherwise be one of them.
+      group_table table = *this;
+      plane cells{g.out().at.data, pitch * std::int64_t{sizeof(Cell)}, 0};
+      const auto cell_of = [&](Label label) GUARDIV_ALWAYS {
+        return reinterpret_cast<Cell*>(cells.at(static_cast<std::int64_t>(label)));
+      };
       constexpr std::int64_t run = 32;
       for (std::int64_t i = 0; i < n;) {
         const std::int64_t end = lesser(n, i + run);
@@ -52,16 +56,17 @@ struct group_table {
         if (end == i + run && labels[i] == labels[end - 1] &&
             __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
             table.names_group(labels[i])) {
-          Cell& stored = cells[static_cast<std::int64_t>(labels[i]) * table.pitch];
+          Cell& stored = *cell_of(labels[i]);
           Cell cell = stored;
           for (; i < end; ++i) {
-            if (is_present(x, mask, i)) cell.add(x[i]);
+            if (is_present(x, mask, i)) cell.add(x[i], table.scale);
           }
           stored = cell;
         }
+
         for (; i < end; ++i) {
           if (is_present(x, mask, i) && table.admits(labels[i]))
-            cells[static_cast<std::int64_t>(labels[i]) * table.pitch].add(x[i]);
+            cell_of(labels[i])->add(x[i], table.scale);
         }
       }
     });
@@ -119,26 +124,33 @@ struct group_table {
         for (std::int64_t k = 0; k < g.size; ++k) {
           if (is_present(row, row_mask, k) && admits(labels[i]))
             reinterpret_cast<Cell*>(cells.at(k))[static_cast<std::int64_t>(labels[i]) * pitch].add(
-                row[k]);
+                row[k], scale);
         }
       }
     }
   }
 };
 
-template <bool Mean, element Out, element In, bool Wide, class Finish, class Rounding>
-Out group_result(const char* function, const group_cell<In, Wide>& cell, const Finish& divide,
+/// `scaled` is the same cell of a second try, if there was one.
+template <element Out, element In, bool Wide, bool Mean, class Finish, class Rounding>
+Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
+                 const group_cell<In, Wide, Mean>& scaled, const Finish& divide,
                  const Rounding& rounding) {
-  const auto count = static_cast<double>(cell.count);
+  std::int64_t n = 1;
+  if constexpr (Mean) n = cell.count;
+  const auto count = static_cast<double>(n);
   if constexpr (integer<In>) {
     const exact_integer total(cell.total);
     if constexpr (!Mean) return total.template as<Out>(function);
     if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
-    return total.template mean<Out>(function, cell.count, rounding);
+    return total.template mean<Out>(function, n, rounding);
   } else {
-    if constexpr (!Mean) return convert<Out>(cell.total.value());
-    return divide.keeps(count) ? convert<Out>(cell.total.over(count))
-                               : divide.guarded(cell.total.value(), count);
+    running_sum<double, Wide> total;
+    if constexpr (Wide) total = {cell.total, scaled.total};
+    if constexpr (!Wide) total = {cell.total};
+    if constexpr (!Mean) return convert<Out>(total.value());
+    return divide.keeps(count) ? convert<Out>(total.over(count))
+                               : divide.guarded(total.value(), count);
   }
 }
 
@@ -146,34 +158,48 @@ template <bool Mean, bool Wide, element In, presence P, element Label, element O
           class Finish, class Rounding>
 void reduce_by_label(Call& call, const operand<Label>& labels, const operand<Out>& out,
                      const Finish& divide, const Rounding& rounding) {
-  using Cell = group_cell<In, Wide>;
+  using Cell = group_cell<In, Wide, Mean>;
   const std::int64_t groups = out.shape[0];
   const dims one_group = reduced_shape(call.shape(), call.axes, true);
   const std::int64_t columns = element_count(one_group);
   using job = group_table<In, Label, P, Cell>;
-  const job self{call.function, groups, columns};
+  job self{call.function, groups, columns, 1};
   if (columns == 0) return has_mask(P) ? void() : self.check(labels);
   const std::int64_t size = groups * columns;
-  const heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
-  __builtin_memset(table.data, 0, static_cast<std::size_t>(size) * sizeof(Cell));
-  const strided first{row_major(call.function, one_group, sizeof(Cell)), table.data, sizeof(Cell)};
   const view<const Label> names =
       view_access::make(reinterpret_cast<const Label*>(labels.data), labels);
-  static constexpr storage as_cells{nullptr, nullptr, sizeof(Cell), sizeof(Cell)};
-  call.template visit<false>(self, state<source, 1>{{source_of(first, as_cells)}},
-                             argument<view<const Label>, Label>(call.function, names));
-  const auto* const cells = reinterpret_cast<const Cell*>(table.data);
-  for (std::int64_t i = 0; Mean && Finish::checks && i < size; ++i) {
-    if (divide.refuses(static_cast<double>(cells[i].count)))
-      refuse_division(call.function, i, false);
+  const auto add_up = [&]() -> buffer {
+    heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
+    __builtin_memset(table.data, 0, static_cast<std::size_t>(size) * sizeof(Cell));
+    const strided first{row_major(call.function, one_group, sizeof(Cell)), table.data,
+                        sizeof(Cell)};
+    static constexpr storage as_cells{nullptr, nullptr, sizeof(Cell), sizeof(Cell)};
+    call.template visit<false>(self, state<source, 1>{{source_of(first, as_cells)}},
+                               argument<view<const Label>, Label>(call.function, names));
+    return static_cast<buffer&&>(table.memory);
+  };
+  const buffer table = add_up();
+  const Cell* const cells = table.get<Cell>();
+  // A sum of doubles that is not finite may have overflowed on the way, which scaled down it
+  // cannot.
+  buffer again;
+  for (std::int64_t i = 0; i < size; ++i) {
+    if constexpr (Wide && floating<In> && sizeof(In) == 8) {
+      if (self.scale == 1 && !is_finite(cells[i].total.sum)) self.scale = 0x1p-64, again = add_up();
+    }
+    if constexpr (Mean && Finish::checks) {
+      if (divide.refuses(static_cast<double>(cells[i].count)))
+        refuse_division(call.function, i, false);
+    }
   }
+  const Cell* const scaled = self.scale == 1 ? cells : again.get<Cell>();
   // A result is no larger than a cell, so the results take the place of the cells.
   for (std::int64_t i = 0; i < size; ++i)
-    write(table.data + i * std::int64_t{sizeof(Out)},
-          group_result<Mean, Out>(call.function, cells[i], divide, rounding));
+    write(table.get() + i * std::int64_t{sizeof(Out)},
+          group_result<Out>(call.function, cells[i], scaled[i], divide, rounding));
   if (size > 0)
     copy_array(copier<Out>(), out,
-               {row_major(call.function, out.shape, sizeof(Out)), table.data, sizeof(Out)});
+               {row_major(call.function, out.shape, sizeof(Out)), table.get(), sizeof(Out)});
 }
 
 template <bool Mean, class X, class Labels, class Out, policy... Ps>

@@ -133,6 +133,13 @@ GUARDIV_INLINE constexpr auto nan_lanes(V x) {
   return magnitude_key(x) > magnitude_key(V(limits<lane_t<V>>::infinity()));
 }
 
+/// The others, in one step less than negating those.
+template <class V>
+GUARDIV_INLINE constexpr auto number_lanes(V x) {
+  return int_lanes<V>(static_cast<int_like<lane_t<V>>>(format_t<lane_t<V>>::first_nan)) >
+         magnitude_key(x);
+}
+
 /// Infinity or NaN.
 template <class V>
 GUARDIV_INLINE constexpr auto unbounded_lanes(V x) {
