@@ -135,6 +135,7 @@ TEMPLATE_TEST_CASE("groups take the heap that the docs give", "", std::uint8_t, 
   const std::vector<TestType> x(10);
   const std::vector<int> labels(10);
   std::vector<TestType> out(1000);
-  const int each = std::is_same_v<TestType, double> ? 48 : sizeof(TestType) == 8 ? 32 : 16;
-  CHECK(allocated_bytes([&] { gd::group_sum(x, labels, out); }) == 1000 * each);
+  CHECK(allocated_bytes([&] { gd::group_sum(x, labels, out); }) == 1000 * 16);
+  const auto means = [&] { gd::group_mean(x, labels, out, gd::guard{}); };
+  CHECK(allocated_bytes(means) == 1000 * (sizeof(TestType) == 8 ? 32 : 16));
 }

@@ -96,3 +96,57 @@ TEST_CASE("an integer out has no NaN, so a mean of nothing is refused") {
   CHECK(refused_index([&] { gd::mean(gd::lazy(rows) * 0.5, gd::axes{1}, means, first_row); }) == 1);
   CHECK(values(means) == list{9, 9});
 }
+
+TEMPLATE_TEST_CASE("a long row holds its bound however far its start is from its mean", "", float,
+                   double) {
+  using T = TestType;
+  generator random(3);
+  const real scales[] = {
+      1, std::ldexp(1.0L, max_exponent<T> / 2 - 8), std::ldexp(1.0L, 22 - max_exponent<T> / 2),
+      std::ldexp(1.0L, max_exponent<T> - 24), std::ldexp(1.0L, -max_exponent<T>)};
+  for (int trial = 0; trial < 20; ++trial) {
+    const std::int64_t n = random.between(40000, 90000), absent = trial % 2 * 35000;
+    // A slope, a step, or a few ulp around a constant.
+    const real slope = trial % 4 == 0 ? 1 : 0, step = trial % 4 == 2 ? 1000 : 0;
+    const real noise = trial % 4 == 3 ? 4000 * roundoff<T> : 1;
+    gd::tensor<T> x({n});
+    gd::tensor<bool> mask({n});
+    std::vector<real> present;
+    for (std::int64_t i = absent; i < n; ++i) {
+      x(i) = static_cast<T>(scales[trial % 5] * (1000 + slope * static_cast<real>(i) +
+                                                 (i < 32768 ? step : 0) + noise * random.normal()));
+      mask(i) = true, present.push_back(x(i));
+    }
+    CAPTURE(trial, n);
+    const real deviation = std::sqrt(variance_of(present));
+    const T found = gd::stddev(x, gd::where(mask));
+    REQUIRE(std::fabs(found - deviation) <= 18 * roundoff<T> * deviation + ulp<T>(deviation) / 2);
+    if (absent == 0) REQUIRE(gd::stddev(x) == found);
+    T mean[1], variance[1];
+    gd::moments(x, gd::axes{0}, mean, variance);
+    REQUIRE((*mean == gd::mean(x) && *variance == gd::variance(x)));
+    gd::moments(x, gd::axes{0}, mean, variance, gd::where(mask));
+    REQUIRE(
+        (*mean == gd::mean(x, gd::where(mask)) && *variance == gd::variance(x, gd::where(mask))));
+  }
+}
+
+TEMPLATE_TEST_CASE("statistics of short integers are within a few roundings", "", std::uint8_t,
+                   std::int16_t, std::uint16_t) {
+  using T = TestType;
+  generator random(4);
+  for (const std::int64_t n : {1, 2, 37, 5000, 3 << 20}) {
+    for (const bool near_limit : {false, true}) {
+      gd::tensor<T> x({n});
+      for (T& e : x)
+        e = near_limit ? static_cast<T>(gd::limits<T>::max() - random.one_in(30)) : random.any<T>();
+      gd::detail::int128 sum = 0, squares = 0;
+      for (const std::int64_t e : x) sum += e, squares += e * e;
+      const real variance = static_cast<real>(n * squares - sum * sum) / static_cast<real>(n * n);
+      const real norm = std::sqrt(static_cast<real>(squares));
+      CAPTURE(n, near_limit);
+      CHECK(std::fabs(gd::variance(x) - variance) <= 6 * roundoff<double> * variance);
+      CHECK(std::fabs(gd::norm(x) - norm) <= 2 * roundoff<double> * norm);
+    }
+  }
+}

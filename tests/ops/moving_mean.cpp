@@ -172,3 +172,20 @@ TEST_CASE("a long window takes little more memory than its elements") {
   for (std::int64_t i = 0; i < n; ++i)
     REQUIRE(x(i, i % 128) == static_cast<double>(i + std::max<std::int64_t>(i - 8999, 0)) / 2);
 }
+
+TEMPLATE_TEST_CASE("one long row has the bits that it has among others, in place too", "", float,
+                   double) {
+  generator random(9);
+  for (const int window : {1, 7, 64, 130, 365}) {
+    const std::int64_t n = 64 * std::max(window, 16) + random.between(0, 3000);
+    gd::tensor<TestType> x({n});
+    for (TestType& e : x) e = random.one_in(9) ? NAN : static_cast<TestType>(random.normal(3));
+    gd::tensor<TestType> together({n, 16});
+    gd::moving_mean(x.view().unsqueeze(1).broadcast_to({n, 16}), 0, window, together, gd::skip_nan);
+    gd::moving_mean(x, 0, window, x, gd::skip_nan);
+    CAPTURE(window, n);
+    require_close(
+        {n}, [&](const gd::dims& i) { return x(i[0]); },
+        [&](const gd::dims& i) { return together(i[0], 5); });
+  }
+}

@@ -199,3 +199,21 @@ TEST_CASE("rows that take turns at main memory keep their bits") {
   const gd::view backward(x.data() + x.size() - 1, {x.size()}, {-1});
   CHECK(gd::sum(backward) == gd::sum(backward, threads));
 }
+
+TEST_CASE("small panels that are taken together keep the bits of each output") {
+  generator random(7);
+  for (int trial = 0; trial < 120; ++trial) {
+    const gd::dims shape{random.between(2, 40), random.between(1, trial % 8 == 0 ? 300 : 20),
+                         random.between(2, 70)};
+    const scattered<float> x(shape, random, [&] { return random.normal(1); });
+    const scattered<float> variances({shape[0], 1, shape[2]}, random), shares(shape, random);
+    CAPTURE(trial, shape, x.view.strides());
+    gd::variance(x.view, gd::axes{1}, variances.view);
+    gd::softmax(x.view, gd::axes{1}, shares.view);
+    const auto copy = gd::evaluate(x.view.transpose(1, 2));
+    const auto variances_of_rows = gd::variance(copy, gd::axes{2});
+    const auto shares_of_rows = gd::softmax(copy, gd::axes{2});
+    require_elements(variances, [&](const gd::dims& i) { return variances_of_rows(i[0], i[2]); });
+    require_elements(shares, [&](const gd::dims& i) { return shares_of_rows(i[0], i[2], i[1]); });
+  }
+}

@@ -130,3 +130,15 @@ TEST_CASE("a nodata value matches beside a clause on a wider type") {
   CHECK(gd::mean(x, gd::where(gd::lazy(x) != -9999.9 && gd::lazy(quality) > 0)) == 1);
   CHECK(gd::evaluate(gd::select(-9999.9 == gd::lazy(x), quality, x))(0) == 1);
 }
+
+TEST_CASE("a condition on 32-bit integers tells all of them apart") {
+  constexpr std::int32_t top = gd::limits<std::int32_t>::max();
+  std::vector<std::int32_t> keys(41);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = top - static_cast<std::int32_t>(i);
+  keys[40] = gd::limits<std::int32_t>::lowest();
+  const std::vector<std::int16_t> ones(keys.size(), 1);
+  const auto queries = gd::view_of(keys).unsqueeze(1);
+  const auto counts = gd::sum(gd::view_of(ones).broadcast_to({41, 41}), gd::axes{1},
+                              gd::where(gd::lazy(keys) >= queries && !(gd::lazy(keys) == top - 1)));
+  for (int i = 0; i < 41; ++i) CHECK(counts(i) == std::max(i, 1));
+}

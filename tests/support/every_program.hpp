@@ -43,7 +43,7 @@ void for_each_float_program(const Visit& visit) {
   visit("exact", exact_program<float, p, float, by_count>{divide});
   visit("variance", variance{divide, 0});
   visit("stddev", variance_program<float, float, p, float, by_count, true>{divide, 0});
-  visit("moments", moments_program<variance, mean, true>{{divide, 0}, {divide}});
+  visit("moments", moments_program<variance, mean, p, true>{{divide, 0}, {divide}});
   visit("norm", norm_program<float, float, total_kind::l2, p, float>{});
   visit("prod", product_program<float, p, float>{});
   visit("amax", extremum_program<float, p, true, greatest>{{zero}});
@@ -76,6 +76,7 @@ void for_each_other_program(const Visit& visit) {
   visit("mean", integer_mean_program<short, p, double, by_count, nearest_rounding>{divide, {}});
   visit("prod", integer_product_program<int64_t, p, int64_t>{});
   visit("variance", variance_program<int64_t, double, p, double, by_count, false>{divide, 0});
+  visit("variance", variance_program<short, double, p, double, by_count, false>{divide, 0});
   visit("weighted_mean",
         weighted_mean_program<int64_t, double, double, p, double, by_count>{divide});
   visit("argmin", position_program<float, int, seek::least, p, int, false>{});

@@ -48,6 +48,11 @@ class plain_rows {
   [[nodiscard]] GUARDIV_HOST_DEVICE T first_of() const {
     return *static_cast<const T*>(a_.inputs[K]);
   }
+  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows first(std::int64_t count) const {
+    plain_rows start = *this;
+    if (count < a_.count) start.a_.count = static_cast<int>(count);
+    return start;
+  }
   template <int K>
   [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows further() const {
     return with_first(a_.inputs[K]);

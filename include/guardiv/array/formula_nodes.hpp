@@ -15,13 +15,18 @@ namespace guardiv::detail {
 template <element T>
 inline constexpr int digits_of = integer<T> ? 8 * int{sizeof(T)} : 0;
 
+template <element T>
+inline constexpr bool fits_int32 = integer<T> && (sizeof(T) < 4 || std::same_as<T, std::int32_t>);
+
 /// An integer that holds the value of each of these nodes.
 template <class... Nodes>
 using exact_t = std::conditional_t<((Nodes::digits < 64) && ...), std::int64_t, int128>;
 
 /// Whether a node has integers that `C` cannot tell from their neighbours and the halves between.
 template <class Node, class C>
-inline constexpr bool outgrows = Node::arrays > 0 && Node::digits > format_t<C>::fraction_bits;
+inline constexpr bool outgrows = Node::arrays > 0 &&
+                                 Node::digits >
+                                     (integer<C> ? 32 : format_t<compute_t<C>>::fraction_bits);
 
 template <std::floating_point C>
 GUARDIV_HOST_INLINE C rounded_to(int128 x) {
@@ -37,6 +42,8 @@ struct array_node {
   static constexpr int digits = digits_of<T>;
   /// Whether it is an integer with a 64-bit one among its terms.
   static constexpr bool is_long = long_integer<T>;
+  /// Whether it is an integer that 32 signed bits hold, or only compares such.
+  static constexpr bool is_int32 = fits_int32<T>;
   /// Whether it works on whole registers of `C`, however many.
   template <class C>
   static constexpr bool in_registers = true;
@@ -62,6 +69,7 @@ struct array_node {
 template <element T, element Rounded = T>
 struct scalar_node {
   static constexpr int arrays = 0;
+  static constexpr bool is_int32 = fits_int32<T>;
   static constexpr int digits = digits_of<T>;
   static constexpr bool is_long = long_integer<T>;
   template <class C>
@@ -95,6 +103,11 @@ template <arithmetic Which>
 inline constexpr arithmetic arithmetic_in<arithmetic_operation<Which>> = Which;
 
 template <class Operation>
+inline constexpr bool is_relation = false;
+template <relation Which>
+inline constexpr bool is_relation<relation_operation<Which>> = true;
+
+template <class Operation>
 inline constexpr bool is_comparison = false;
 template <relation Which>
 inline constexpr bool is_comparison<relation_operation<Which>> = Which < relation::conjunction;
@@ -120,6 +133,8 @@ struct operation_node {
   static constexpr int digits = digits_after(which, A::digits, B::digits, Third::digits);
   static constexpr bool is_long = digits > 0 && (A::is_long || B::is_long || Third::is_long);
 
+  static constexpr bool is_int32 =
+      is_relation<Operation> && A::is_int32 && (Arity == 1 || B::is_int32);
   /// A difference keeps just the digits that rounding a 64-bit integer would lose.
   static constexpr bool adds_exactly =
       (which == arithmetic::add || which == arithmetic::subtract) &&

@@ -26,13 +26,21 @@
 #define GUARDIV_INLINE GUARDIV_ALWAYS GUARDIV_HOST_DEVICE inline
 #define GUARDIV_HOST_INLINE GUARDIV_ALWAYS inline
 #define GUARDIV_NOINLINE __attribute__((noinline))
+// What seldom runs is built to be small.
+#define GUARDIV_COLD __attribute__((noinline, cold))
 
-// The parts of a loop are in the namespace GUARDIV_ABI, and are force-inlined for speed alone. With
-// no optimizer to share their stack slots, that would make frames of hundreds of kilobytes.
-#if defined(__OPTIMIZE__)
+// The parts of a loop are in the namespace GUARDIV_ABI, and are inlined for speed alone. With no
+// optimizer to share their stack slots, that would make frames of hundreds of kilobytes. GCC would
+// optimize each part again in every part around it, so there the whole takes them in at once.
+#if defined(__OPTIMIZE__) && (defined(__clang__) || defined(__CUDACC__))
 #define GUARDIV_LOOP GUARDIV_ALWAYS
 #else
 #define GUARDIV_LOOP
+#endif
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define GUARDIV_WHOLE __attribute__((flatten))
+#else
+#define GUARDIV_WHOLE
 #endif
 #define GUARDIV_LOOP_INLINE GUARDIV_LOOP inline
 // The same for what is in math/, which is device code too.

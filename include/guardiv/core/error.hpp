@@ -73,10 +73,16 @@ class message {
 };
 
 template <class Error, class... Parts>
-[[noreturn]] GUARDIV_NOINLINE void fail(const char* function, const Parts&... parts) {
+[[noreturn]] GUARDIV_COLD void fail_with(const char* function, const Parts&... parts) {
   message text(function);
   (text << ... << parts);
   raise<Error>(text.c_str());
+}
+
+/// Texts of all lengths share one function.
+template <class Error, class... Parts>
+[[noreturn]] GUARDIV_HOST_INLINE void fail(const char* function, const Parts&... parts) {
+  fail_with<Error, std::decay_t<const Parts>...>(function, parts...);
 }
 
 [[noreturn]] GUARDIV_NOINLINE GUARDIV_HOST_DEVICE inline void refuse_overflow(

@@ -30,7 +30,7 @@ struct across_work {
 template <accumulator A>
 struct across_kernel {
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using V = line_for<A, Arch>;
     using L = states_in<A, V>;
     // Copies, since a store through bytes could otherwise change them.

@@ -20,7 +20,7 @@ inline constexpr std::int64_t fewest_tuples = 32;
 template <accumulator A>
 struct along_kernel {
   template <class Arch>
-  GUARDIV_NOINLINE static void run(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t columns = t.columns;
@@ -70,7 +70,7 @@ struct along_kernel {
   /// such a row would take as long as running them, and a register's worth of them share the
   /// shuffles that fold their lanes.
   template <class Arch, int Lines>
-  GUARDIV_NOINLINE static std::int64_t take_short_rows(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_short_rows(const tile& t) {
     using V = single<typename A::field, Arch>;
     const auto& a = parameters_of<A>(t);
     const plane totals = t.output();
@@ -92,7 +92,7 @@ struct along_kernel {
 
   /// Likewise for rows of `K` elements, which shuffles turn into a register for each element.
   template <class Arch, int K>
-  GUARDIV_NOINLINE static std::int64_t take_pixels(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_pixels(const tile& t) {
     using V = single<float, Arch>;
     const auto& a = parameters_of<A>(t);
     plane totals = t.output(), from = t.input();
@@ -113,7 +113,7 @@ struct along_kernel {
 
   /// Likewise for other rows that are shorter than a line.
   template <class Arch>
-  GUARDIV_NOINLINE static std::int64_t take_tuples(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_tuples(const tile& t) {
     using V = single<float, Arch>;
     using Row = line<float, Arch>;
     const auto& a = parameters_of<A>(t);

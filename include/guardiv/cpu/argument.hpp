@@ -59,7 +59,10 @@ struct argument<no_mask, T, Vectors> {
 template <bool IsCondition, class Node, class... Views, element T, bool Vectors>
 struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   using X = expression<IsCondition, Node, Views...>;
-  using M = formula_map<X, std::conditional_t<IsCondition, typename X::compute, T>>;
+  using M = formula_map<
+      X,
+      std::conditional_t<IsCondition,
+                         std::conditional_t<Node::is_int32, std::int32_t, typename X::compute>, T>>;
   using number = T;
   static constexpr int leaves = sizeof...(Views);
   static_assert(

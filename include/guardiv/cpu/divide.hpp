@@ -53,7 +53,7 @@ template <element T, element C, class Rule, class Quotient>
 requires shares_divider<T, C, Rule, Quotient>
 struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using M = division_map<T, C, Rule, Quotient>;
     const kernel plain = &map_loop<M, false, Arch>::run;
     if (t.inputs[denominators].column < 0) return run_reversed<Arch>(t);
@@ -68,7 +68,7 @@ struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
 
  private:
   template <class Arch>
-  GUARDIV_NOINLINE static void run_reversed(const tile& given) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void run_reversed(const tile& given) {
     const tile t = given;
     const auto map = parameters_of<division_map<T, C, Rule, Quotient>>(t);
     for (std::int64_t r = 0; r < t.rows; ++r) {
@@ -103,7 +103,7 @@ struct map_kernel<division_map<bfloat16, float, Rule>, false> {
 template <integer C, class Rule, class Quotient>
 struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
   template <class Arch>
-  static void run(const tile& given) {
+  GUARDIV_WHOLE static void run(const tile& given) {
     // Bytes widen to 16 bits, the narrowest lanes with a multiplication.
     using lane = std::conditional_t<sizeof(C) == 1, std::int16_t, C>;
     using V = std::conditional_t<sizeof(C) == 8 && !GUARDIV_SIMD_AVX2, lane, single<lane, Arch>>;

@@ -90,7 +90,11 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
     j.visit(j.self, none, false);
     g.bytes_per_output = none.bytes_per_output;
     most = lesser(
-        most, greater(lesser<std::int64_t>(value_bytes / g.bytes_per_output, 1024), short_count));
+        most,
+        greater(lesser(value_bytes / g.bytes_per_output,
+                       lesser<std::int64_t>(
+                           greater<std::int64_t>(stage_bytes / g.bytes_per_output, 1024), 4096)),
+                short_count));
     // Main memory is read fastest in whole pages, or halves of them.
     if (g.across && g.memory != traffic::cached && most < g.size)
       most = std::int64_t{1} << (bit_width(static_cast<unsigned>(most)) - 1);
@@ -143,10 +147,11 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 /// panel.
 inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
+  static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
   strided numbers;
   if (j.refusal != nullptr) numbers = row_major(j.function, reduced_shape(shape, j.axes, true), 1);
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
-  j.arrays[j.all_arrays] = source_of(numbers, read_as<std::uint8_t>);
+  j.arrays[j.all_arrays] = source_of(numbers, as_numbers);
   auto* const all = room.take<const strided*>(count);
   for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
   const int each = count * loop_nest::room_for(shape.size());
@@ -170,7 +175,7 @@ inline void run_loops(const job& j, scratch room) {
   const std::int64_t unit = width < 32 && !along ? width : 1;
   // The rows of small panels are the layers of one, so that they share its cost.
   const std::int64_t layers =
-      j.is_program && width <= 512 && width * elements <= stage_bytes ? kept.extent(1) : 1;
+      j.is_program && width <= 1024 && width * elements <= stage_bytes ? kept.extent(1) : 1;
   int pieces = j.threads->pieces_for(
       outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
   if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
@@ -273,14 +278,15 @@ GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
   if (j.memory == traffic::stream) finish_streaming();
 }
 
-/// How many elements `x` has, if it is contiguous and its `rank` extents are those at `shape`. Else
-/// 0.
-GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_t* shape,
-                                             int rank) {
+/// How many elements `x` has, if it is contiguous and its `rank` extents are those at `shape`, or 1
+/// on the axes `ones`. Else 0.
+GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_t* shape, int rank,
+                                             axis_set ones = 0) {
   std::int64_t count = 1;
   GUARDIV_NO_UNROLL
-  for (std::int64_t i = rank - 1; i >= 0; count *= shape[i--]) {
-    if (x.shape[i] != shape[i] || x.strides[i] != count) return 0;
+  for (int i = rank - 1; i >= 0; count *= x.shape[i--]) {
+    if (contains(ones, i) ? x.shape[i] != 1 : x.shape[i] != shape[i] || x.strides[i] != count)
+      return 0;
   }
   return count;
 }
@@ -293,8 +299,7 @@ GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, re
   const std::int64_t* const shape = arrays->array->shape.begin();
   const int rank = arrays->array->shape.size();
   const bool along = axes + (axes & (0 - axes)) == axis_set{1} << rank;
-  if ((!along && (axes == 0 || (axes & (axes + 1)) != 0)) || rule == result_axes::kept)
-    return false;
+  if (!along && (axes == 0 || (axes & (axes + 1)) != 0)) return false;
   const int split = __builtin_ctz(along ? axes : ~axes);
   std::int64_t total = 1, inner = 1, outer = 1;
   GUARDIV_NO_UNROLL
@@ -315,8 +320,10 @@ GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, re
     const bool is_output = k >= Inputs && k < Inputs + Outputs;
     std::int64_t n = 0;
     if (is_output && !(k == Inputs && rule == result_axes::whole)) {
-      n = own == (along ? split : rank - split) ? dense_count(x, along ? shape : shape + split, own)
-                                                : 0;
+      const bool drops =
+          own == (along ? split : rank - split) && !(k == Inputs && rule == result_axes::kept);
+      if (drops || own == rank)
+        n = dense_count(x, drops && !along ? shape + split : shape, own, drops ? 0 : axes);
       found = found && n > 0;
       arrays[k].at.row = size;
     } else {
@@ -351,7 +358,7 @@ concept adds_tuples = takes_tuples<typename Program::sum>;
 
 /// The `visit` of a program.
 template <class Program>
-void run_program(const void* self, const group& g, bool ready) {
+GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
   (*static_cast<const Program*>(self))(rows(g, ready, adds_tuples<Program>));
 }
 

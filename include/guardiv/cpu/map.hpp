@@ -107,7 +107,7 @@ struct row_start {};
 template <map_description M, bool ByRows, class Arch>
 class map_loop {
  public:
-  GUARDIV_NOINLINE static void run(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
     run_on(t, std::make_integer_sequence<int, M::inputs::count>{});
   }
 

@@ -78,8 +78,8 @@ struct moving_mean_job {
 
   /// The first `skipped` means of each row are not stored.
   template <class V>
-  GUARDIV_NOINLINE void scan(const group& g, std::int64_t top, std::int64_t rows,
-                             std::int64_t skipped = 0) const {
+  GUARDIV_WHOLE GUARDIV_NOINLINE void scan(const group& g, std::int64_t top, std::int64_t rows,
+                                           std::int64_t skipped = 0) const {
     using scanner = window_scan<In, wide, P, V>;
     using sum = typename scanner::sum;
     constexpr std::int64_t lanes = lane_traits<V>::size;

@@ -52,7 +52,7 @@ GUARDIV_LOOP_INLINE std::int64_t divide_by_one(std::byte* out, std::int64_t n, c
 
 /// For a whole tile whose rows have the same divisors. `plain` divides what this cannot.
 template <class Arch, class Rule>
-GUARDIV_NOINLINE void divide_by_row(const tile& t, const Rule rule, kernel plain) {
+GUARDIV_WHOLE GUARDIV_NOINLINE void divide_by_row(const tile& t, const Rule rule, kernel plain) {
   using V = single<float, Arch>;
   constexpr std::int64_t longest = 2048;  // The reciprocals are to stay in the first cache.
   // Of the second register of each pair.

@@ -186,6 +186,15 @@ class rows {
   }
   [[nodiscard]] GUARDIV_LOOP_INLINE rows mask() const { return with_first(g_->inputs - 1); }
 
+  [[nodiscard]] GUARDIV_LOOP_INLINE rows first(std::int64_t count) const {
+    rows start = *this;
+    if (__builtin_expect(g_->count > count && g_->size > 0, 0)) {
+      auto* const shorter = g_->room->take<group>(1);
+      *shorter = *g_, shorter->count = count, start.g_ = shorter;
+    }
+    return start;
+  }
+
   template <element T, int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE values<T> first_of() const {
     if (g_->size == 0) return {take<T>()};

@@ -19,7 +19,7 @@ struct bit_range {
 template <std::unsigned_integral T>
 struct scan_kernel {
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using V = single<T, Arch>;
     const auto range = parameters_of<bit_range<T>>(t);
     auto clear = V(0) == V(0);

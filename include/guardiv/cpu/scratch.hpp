@@ -60,7 +60,7 @@ class scratch {
   }
 
  private:
-  GUARDIV_NOINLINE void go_on_in_heap(std::int64_t bytes) {
+  GUARDIV_COLD void go_on_in_heap(std::int64_t bytes) {
     *this = scratch(*more_, bytes + scratch_bytes);
   }
 

@@ -51,7 +51,7 @@ inline constexpr storage written_as{copier<T>, converter<T, Held>(), sizeof(T), 
 template <integer Index>
 struct position_kernel {
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using V = single<Index, Arch>;
     const plane from = t.input();
     const auto step = static_cast<Index>(from.column);
@@ -168,14 +168,14 @@ GUARDIV_NOINLINE inline void copy_array(kernel copy, const strided& to, const st
 
 /// A row-major array on the heap.
 struct heap_array : strided {
-  GUARDIV_NOINLINE heap_array(const dims& extents, std::int64_t size)
+  GUARDIV_COLD heap_array(const dims& extents, std::int64_t size)
       : strided(row_major("scratch", extents, size), nullptr, size),
         memory(element_count(extents) * size) {
     data = memory.get();
   }
 
   /// A copy of an input, in which what repeats is still stored once.
-  GUARDIV_NOINLINE explicit heap_array(const source& x)
+  GUARDIV_COLD explicit heap_array(const source& x)
       : heap_array(without_repeats(*x.array).shape, x.array->element_size) {
     copy_array(x.how->copy(), *this, *x.array);
     static_cast<layout&>(*this) = broadcast("scratch", *this, x.array->shape);

@@ -60,7 +60,7 @@ GUARDIV_LOOP_INLINE auto as_total(const S& s) {
 template <class Total, class Part = Total>
 struct merge_kernel {
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using V = lanes_for<Total, typename Part::field, Arch>;
     std::int64_t done = 0;
     if (!one_by_one<Total> && t.input().column == sizeof(typename Part::field))

@@ -64,7 +64,7 @@ struct top_k_kernel {
   using keys = ranking<T, seek::greatest, SkipNan>;
 
   template <class Arch>
-  static void run(const tile& t) {
+  GUARDIV_WHOLE static void run(const tile& t) {
     using V = line<T, Arch>;
     using K = int_lanes<V>;
     constexpr std::int64_t lanes = lane_traits<V>::size;

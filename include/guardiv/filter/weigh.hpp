@@ -25,7 +25,7 @@ struct weighing {
 template <std::floating_point C, element In>
 struct weigh_kernel {
   template <class Arch>
-  static void run(const tile& given) {
+  GUARDIV_WHOLE static void run(const tile& given) {
     const tile t = given;
     const auto p = parameters_of<weighing>(t);
     const plane to = t.output();
@@ -114,7 +114,8 @@ struct weigh_kernel {
   }
 
   template <class Arch>
-  GUARDIV_NOINLINE static void add_up_wide(const terms& sum, std::byte* to, std::int64_t n) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void add_up_wide(const terms& sum, std::byte* to,
+                                                         std::int64_t n) {
     add_up<Arch, true>(sum, to, n);
   }
 };

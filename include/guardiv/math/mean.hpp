@@ -48,19 +48,20 @@ struct mean_program {
 
   template <int K = 0, class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
-    finish<K>(rows, fold_in_range<In>(rows, sum{}));
+    auto s = fold_in_range<In>(rows, sum{});
+    finish<K>(rows, s.totals[0], count_in<P>(rows, s.totals), s.scale);
   }
 
   /// Stores the means as output `K`.
-  template <int K, class Rows, class Sums>
-  GUARDIV_MATH void finish(const Rows& rows, const Sums& s) const {
-    auto count = count_in<P>(rows, s.totals);
+  template <int K, class Rows, class Sums, class Count, class Scale>
+  GUARDIV_MATH void finish(const Rows& rows, const Sums& sums, const Count& count,
+                           const Scale& scales) const {
     if constexpr (may_refuse)
       rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
     const auto result = [&]<class V>(const V& total, const V& n, const auto& scale) GUARDIV_LOOP {
       return divide(zero_if_empty<P>(total, n), n, undoing<V>(scale));
     };
-    rows.template store<Out, typename Finish::lanes, K>(result, s.totals[0], count, s.scale);
+    rows.template store<Out, typename Finish::lanes, K>(result, sums, count, scales);
   }
 };
 

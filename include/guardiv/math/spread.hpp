@@ -1,13 +1,14 @@
 #pragma once
 
 #include <guardiv/math/mean.hpp>
+#include <guardiv/plan/order.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// (x - centre)² and x - centre.
-template <presence P = presence::all>
+/// (x - centre)² and x - centre, and as a third of `Sums`, x.
+template <presence P = presence::all, int Sums = 2>
 struct deviation_terms {
-  static constexpr int sums = 2;
+  static constexpr int sums = Sums;
   template <element In, element C>
   using inputs = inputs_under<P, centred_input<In, C>, per_row<C>>;
 
@@ -16,7 +17,8 @@ struct deviation_terms {
     const V x = b.value(i);
     const V d = if_present<P>(
         b, i, x, deviation<centring_t<typename Block::held>>(x, b.template input<1>(i)));
-    return {{opaque(d * d), d}};
+    if constexpr (Sums == 2) return {{opaque(d * d), d}};
+    if constexpr (Sums == 3) return {{opaque(d * d), d, x}};
   }
 };
 
@@ -58,43 +60,65 @@ struct spread {
   Scale scale;
 };
 
-/// The corrected two-pass algorithm. The first pass finds a centre near the mean, and `show` is
-/// given its sums. The second adds the squared deviations from that, and the deviations themselves,
-/// which take out what the centre missed. A second try leaves `rows` scaled.
+/// The centre of a longer row is found from so many of its elements, which the cache holds.
+inline constexpr std::int64_t elements_for_centre = least_chunk;
+
+/// The corrected two-pass algorithm. The first pass finds a centre near the mean. The second adds
+/// the squared deviations from that, and the deviations themselves, which take out what the centre
+/// missed. `show` is given the sums of both. A second try leaves `rows` scaled.
 template <element In, std::floating_point C, presence P, class Rows, class Show = void (*)()>
 requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
     auto spread_of(Rows& rows, double epsilon = 0, const Show& show = {}) {
-  auto first = fold_in_range<In>(rows, plain_sum<In, C, P>{});
-  if constexpr (!std::is_pointer_v<Show>) show(first);
-  auto count = count_in<P>(rows, first.totals);
+  constexpr bool shows = !std::is_pointer_v<Show>;
+
+  const Rows start = rows.first(elements_for_centre);
+  auto first = fold_in_range<In>(start, plain_sum<In, C, P>{});
   const auto mean = []<class V>(const V& sum, const V& n, const V& scale)
                         GUARDIV_LOOP { return per_element<C>(sum, n) * undoing(scale); };
-  auto centre = rows.template each<C>(mean, first.totals[0], count, first.scale);
-  const floating_sum<In, C, deviation_terms<P>> sum{};
+  auto centre =
+      rows.template each<C>(mean, first.totals[0], count_in<P>(start, first.totals), first.scale);
+  const floating_sum<In, C, deviation_terms<P, shows && !drops_some(P) ? 3 : 2>> sum{};
   auto sums = rows.fold(sum, centre);
-  auto scale = rows.template ones<C>();
-  if constexpr (can_overflow<In, C>) {
-    // Around a centre that is not small, a deviation is 0 or too large to underflow.
-    const auto is_extreme = [epsilon]<class V>(const V& squares, const V& near_mean) GUARDIV_LOOP {
-      const auto is_small = V(sizeof(C) == 4 ? 0x1p-19 : 0x1p-153) > absolute(near_mean);
-      return either(both(is_tiny<C>(squares + V(epsilon)), is_small),
-                    is_huge<C>(squares + V(epsilon)));
-    };
-    if (scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre)) {
-      centre = rows.template each<C, singly>([](C x, C by) { return x * by; }, centre, scale);
-      sums = rows.fold(sum, centre);
-    }
+  if constexpr (shows) show(first, sums);
+  if constexpr (drops_some(P)) {
+    if (rows.count() > elements_for_centre) first.totals = rows.fold(plain_sum<In, C, P>{});
   }
-  // Where the elements lie within a few ulp of each other, the centre may be further from them than
-  // they are apart, and the correction would cancel all their digits. It then moves to the number
-  // nearest the mean.
-  const auto is_off = []<class V>(const V& squares, const V& d, const V& n)
-                          GUARDIV_LOOP { return V(4) * d * d > squares * n; };
-  if (rows.any(is_off, sums[0], sums[1], count)) {
-    const auto move = [&](double x, double squares, double d, double n) {
-      return is_off(squares, d, n) ? x + mean_offset<C>(d, n) : x;
-    };
-    centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
+  auto count = count_in<P>(rows, first.totals);
+  auto scale = rows.template ones<C>();
+  // Around a centre that is not small, a deviation is 0 or too large to underflow.
+  const auto is_extreme = [epsilon]<class V>(const V& squares, const V& near_mean) GUARDIV_LOOP {
+    const auto is_small = V(sizeof(C) == 4 ? 0x1p-19 : 0x1p-153) > absolute(near_mean);
+    return either(both(is_tiny<C>(squares + V(epsilon)), is_small),
+                  is_huge<C>(squares + V(epsilon)));
+  };
+  // The start of a long row may lie far from its mean. And where the elements lie within a few ulp
+  // of each other, any centre may be further from them than they are apart. The correction would
+  // then cancel their digits, so the centre moves to the number nearest the mean.
+  const auto is_off = []<class V>(const V& squares, const V& d, const V& n) GUARDIV_LOOP {
+    const V small = d * V(0x1p-32);
+    return small * small > squares * V(0x1p-66) * n;
+  };
+  const auto move = [&](double x, double squares, double d, double n) {
+    return is_off(squares, d, n) ? x + mean_offset<C>(d, n) : x;
+  };
+  const auto needs_more = [&](const auto& squares, const auto& d, const auto& n, const auto& x)
+                              GUARDIV_LOOP {
+                                if constexpr (can_overflow<In, C>)
+                                  return either(is_off(squares, d, n), is_extreme(squares, x));
+                                return is_off(squares, d, n);
+                              };
+  // It moves once before the row may be scaled, and once for each cause after.
+  GUARDIV_NO_UNROLL
+  for (int turn = 0; turn < 4 && rows.any(needs_more, sums[0], sums[1], count, centre); ++turn) {
+    if (turn != 1) {
+      if (!rows.template any<singly>(is_off, sums[0], sums[1], count)) continue;
+      centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
+    } else if constexpr (can_overflow<In, C>) {
+      if (!scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre)) continue;
+      centre = rows.template each<C, singly>([](C x, C by) { return x * by; }, centre, scale);
+    } else {
+      continue;
+    }
     sums = rows.fold(sum, centre);
   }
   return spread<decltype(count), decltype(centre), decltype(sums[0]), decltype(scale)>{
@@ -179,10 +203,10 @@ struct variance_program {
   }
 };
 
-/// The variance goes to the first output and the mean to the second. They share their first pass,
-/// if that is the same. Otherwise the elements are a further array too, in the type that the mean
-/// reads.
-template <class Variance, class Mean, bool Shares>
+/// The variance goes to the first output and the mean to the second. If it `Shares`, the mean is
+/// made from the sums of the variance. Otherwise the elements are a further array too, in the type
+/// that the mean reads.
+template <class Variance, class Mean, presence P, bool Shares>
 struct moments_program {
   using inputs = joined<typename Variance::inputs, typename Mean::inputs>;
   static constexpr bool may_refuse = Variance::may_refuse || Mean::may_refuse;
@@ -193,19 +217,31 @@ struct moments_program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     if constexpr (Shares) {
-      if (is_shared(rows.count()))
-        return variance(rows, [&](const auto&... sums)
-                                  GUARDIV_LOOP { mean.template finish<1>(rows, sums...); });
-    }
-    if constexpr (!Shares || requires { Mean::most_for_doubles; }) {
-      mean.template operator()<1>(rows.template further < Shares ? 0 : 1 > ());
+      variance(rows, [&](const auto&... sums) GUARDIV_LOOP {
+        if (!shares(rows, sums...)) mean.template operator()<1>(rows);
+      });
+    } else {
+      mean.template operator()<1>(rows.template further<1>());
       variance(rows);
     }
   }
 
  private:
-  GUARDIV_MATH static bool is_shared(double count) {
-    if constexpr (requires { Mean::most_for_doubles; }) return count < Mean::most_for_doubles;
+  /// Stores the means, if these sums serve.
+  template <class Rows, class First, class Second>
+  GUARDIV_MATH bool shares(const Rows& rows, const First& first, const Second& second) const {
+    if constexpr (integer<nth<0, inputs>>) {
+      if (rows.count() >= Mean::most_for_doubles) return false;
+      mean.template finish<1>(rows, first, second);
+    } else if (rows.count() <= elements_for_centre) {
+      mean.template finish<1>(rows, first.totals[0], count_in<P>(rows, first.totals), first.scale);
+    } else if constexpr (drops_some(P)) {
+      return false;
+    } else {
+      if (rows.any([](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); }, second[2]))
+        return false;
+      mean.template finish<1>(rows, second[2], rows.count(), 1.0);
+    }
     return true;
   }
 };

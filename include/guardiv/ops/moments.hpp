@@ -6,8 +6,8 @@
 namespace guardiv {
 inline namespace GUARDIV_ABI {
 
-/// Writes what `mean` and `variance` would, and takes the policies of the second. A row that fits
-/// the cache is read from memory once.
+/// Writes what `mean` and `variance` would, and takes the policies of the second. It mostly reads
+/// memory once.
 template <detail::array_or_formula X, array_like Mean, array_like Variance, policy... Ps>
 void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
              const Ps&... policies) {
@@ -24,9 +24,11 @@ void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
   using Centre = decltype(centre);
   if constexpr (floating<In> ? std::same_as<C, accumulation_t<In, MeanOut, Ps...>>
                              : short_integer<In> && floating<MeanOut>) {
-    call.run_with(moments_program<Spread, Centre, true>{spread, centre}, mean);
+    call.run_with(moments_program<Spread, Centre, presence_for<In, Ps...>, true>{spread, centre},
+                  mean);
   } else {
-    call.run_with(moments_program<Spread, Centre, false>{spread, centre}, mean, call.values);
+    call.run_with(moments_program<Spread, Centre, presence_for<In, Ps...>, false>{spread, centre},
+                  mean, call.values);
   }
 }
 

@@ -31,6 +31,8 @@ auto find_spread(const char* function, const X& x, Args&... args) {
 struct variance_kernels {
   using list = fold_kernels_of<floating_sum<float, float, deviation_terms<>>,
                                floating_sum<double, double, deviation_terms<>>,
+                               floating_sum<float, float, deviation_terms<presence::all, 3>>,
+                               floating_sum<double, double, deviation_terms<presence::all, 3>>,
                                integer_squares<std::uint8_t>, integer_squares<std::uint16_t>>;
 };
 

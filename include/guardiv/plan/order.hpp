@@ -70,9 +70,8 @@ class block_tree {
  private:
   static std::uint8_t byte(std::integral auto x) { return static_cast<std::uint8_t>(x); }
 
-  /// Adds the turns of `count` elements that are `step` apart, and says whether there were any. The
-  /// tree first parts the even lanes from the odd ones, and so on, and then the lines of a lane.
-  GUARDIV_NOINLINE bool add_subtree(int first, int step, int count, int level) {
+  /// Adds the turns of `count` elements that are `step` apart, and says whether there were any.
+  GUARDIV_HOST_INLINE bool add_subtree(int first, int step, int count, int level) {
     bool whole = count <= 4 || count == 8;
     for (int i = 0; mask_ != nullptr && whole && i < count; ++i)
       whole = mask_[first + i * step] != 0;
@@ -91,7 +90,12 @@ class block_tree {
       turns[turn_count++] = {byte(count), 0, byte(level)};
       leaf_count += count, levels = greater(levels, level);
     }
-    if (whole || count == 1) return whole;
+    return whole || (count > 1 && add_halves(first, step, count, level));
+  }
+
+  /// The tree first parts the even lanes from the odd ones, and so on, and then the lines of a
+  /// lane.
+  GUARDIV_NOINLINE bool add_halves(int first, int step, int count, int level) {
     const bool parts_lanes = step < lanes_;
     const int left =
         parts_lanes ? (count + 1) / 2 : 1 << (bit_width(static_cast<unsigned>(count - 1)) - 1);

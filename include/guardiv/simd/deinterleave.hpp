@@ -12,46 +12,33 @@ template <class T, class Arch>
 using shuffle_register =
     raw<T, lesser<int>(register_of<T, Arch>::lanes, (sizeof(T) >= 4 ? 32 : 16) / sizeof(T))>;
 
-/// As many tuples of `K` numbers as `R` has lanes. Each 16 bytes of a register have tuples of their
-/// own, since shuffles within those are the quick ones.
+/// As many tuples of `K` numbers as `R` has lanes.
 template <class R, int K>
 class tuple_block {
  public:
   GUARDIV_LOOP_INLINE explicit tuple_block(const std::byte* from)
-      : x_{piece(from, 0), piece(from, 1), piece(from, lesser(2, K - 1)), piece(from, K - 1)} {}
+      : x_{read<R>(from), read<R>(from + sizeof(R)), read<R>(from + lesser(2, K - 1) * sizeof(R)),
+           read<R>(from + (K - 1) * sizeof(R))} {}
 
   /// Number `J` of each tuple.
   template <int J>
   [[nodiscard]] GUARDIV_LOOP_INLINE R channel() const {
+    constexpr int w = raw_size<R>;
     if constexpr (K == 3) {
       // Three is odd, so the wanted numbers lie in different lanes: blends collect them for one
       // shuffle.
-      const R two = pick(x_[0], x_[1], [](int i) { return (w + i) % 3 == J ? w + i : i; });
-      const R all = pick(two, x_[2], [](int i) { return (2 * w + i) % 3 == J ? w + i : i; });
-      return pick(all, all, [](int i) { return (3 * i + J) % w; });
+      const R two = shuffle<w>(x_[0], x_[1], [](int i) { return (w + i) % 3 == J ? w + i : i; });
+      const R all = shuffle<w>(two, x_[2], [](int i) { return (2 * w + i) % 3 == J ? w + i : i; });
+      return shuffle<w>(all, all, [](int i) { return (3 * i + J) % w; });
     } else {
-      const R low = pick(x_[0], x_[1], [](int i) { return 2 * i + J % 2; });
+      const R low = shuffle<w>(x_[0], x_[1], [](int i) { return (2 * i + J % 2); });
       if constexpr (K == 2) return low;
-      const R high = pick(x_[2], x_[3], [](int i) { return 2 * i + J % 2; });
-      return pick(low, high, [](int i) { return 2 * i + J / 2; });
+      const R high = shuffle<w>(x_[2], x_[3], [](int i) { return (2 * i + J % 2); });
+      return shuffle<w>(low, high, [](int i) { return 2 * i + J / 2; });
     }
   }
 
  private:
-  static constexpr int w = lesser<int>(raw_size<R>, 16 / sizeof(raw_lane<R>));
-
-  GUARDIV_LOOP_INLINE static R piece(const std::byte* from, std::int64_t number) {
-    return read_pieces<R>(from + 16 * number, 16 * K);
-  }
-
-  /// The same shuffle in each 16 bytes.
-  template <class Index>
-  GUARDIV_LOOP_INLINE static R pick(R a, R b, Index /*index*/) {
-    return shuffle<raw_size<R>>(a, b, [](int i) {
-      return i / w * w + Index{}(i % w) % w + Index{}(i % w) / w * raw_size<R>;
-    });
-  }
-
   R x_[4];
 };
 

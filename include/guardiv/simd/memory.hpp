@@ -30,19 +30,6 @@ GUARDIV_LOOP_INLINE void write(std::byte* to, const T& value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
-/// A register whose pieces of 16 bytes are `stride` apart.
-template <class R>
-GUARDIV_LOOP_INLINE R read_pieces(const std::byte* from, std::int64_t stride) {
-  if constexpr (sizeof(R) <= 16) {
-    return read<R>(from);
-  } else {
-    using half = raw<raw_lane<R>, raw_size<R> / 2>;
-    return shuffle<raw_size<R>>(
-        read_pieces<half>(from, stride),
-        read_pieces<half>(from + std::int64_t{sizeof(half) / 16} * stride, stride), in_order{});
-  }
-}
-
 /// Into the first cache, or if `Level` is 2, the second.
 template <int Level = 1>
 GUARDIV_LOOP_INLINE void prefetch(const std::byte* base, std::int64_t distance) {

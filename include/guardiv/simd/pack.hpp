@@ -125,9 +125,10 @@ struct registers {
       return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) > to_batch(b.parts[I]))...}};
     }
   }
-  GUARDIV_HOST_INLINE friend mask operator>=(const registers& a,
-                                             const registers& b) requires floating<T> {
-    return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) >= to_batch(b.parts[I]))...}};
+  GUARDIV_HOST_INLINE friend mask operator>=(const registers& a, const registers& b) {
+    if constexpr (integer<T>) return !(b > a);
+    if constexpr (floating<T>)
+      return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) >= to_batch(b.parts[I]))...}};
   }
   GUARDIV_HOST_INLINE friend mask operator==(const registers& a, const registers& b) {
     return {{mask_cast<int_like<T>, Arch>(to_batch(a.parts[I]) == to_batch(b.parts[I]))...}};
