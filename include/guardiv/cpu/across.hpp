@@ -39,12 +39,10 @@ struct across_kernel {
     std::int64_t first = 0;
     for (const turn* now = work.turns; now != work.end; first += now++->leaves) {
       if constexpr (A::ordered) {
-        if (now->leaves == 8) take_turn<V, 8>(a, t, work, now, first);
-        if (now->leaves == 4) take_turn<V, 4>(a, t, work, now, first);
-        if (now->leaves < 4) take_turn<V, 3>(a, t, work, now, first);
-      } else {
-        take_turn<V, 0>(a, t, work, now, first);
+        if (now->leaves >= 8) take_turn<V, 8>(a, t, work, now, first);
+        if (now->leaves / 4 == 1) take_turn<V, 4>(a, t, work, now, first);
       }
+      if (!A::ordered || now->leaves < 4) take_turn<V, 0>(a, t, work, now, first);
     }
     if constexpr (lanes > 1) {
       plane states = t.output();
@@ -63,15 +61,16 @@ struct across_kernel {
   static constexpr std::int64_t lanes = line_lanes<A>;
   static constexpr std::int64_t size = sizeof(typename A::field);
 
-  /// `Leaves` is 0 for a list, and 3 for a tree of up to that many. They start at leaf `first`.
+  /// A turn whose first `Leaves` are a whole tree. They start at leaf `first`.
   template <class V, int Leaves>
   GUARDIV_LOOP_INLINE static void take_turn(const A& a, const tile& t, const across_work& work,
                                             const turn* now, std::int64_t first) {
     using L = states_in<A, V>;
-    const int leaves = Leaves > 3 ? Leaves : now->leaves;
+    const int leaves = now->leaves;
     const std::int64_t* offsets[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { offsets[k] = work.offsets[k] + first; });
-    const bool fetches = Leaves % 8 == 0 && t.memory != traffic::cached && now + 1 != work.end;
+    const bool fetches =
+        (Leaves == 8 || !A::ordered) && t.memory != traffic::cached && now + 1 != work.end;
     const std::int64_t ahead = fetches ? offsets[0][leaves] - offsets[0][0] : 0;
     const std::int64_t last = t.columns - lanes, level = A::fields * work.stack.row;
     const std::int64_t above = now->merges * level,
@@ -94,7 +93,7 @@ struct across_kernel {
           prefetch<2>(firsts[0], offsets[0][i] + ahead);
         // A tree is whole before it meets others, but a list goes on from the last state.
         auto s =
-            Leaves == 0 && above > 0 ? L::load_from(waiting, place) : L::repeated(a.identity());
+            !A::ordered && above > 0 ? L::load_from(waiting, place) : L::repeated(a.identity());
         const auto step = [&]<int Size>(constant<Size>, int from) GUARDIV_LOOP {
           const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
             using Form = nth<K, typename A::inputs>;
@@ -104,14 +103,18 @@ struct across_kernel {
           s = a.step(s,
                      block<V, typename A::inputs, Size, decltype(load_input)>{load_input, leaves});
         };
-        if constexpr (Leaves == 3) {
+        if constexpr (A::ordered && Leaves == 0) {
           if (leaves != 1) step(constant<2>{}, 0);
           if (leaves != 2) step(constant<1>{}, leaves - 1);
         } else {
+          // The tree of the last three or fewer is their sum from the left.
+          GUARDIV_NO_UNROLL
+          for (int i = Leaves; A::ordered && __builtin_expect(i < leaves, 0); ++i)
+            step(constant<A::ordered>{}, i);
           step(constant<Leaves>{}, 0);
         }
         GUARDIV_NO_UNROLL
-        for (std::int64_t m = Leaves == 0 ? 0 : above; m > 0; m -= level)
+        for (std::int64_t m = A::ordered ? above : 0; m > 0; m -= level)
           s = a.merge(L::load_from(waiting, place + m - level), s);
         L::store_to(to, lesser(place, last_place), s);
         if (c == last) break;

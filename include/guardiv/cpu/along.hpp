@@ -20,7 +20,37 @@ inline constexpr std::int64_t fewest_tuples = 32;
 template <accumulator A>
 struct along_kernel {
   template <class Arch>
-  GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
+  static void run(const tile& t) {
+    __builtin_expect(t.rows < 8 || t.columns > 64, 1) ? take_rows<Arch>(t, 0)
+                                                      : take_many_rows<Arch>(t);
+  }
+
+ private:
+  using Total = total_t<A>;
+  static constexpr int count = A::inputs::count;
+  static constexpr unsigned lanes = line_lanes<A>;
+
+  template <class Arch>
+  GUARDIV_NOINLINE static void take_many_rows(const tile& t) {
+    const std::int64_t columns = t.fresh ? t.columns : 0;
+    std::int64_t r = 0;
+    if constexpr (lanes == 16 && count <= 2 && A::fields <= 2) {
+      if (columns == 32 || columns == 64)
+        r = columns == 32 ? take_short_rows<Arch, 2>(t) : take_short_rows<Arch, 4>(t);
+    }
+    if constexpr (takes_tuples<A>) {
+      if (columns > 1 && columns < lanes && t.rows >= fewest_tuples && t.input().row == 4 * columns)
+        r = columns == 2   ? take_pixels<Arch, 2>(t)
+            : columns == 3 ? take_pixels<Arch, 3>(t)
+            : columns == 4 ? take_pixels<Arch, 4>(t)
+                           : take_tuples<Arch>(t);
+    }
+    take_rows<Arch>(t, r);
+  }
+
+  /// Takes the rows from `r` on, one by one.
+  template <class Arch>
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void take_rows(const tile& t, std::int64_t r) {
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t columns = t.columns;
@@ -28,19 +58,6 @@ struct along_kernel {
     const bool fresh = t.fresh;
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
-    std::int64_t r = 0;
-    if constexpr (lanes == 16 && count <= 2 && A::fields <= 2) {
-      if (rows >= 8 && fresh && (columns == 32 || columns == 64))
-        r = columns == 32 ? take_short_rows<Arch, 2>(t) : take_short_rows<Arch, 4>(t);
-    }
-    if constexpr (takes_tuples<A>) {
-      if (columns > 1 && columns < lanes && rows >= fewest_tuples && fresh &&
-          inputs->row == 4 * columns)
-        r = columns == 2   ? take_pixels<Arch, 2>(t)
-            : columns == 3 ? take_pixels<Arch, 3>(t)
-            : columns == 4 ? take_pixels<Arch, 4>(t)
-                           : take_tuples<Arch>(t);
-    }
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
       const std::int64_t place = r * std::int64_t{sizeof(typename Total::field)};
@@ -54,11 +71,6 @@ struct along_kernel {
       L::store_to(totals, place, total);
     }
   }
-
- private:
-  using Total = total_t<A>;
-  static constexpr int count = A::inputs::count;
-  static constexpr unsigned lanes = line_lanes<A>;
 
   GUARDIV_LOOP_INLINE static auto merge_totals(const A& a, const state_of<Total>& x,
                                                const state_of<Total>& y) {
@@ -159,8 +171,10 @@ struct along_kernel {
                         load_input, static_cast<int>(lines)});
     };
     const unsigned lines = length / lanes;
+    // Most blocks are whole steps of 8 lines, and take only this test.
+    const bool is_ragged = __builtin_expect(length % (8 * lanes) != 0, 0);
     if constexpr (!one_by_one<A> && Lines == 0) {
-      if (length % lanes != 0) {
+      if (is_ragged && length % lanes != 0) {
         step(constant<1>{}, std::int64_t{length} - lanes, 1);
         const auto none = a.identity();
         const auto rest = static_cast<int>(length % lanes);
@@ -177,9 +191,9 @@ struct along_kernel {
       step(constant<Lines>{}, 0, Lines);
     } else if constexpr (A::ordered) {
       // The tree is built from its short end.
-      if ((lines & 1) != 0) step(constant<1>{}, (lines & ~1U) * lanes, 1);
-      if ((lines & 2) != 0) step(constant<2>{}, (lines & ~3U) * lanes, 2);
-      if ((lines & 4) != 0) step(constant<4>{}, (lines & ~7U) * lanes, 4);
+      if (is_ragged && (lines & 1) != 0) step(constant<1>{}, (lines & ~1U) * lanes, 1);
+      if (is_ragged && (lines & 2) != 0) step(constant<2>{}, (lines & ~3U) * lanes, 2);
+      if (is_ragged && (lines & 4) != 0) step(constant<4>{}, (lines & ~7U) * lanes, 4);
       GUARDIV_NO_UNROLL
       for (unsigned i = 0; i + 8 <= lines; i += 8) step(constant<8>{}, i * lanes, 8);
     } else {

@@ -22,11 +22,18 @@ class across_walk {
 
   GUARDIV_NOINLINE void run(std::int64_t begin, std::int64_t end) {
     const std::int64_t block = lesser(lesser<std::int64_t>(k_.block, pass::unit), end - begin);
-    // With no holes, which can make a tree deeper, the turns are those of subtrees of 4 or more.
-    const int levels =
-        !k_.ordered ? 1 : bit_width(static_cast<unsigned>(block - 1) >> (skips_ ? 0 : 2));
-    const std::int64_t most = most_outputs(block, levels);
-    for (std::int64_t first = 0, n = 0, planned = 0; first < g_.size; first += n) {
+    const auto plan = [&](std::int64_t count, const std::uint8_t* mask) {
+      tree_.plan(static_cast<int>(count), k_.ordered ? k_.lanes : 0, mask);
+      return tree_.levels;
+    };
+    // Holes can make a tree deeper, and so can a block that is not whole.
+    const std::int64_t rest_of_blocks = block == end - begin ? 0 : (end - begin) % block;
+    int levels = skips_               ? bit_width(static_cast<unsigned>(block - 1))
+                 : rest_of_blocks > 0 ? plan(rest_of_blocks, nullptr)
+                                      : 0;
+    if (!skips_) levels = greater(levels, plan(block, nullptr));
+    const std::int64_t most = most_outputs(block, greater(levels, 1));
+    for (std::int64_t first = 0, n = 0, planned = skips_ ? 0 : block; first < g_.size; first += n) {
       // A strip is whole layers, or part of one. The last takes what would be too narrow for
       // another.
       const std::int64_t rest = width_ - (first < width_ ? first : first % width_);
@@ -36,8 +43,7 @@ class across_walk {
         area part{first, e, n, lesser(block, end - e)};
         scratch room = room_;
         const std::uint8_t* mask = skips_ ? shared_mask(part, room) : nullptr;
-        if (mask != nullptr || part.columns != planned)
-          tree_.plan(static_cast<int>(part.columns), k_.ordered ? k_.lanes : 0, mask);
+        if (mask != nullptr || part.columns != planned) plan(part.columns, mask);
         planned = mask == nullptr ? part.columns : 0;
         take_block(part, room);
       }
@@ -108,7 +114,7 @@ class across_walk {
   /// Also chooses the width of the kernel's rows.
   std::int64_t most_outputs(std::int64_t block, int levels) {
     width_ = g_.size > g_.width && g_.width >= k_.lanes ? g_.width : g_.size;
-    std::int64_t bytes = (levels + 1) * k_.block_state.field * k_.block_state.fields;
+    std::int64_t bytes = levels * k_.block_state.field * k_.block_state.fields;
     for (int k = 0; k < p_.count; ++k)
       bytes += way_of(k) == way::staged
                    ? lesser<std::int64_t>(turn::most_leaves, block) * p_.inputs[k].how->held
@@ -148,10 +154,12 @@ class across_walk {
   const std::int64_t* spaced(int k, std::int64_t stride, scratch& room) {
     if (k > 0 && (stride == first_stride_ || p_.inputs[k].how->per_row)) return *offsets_;
     if (k == 0) first_stride_ = stride;
+    // Scratch comes in whole lines.
     auto* const offsets = room.take<std::int64_t>(tree_.leaf_count);
-    GUARDIV_NO_UNROLL
-    for (int i = 0, n = tree_.leaf_count; i < n; ++i)
-      offsets[i] = apart(tree_.elements[i] * stride);
+    const std::uint8_t* const elements = tree_.elements;
+    for (std::int64_t i = 0, n = tree_.leaf_count; i < n; i += 8)
+      for_each_index<8>([&](int j)
+                            GUARDIV_ALWAYS { offsets[i + j] = apart(elements[i + j] * stride); });
     return offsets;
   }
 
@@ -160,11 +168,11 @@ class across_walk {
     const std::int64_t columns = lesser(width_, part.rows), rows = part.rows / columns;
     // States that are totals already need no second look.
     const bool are_totals = p_.fresh && k_.absorb == k_.merge;
-    const plane states =
-        are_totals ? p_.totals.from(0, part.r) : k_.block_state.take(room, part.rows);
-    const state_size stack{k_.block_state.field, k_.block_state.fields * tree_.levels};
-    across_work work = all_turns(stack.take(room, rows * ((columns + k_.lanes - 1) & -k_.lanes)),
-                                 columns * states.column, columns);
+    // Others may take the place of the first level.
+    const state_size levels{k_.block_state.field, k_.block_state.fields * greater(tree_.levels, 1)};
+    const plane stack = levels.take(room, rows * ((columns + k_.lanes - 1) & -k_.lanes));
+    const plane states = are_totals ? p_.totals.from(0, part.r) : stack;
+    across_work work = all_turns(stack, columns * states.column, columns);
     const tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
     const kernel loop = unmasked_ ? k_.across_unmasked : k_.across;
     const int count = p_.count - (unmasked_ ? 1 : 0);

@@ -111,7 +111,7 @@ struct state {
 
 /// A loop that is unrolled from the start, so that the fields of a state stay in registers.
 template <int Count, class F>
-GUARDIV_MATH void for_each_index(const F& f) {
+GUARDIV_INLINE void for_each_index(const F& f) {
   if constexpr (Count > 1) for_each_index<Count - 1>(f);
   f(Count - 1);
 }

@@ -27,12 +27,11 @@ inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
   return least * ((count - 1) / (most_chunks * least) + 1);
 }
 
-/// A part of a block that is taken at once: a tree of neighbours over 1, 2, 3, 4 or 8 leaves, or
-/// with no order a list of up to 8. Its state joins the last `merges` that wait, and then waits
-/// itself on `level`.
+/// A part of a block that is taken at once: a tree of neighbours over some leaves, or with no order
+/// a list of them. Its state joins the last `merges` that wait, and then waits itself on `level`.
 struct turn {
-  /// More rows at once would not fit one set of the first cache.
-  static constexpr int most_leaves = 8;
+  /// Many more than 8 rows at once would not fit one set of the first cache.
+  static constexpr int most_leaves = 11;
 
   std::uint8_t leaves;
   std::uint8_t merges;
@@ -48,19 +47,12 @@ class block_tree {
   /// keep.
   GUARDIV_NOINLINE void plan(int count, int lanes, const std::uint8_t* mask) {
     turn_count = leaf_count = levels = 0, lanes_ = lanes, mask_ = mask;
-    if (lanes > 0) return static_cast<void>(add_subtree(0, 1, count, 0));
-    int leaves = 0;
-    for (int e = 0; e < count; ++e) {
-      elements[leaves] = byte(e);
-      leaves += mask == nullptr || mask[e] != 0 ? 1 : 0;
-    }
-    for (int first = 0; first < leaves; first += 8)
-      turns[turn_count++] = {byte(lesser(leaves - first, 8)), byte(first != 0), 0};
-    leaf_count = leaves, levels = leaves > 8 ? 1 : 0;
+    lanes > 0 ? static_cast<void>(add_subtree(0, 1, count, 0)) : add_list(count);
+    __builtin_memset(elements + leaf_count, 0, 8);
   }
 
   turn turns[most_elements / 2];
-  /// The element of each leaf, one turn after the other.
+  /// The element of each leaf, one turn after the other, and then 8 zeros.
   std::uint8_t elements[most_elements + 8];
   int turn_count;
   int leaf_count;
@@ -70,9 +62,21 @@ class block_tree {
  private:
   static std::uint8_t byte(std::integral auto x) { return static_cast<std::uint8_t>(x); }
 
+  void add_list(int count) {
+    int leaves = 0;
+    for (int e = 0; e < count; ++e) {
+      elements[leaves] = byte(e);
+      leaves += mask_ == nullptr || mask_[e] != 0 ? 1 : 0;
+    }
+    for (int first = 0; first < leaves; first += 8)
+      turns[turn_count++] = {byte(lesser(leaves - first, 8)), byte(first != 0), 0};
+    leaf_count = leaves, levels = leaves > 8 ? 1 : 0;
+  }
+
   /// Adds the turns of `count` elements that are `step` apart, and says whether there were any.
   GUARDIV_HOST_INLINE bool add_subtree(int first, int step, int count, int level) {
-    bool whole = count <= 4 || count == 8;
+    bool whole =
+        step == lanes_ ? count <= turn::most_leaves : count <= 4 || count == 7 || count == 8;
     for (int i = 0; mask_ != nullptr && whole && i < count; ++i)
       whole = mask_[first + i * step] != 0;
     if (whole) {
@@ -87,6 +91,7 @@ class block_tree {
           order * pace + static_cast<std::uint64_t>(first) * 0x0101010101010101;
       GUARDIV_UNROLL
       for (int i = 0; i < 8; ++i) to[i] = byte(eight >> 8 * i);
+      for (int i = 8; count > 8 && i < turn::most_leaves; ++i) to[i] = byte(first + i * step);
       turns[turn_count++] = {byte(count), 0, byte(level)};
       leaf_count += count, levels = greater(levels, level);
     }
