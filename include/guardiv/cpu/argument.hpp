@@ -1,6 +1,7 @@
 #pragma once
 
-#include <guardiv/cpu/job.hpp>
+#include <guardiv/cpu/one_panel.hpp>
+#include <guardiv/cpu/planner.hpp>
 
 // Whatever a call along axes is given to read, as sources.
 

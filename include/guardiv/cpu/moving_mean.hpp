@@ -66,8 +66,8 @@ struct moving_mean_job {
       cut.arrays = room.take<source>(g.inputs + 1), cut.size = parts, cut.count = count,
       cut.room = &room;
       for (int k = 0; k <= g.inputs; ++k)
-        cut.arrays[k] =
-            g.place(g.arrays[k], {{row, start, parts, length}, panel::rows_are::parts}, room);
+        g.place(g.arrays[k], {{row, start, parts, length}, panel::rows_are::runs}, cut.arrays[k],
+                room);
       scan<Lanes>(cut, 0, parts, skipped);
     };
     double* const singly = nullptr;

@@ -43,9 +43,9 @@ struct panel {
     return advanced(x.at.data, output * x.at.row + gaps + offset(x, element));
   }
 
-  /// What the rows of a tile are: outputs, elements, the runs or equal parts of one output, or the
-  /// layers of one element.
-  enum class rows_are { outputs, elements, runs, parts, layers };
+  /// What the rows of a tile are: outputs, elements, the runs of one output, or the layers of one
+  /// element. Elements that are evenly spaced have runs of any length.
+  enum class rows_are { outputs, elements, runs, layers };
 
   /// A tile that starts at an output and an element.
   struct piece : area {
@@ -53,21 +53,20 @@ struct panel {
   };
 
   /// `x` as a plane of such a tile.
-  GUARDIV_NOINLINE source place(source x, const piece& tile, scratch& room) const {
-    const plane at = x.at;
-    x.at.data = address(x, tile.r, tile.c);
-    if (tile.how == rows_are::elements) x.at = {x.at.data, at.column, at.row};
-    if (tile.how == rows_are::layers) x.at = {x.at.data, width * at.row + x.gap, at.row};
-    if (tile.how == rows_are::parts) x.at.row = tile.columns * at.column;
-    if (tile.how == rows_are::runs)
-      x.at.row = x.runs != nullptr ? x.runs[1] : runs->extent(0) * at.column;
-    x.gap = 0;
-    if (x.made != nullptr) {
-      source* const leaves = room.take<source>(x.made->inputs);
-      for (int k = 0; k < x.made->inputs; ++k) leaves[k] = place(x.leaves[k], tile, room);
-      x.leaves = leaves;
-    }
-    return x;
+  GUARDIV_NOINLINE void place(const source& x, const piece& tile, source& to, scratch& room) const {
+    const auto [data, row, column] = x.at;
+    to.at.data = address(x, tile.r, tile.c);
+    to.at.column = tile.how == rows_are::elements || tile.how == rows_are::layers ? row : column;
+    to.at.row = tile.how == rows_are::outputs    ? row
+                : tile.how == rows_are::elements ? column
+                : tile.how == rows_are::layers   ? width * row + x.gap
+                : x.runs != nullptr              ? x.runs[1]
+                                                 : tile.columns * column;
+    to.how = x.how, to.array = x.array, to.made = x.made, to.gap = 0, to.runs = nullptr;
+    if (x.made == nullptr) return;
+    source* const leaves = room.take<source>(x.made->inputs);
+    for (int k = 0; k < x.made->inputs; ++k) place(x.leaves[k], tile, leaves[k], room);
+    to.leaves = leaves;
   }
 
   /// Cuts an area into as few tiles as are evenly spaced, and calls `visit(piece, room)` for each.
@@ -131,8 +130,9 @@ struct panel {
     const source target{{advanced(data, -part.r * to.row - part.c * to.column), to.row, to.column},
                         x.how};
     for_each_tile(part, turned, room, [&](const piece& tile, scratch spare) {
-      const source from = place(x, tile, spare);
-      stage(from, {0, 0, tile.rows, tile.columns}, place(target, tile, spare).at, spare);
+      source from, into;
+      place(x, tile, from, spare), place(target, tile, into, spare);
+      stage(from, {0, 0, tile.rows, tile.columns}, into.at, spare);
     });
     fill_line(data - line_bytes, data, size_of);
     return to;
@@ -165,6 +165,8 @@ struct group : panel {
   bool masked;
   /// Whether the lanes have an output each.
   bool across = false;
+  /// Whether its first output has all elements.
+  bool maps = false;
   traffic memory = traffic::cached;
   /// For its passes, if the outputs themselves are not shared out.
   const workers* threads;

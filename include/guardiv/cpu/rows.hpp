@@ -1,166 +1,11 @@
 #pragma once
 
-#include <guardiv/cpu/across.hpp>
-#include <guardiv/cpu/along.hpp>
-#include <guardiv/cpu/fold.hpp>
-#include <guardiv/cpu/values.hpp>
+#include <guardiv/cpu/binding.hpp>
 
 // The processor's executor of programs. Its loops are kernels of their own, which programs share
 // and dispatch swaps.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
-
-/// The inputs of a group as its folds are to read them.
-struct settled {
-  const source* inputs;
-  /// Whether all are contiguous rows of their kernels' types, of a length that one call takes.
-  bool ready;
-};
-
-/// Scratch that elements may take for as long as their group lasts.
-GUARDIV_HOST_INLINE std::int64_t room_for_elements(const group& g) {
-  return g.room->left() - g.size * g.bytes_per_output - (6 << 10);
-}
-
-/// Stages once for the whole group those inputs that are not in place, as far as there is room.
-GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
-  source* const inputs = g.room->take<source>(g.inputs);
-  const area all{0, 0, g.size, g.count};
-  bool ready = !g.across && g.count >= short_count && g.count <= threshold.chunk;
-  for (int k = 0; k < g.inputs; ++k) {
-    source& x = inputs[k] = given[k];
-    if (g.lies_in_place(x, all, g.across) && (!g.across || x.at.row != 0)) continue;
-    // The walks take layers as they lie, if those fill the lanes.
-    const area layer{0, 0, lesser(g.width, g.size), g.count};
-    const bool fills_lanes =
-        g.across ? layer.rows * x.how->held >= line_bytes && x.is_plain() && x.at.row == x.how->held
-                 : g.count >= short_count && g.lies_in_place(x, layer, false);
-    const std::int64_t bytes =
-        (x.repeats() ? 1 : g.size) * g.count *
-        (x.how->held + (x.is_plain() || x.at.column == x.how->stored ? 0 : x.how->stored));
-    if (fills_lanes || bytes > room_for_elements(g) || (g.across && x.repeats())) {
-      ready = false;
-      continue;
-    }
-    x = {g.gather(x, all, g.across, *g.room), x.how->staged};
-  }
-  return {inputs, ready};
-}
-
-/// Whether a group is what a kernel that `takes_tuples` takes.
-inline bool are_dense_tuples(const group& g) {
-  const source& x = *g.arrays;
-  return g.fused == nullptr && g.size >= fewest_tuples && g.count > 1 && g.count < short_count &&
-         g.runs == nullptr && x.is_plain() && x.gap == 0 && is_dense(x.at, g.size, g.count, 4);
-}
-
-/// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
-/// there.
-GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const source& out,
-                                       const source* inputs, bool turned, traffic memory,
-                                       std::int64_t ahead) {
-  const std::int64_t lines = (g.count + line_bytes - 1) / line_bytes;
-  const int pieces = g.threads->pieces_for(2 * g.count * g.size * out.how->held, lines);
-  g.threads->share(pieces, lines, *g.room, [&](std::int64_t begin, std::int64_t end, scratch room) {
-    source* const placed = room.take<source>(1 + map.inputs);
-    const area part{0, begin * line_bytes, g.size,
-                    lesser(end * line_bytes, g.count) - begin * line_bytes};
-    g.for_each_tile(part, turned, room, [&](const panel::piece& tile, scratch own) {
-      for (int k = 0; k <= map.inputs; ++k)
-        placed[k] = g.place(k == 0 ? out : inputs[k - 1], tile, own);
-      walker(map, placed, placed + 1, tile.rows, tile.columns, memory, own)
-          .run(0, 0, turned ? 0 : ahead);
-    });
-    if (pieces > 1 && memory == traffic::stream) finish_streaming();
-  });
-}
-
-/// Copies a result for each output to its place.
-GUARDIV_NOINLINE inline void scatter(const group& g, kernel copy, void* results, std::int64_t size,
-                                     const source& out) {
-  const std::int64_t width = lesser(g.width, g.size);
-  run_kernel(copy, nullptr, g.size / width, width,
-             {out.at.data, width * out.at.row + out.gap, out.at.row}, dense(results, width, size));
-}
-
-/// The data of a verb's values.
-template <element... Ts>
-GUARDIV_LOOP_INLINE state<const void*, sizeof...(Ts) + 1> data_of(const values<Ts>&... given) {
-  return {{given.data...}};
-}
-
-/// What `make(source)` gives for each input: by its role, the next value, the next array or the
-/// mask.
-template <class... Forms, class Make>
-GUARDIV_LOOP_INLINE auto bind(types<Forms...> /*forms*/, const group& g, const source* arrays,
-                              const void* const* numbers, const Make& make) {
-  const source* array = arrays;
-  const auto next = [&]<class Form>(types<Form>) GUARDIV_LOOP {
-    if constexpr (is_value<Form>)
-      return make(source{{as_bytes(*numbers++), sizeof(held_t<Form>), 0}, &read_as<Form>});
-    return make(form_of<Form>::plays == role::mask ? arrays[g.inputs - 1] : *array++);
-  };
-  return state<decltype(make(*arrays)), sizeof...(Forms)>{{next(types<Forms>{})...}};
-}
-
-inline constexpr auto as_source = [](const source& x) GUARDIV_ALWAYS { return x; };
-inline constexpr auto as_plane = [](const source& x) GUARDIV_ALWAYS { return copy_of(x.at); };
-
-/// A fold whose inputs are not ready for its kernel.
-template <accumulator A>
-GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* arrays,
-                                     const void* const* numbers, bool fuses, const plane& to) {
-  using Total = total_t<A>;
-  if (g.size == 0) {
-    g.bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
-  } else if (g.count == 0) {
-    state_of<Total> nothing;
-    if constexpr (std::same_as<Total, A>) nothing = a.identity();
-    if constexpr (!std::same_as<Total, A>) nothing = Total::identity();
-    for (std::int64_t i = 0; i < g.size; ++i)
-      states_in<Total, typename Total::field>::store_to(to, i * to.column, nothing);
-  } else {
-    kernel unmasked = nullptr;
-    if constexpr (has_mask_input<A>) unmasked = kernel_for<across_kernel<without_mask<A>>>();
-    fold_group({kernel_for<along_kernel<A>>(),
-                kernel_for<across_kernel<A>>(),
-                unmasked,
-                kernel_for<absorb_kernel<A>>(),
-                kernel_for<merge_kernel<Total>>(),
-                &a,
-                {sizeof(typename A::field), A::fields},
-                {sizeof(typename Total::field), Total::fields},
-                line_lanes<A>,
-                block_length<A>,
-                A::ordered},
-               g, bind(typename A::inputs{}, g, arrays, numbers, as_source).field, A::inputs::count,
-               fuses, to);
-  }
-}
-
-/// The same for a map.
-template <map_description M>
-GUARDIV_NOINLINE void map_elsewhere(const M& m, const group& g, const source* arrays,
-                                    const void* const* numbers, const source& out, bool turned,
-                                    traffic memory, std::int64_t ahead) {
-  map_group(g, recipe_of(m), out, bind(typename M::inputs{}, g, arrays, numbers, as_source).field,
-            turned, memory, ahead);
-}
-
-/// Elements that are made again wherever they are read.
-template <map_description M>
-GUARDIV_NOINLINE void make_lazily(source& x, const M& m, const group& g, const source* arrays,
-                                  const void* const* numbers) {
-  struct lazily {
-    M map;
-    recipe made;
-    state<source, M::inputs::count> leaves;
-  };
-  auto* const kept = g.room->take<lazily>(1);
-  *kept = {m, recipe_of(kept->map), bind(typename M::inputs{}, g, arrays, numbers, as_source)};
-  x.at = arrays->at, x.array = arrays->array, x.runs = arrays->runs, x.made = &kept->made,
-  x.leaves = kept->leaves.field;
-}
 
 /// The verbs of math/program.hpp, for one group.
 class rows {
@@ -171,6 +16,10 @@ class rows {
              !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
     tuples_ = adds_tuples && !ready && are_dense_tuples(g);
     if (!ready && !fuses_ && !tuples_ && g.size > 0 && g.count > 0) folded_ = settle(g, given_);
+    // Padding changes no bit, so it is left out.
+    if (g.masked && folded_.ready)
+      *this = first(without_padding(g, folded_.inputs[g.inputs - 1].at)),
+      padding_ = g.count - g_->count;
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE double count() const { return static_cast<double>(g_->count); }
@@ -277,6 +126,12 @@ class rows {
     const bool in_place = out.at.data == g.arrays->at.data || out.at.data == given_->at.data;
     run(m, out, turned, in_place ? traffic::cached : g.memory,
         turned == g.across ? folded_.inputs : given_, given...);
+    if constexpr (requires { m.absent; }) {
+      auto absent = convert<nth<0, typename M::outputs>>(m.absent);
+      if (padding_ > 0)
+        run_kernel(copier<decltype(absent)>(), nullptr, g.size, padding_, out.at.from(0, g.count),
+                   dense(&absent, 0, 0));
+    }
   }
 
   template <map_description M, class... Values>
@@ -369,6 +224,8 @@ class rows {
   settled folded_;
   bool fuses_;
   bool tuples_;
+  /// The absent elements that end every row, and that the group has lost.
+  std::int64_t padding_ = 0;
 };
 
 template <class... As>

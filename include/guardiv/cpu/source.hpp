@@ -90,10 +90,6 @@ struct recipe {
 template <class M>
 concept reverses_last = map_kernel<M>::reverses_last;
 
-template <class M>
-inline constexpr bool has_values =
-    []<class... Forms>(types<Forms...>) { return (is_value<Forms> || ...); }(typename M::inputs{});
-
 /// With `OnlyRows`, each input that is `per_row` is known to have one value.
 template <bool OnlyRows = false, map_description M>
 GUARDIV_HOST_INLINE recipe recipe_of(const M& map) {

@@ -244,8 +244,8 @@ class band_worker {
       std::byte* to = next_room(element_count(shape));
       const void* numbers = tables[i]->doubles.data();
       if (size_ == 4) numbers = tables[i]->floats.data();
-      const weighing part{tables[i]->window_of(made.first), numbers, made.first,
-                          reach_[axis].first};
+      const weighing part{tables[i]->window_of(made.first), numbers, made.first, reach_[axis].first,
+                          tables[i]->has_zeros};
       border_.clear();
       if (reach_[axis].count > inputs)
         for_each_run(axis, reach_[axis], [&](const border_run& run) { border_.push_back(run); });

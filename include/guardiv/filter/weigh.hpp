@@ -14,6 +14,7 @@ struct weighing {
   /// The positions that row 0 of the output and of the input stand for.
   std::int64_t first_output;
   std::int64_t first_input;
+  bool has_zeros;
 };
 
 /// Each row of the output becomes a weighted sum of rows of the input. Where rows follow each
@@ -36,8 +37,12 @@ struct weigh_kernel {
       if (p.first_output + r == w->output + w->length) ++w;
       const std::int64_t skipped = p.first_output + r - w->output;
       rows = dense ? lesser(w->length - skipped, t.rows - r) : 1;
-      const terms sum{from.at(w->count == 0 ? 0 : w->input + skipped - p.first_input), from.row,
-                      static_cast<const C*>(p.weights) + w->offset, w->count, w->divisor};
+      const terms sum{from.at(w->count == 0 ? 0 : w->input + skipped - p.first_input),
+                      from.row,
+                      static_cast<const C*>(p.weights) + w->offset,
+                      w->count,
+                      w->divisor,
+                      p.has_zeros};
       if (sum.count <= block &&
           bit_cast<std::uint64_t>(sum.divisor) == double_format::power_of_two(0)) {
         add_up<Arch, false>(sum, to.at(r), rows * t.columns);
@@ -57,6 +62,7 @@ struct weigh_kernel {
     const C* weights;
     std::int64_t count;
     double divisor;
+    bool has_zeros;
   };
 
   /// The sum of terms [k, end) in column `i`.
@@ -70,11 +76,8 @@ struct weigh_kernel {
       const std::int64_t stop = lesser(k + short_run, end);
       GUARDIV_NO_UNROLL
       for (; k < stop; ++k, x += sum.stride) {
-        // The processor does not follow this many rows by itself.
-        for (int line = 0; line < int{lane_traits<V>::size * sizeof(In)}; line += 64)
-          prefetch(x, 256 + line);
         // An input of no weight is absent, even a NaN.
-        if (magnitude_bits(sum.weights[k]) == 0) continue;
+        if (__builtin_expect(sum.has_zeros, 0) && magnitude_bits(sum.weights[k]) == 0) continue;
         part = part + opaque(V(sum.weights[k]) * load<V, In>(x, extent));
       }
       total = total + part;

@@ -35,6 +35,8 @@ struct axis_weights {
   border_policy border{border_kind::none};
   /// Whether some window has weights of both signs, or they are all negative.
   bool has_negatives = false;
+  /// Whether some weight is 0 as a float, or would be flushed to that.
+  bool has_zeros = false;
   /// How far a sum of weights may be from 0, as a share of their magnitudes, and be only their
   /// rounding; or 0 if no window's sum was.
   double cancelled_within = 0;
@@ -51,6 +53,7 @@ struct axis_weights {
     doubles.push_back(weight);
     floats.push_back(static_cast<float>(weight));
     has_negatives = has_negatives || weight < 0;
+    has_zeros = has_zeros || absolute(weight) < 0x1p-125;
   }
 
   GUARDIV_HOST_INLINE void add_window(const window& w) {

@@ -90,6 +90,11 @@ inline constexpr bool is_value = form_of<Form>::plays == role::value;
 template <class Form>
 inline constexpr bool is_mask = form_of<Form>::plays == role::mask;
 
+/// Whether a map or an accumulator takes values.
+template <class D>
+inline constexpr bool has_values =
+    []<class... Forms>(types<Forms...>) { return (is_value<Forms> || ...); }(typename D::inputs{});
+
 /// An input on its way to `deviation<centring_t<In>>`, in lanes of `C`.
 template <element In, element C>
 using centred_input = operand_form<In, std::conditional_t<long_integer<In>, C, In>>;

@@ -109,7 +109,8 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
                               };
   // It moves once before the row may be scaled, and once for each cause after.
   GUARDIV_NO_UNROLL
-  for (int turn = 0; turn < 4 && rows.any(needs_more, sums[0], sums[1], count, centre); ++turn) {
+  for (int turn = 0; turn < 4; ++turn) {
+    if (!rows.any(needs_more, sums[0], sums[1], count, centre)) break;
     if (turn != 1) {
       if (!rows.template any<singly>(is_off, sums[0], sums[1], count)) continue;
       centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);

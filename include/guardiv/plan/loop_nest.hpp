@@ -80,8 +80,8 @@ class loop_nest {
     for (const std::int64_t* extent = extents_; step != 0; ++extent, ++strides) {
       // Most steps are within one loop, and need no division.
       if (step < *extent) return bytes + step * *strides;
-      bytes += step % *extent * *strides;
-      step /= *extent;
+      const std::int64_t outer = step / *extent;
+      bytes += (step - outer * *extent) * *strides, step = outer;
     }
     return bytes;
   }

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <guardiv/cpu/fold.hpp>
+#include <guardiv/cpu/settle.hpp>
+#include <guardiv/cpu/values.hpp>
+
+// Binds the inputs of an accumulator or a map to those of a group, and erases its type where they
+// are not ready for its kernel.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// The data of a verb's values.
+template <element... Ts>
+GUARDIV_LOOP_INLINE state<const void*, sizeof...(Ts) + 1> data_of(const values<Ts>&... given) {
+  return {{given.data...}};
+}
+
+/// What `make(source)` gives for each input: by its role, the next value, the next array or the
+/// mask.
+template <class... Forms, class Make>
+GUARDIV_LOOP_INLINE auto bind(types<Forms...> /*forms*/, const group& g, const source* arrays,
+                              const void* const* numbers, const Make& make) {
+  const source* array = arrays;
+  const auto next = [&]<class Form>(types<Form>) GUARDIV_LOOP {
+    if constexpr (is_value<Form>)
+      return make(source{{as_bytes(*numbers++), sizeof(held_t<Form>), 0}, &read_as<Form>});
+    return make(form_of<Form>::plays == role::mask ? arrays[g.inputs - 1] : *array++);
+  };
+  return state<decltype(make(*arrays)), sizeof...(Forms)>{{next(types<Forms>{})...}};
+}
+
+inline constexpr auto as_source = [](const source& x) GUARDIV_ALWAYS { return x; };
+inline constexpr auto as_plane = [](const source& x) GUARDIV_ALWAYS { return copy_of(x.at); };
+
+/// A fold whose inputs are not ready for its kernel.
+template <accumulator A>
+GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* arrays,
+                                     const void* const* numbers, bool fuses, const plane& to) {
+  using Total = total_t<A>;
+  if (g.size == 0) {
+    g.bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
+  } else if (g.count == 0) {
+    state_of<Total> nothing;
+    if constexpr (std::same_as<Total, A>) nothing = a.identity();
+    if constexpr (!std::same_as<Total, A>) nothing = Total::identity();
+    for (std::int64_t i = 0; i < g.size; ++i)
+      states_in<Total, typename Total::field>::store_to(to, i * to.column, nothing);
+  } else {
+    kernel unmasked = nullptr;
+    if constexpr (has_mask_input<A>) unmasked = kernel_for<across_kernel<without_mask<A>>>();
+    fold_group({kernel_for<along_kernel<A>>(),
+                kernel_for<across_kernel<A>>(),
+                unmasked,
+                kernel_for<absorb_kernel<A>>(),
+                kernel_for<merge_kernel<Total>>(),
+                &a,
+                {sizeof(typename A::field), A::fields},
+                {sizeof(typename Total::field), Total::fields},
+                line_lanes<A>,
+                block_length<A>,
+                A::ordered},
+               g, bind(typename A::inputs{}, g, arrays, numbers, as_source).field, A::inputs::count,
+               fuses, to);
+  }
+}
+
+/// The same for a map.
+template <map_description M>
+GUARDIV_NOINLINE void map_elsewhere(const M& m, const group& g, const source* arrays,
+                                    const void* const* numbers, const source& out, bool turned,
+                                    traffic memory, std::int64_t ahead) {
+  map_group(g, recipe_of(m), out, bind(typename M::inputs{}, g, arrays, numbers, as_source).field,
+            turned, memory, ahead);
+}
+
+/// Elements that are made again wherever they are read.
+template <map_description M>
+GUARDIV_NOINLINE void make_lazily(source& x, const M& m, const group& g, const source* arrays,
+                                  const void* const* numbers) {
+  struct lazily {
+    M map;
+    recipe made;
+    state<source, M::inputs::count> leaves;
+  };
+  auto* const kept = g.room->take<lazily>(1);
+  *kept = {m, recipe_of(kept->map), bind(typename M::inputs{}, g, arrays, numbers, as_source)};
+  x.at = arrays->at, x.array = arrays->array, x.runs = arrays->runs, x.made = &kept->made,
+  x.leaves = kept->leaves.field;
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

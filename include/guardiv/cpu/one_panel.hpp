@@ -1,0 +1,94 @@
+#pragma once
+
+#include <guardiv/cpu/job.hpp>
+
+// Contiguous arrays are one panel, which needs no planner.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Runs a job whose arrays are placed already.
+GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
+  alignas(64) std::byte memory[scratch_bytes];
+  scratch_link heap;
+  scratch room(memory, scratch_bytes, heap);
+  std::int64_t most = 0;
+  j.room = &room, j.memory = traffic_of(j, j.size * j.count);
+  run_panel(j, j, j.all_arrays, in_rows, most);
+  if (j.memory == traffic::stream) finish_streaming();
+}
+
+/// How many elements `x` has, if it is contiguous and its `rank` extents are those at `shape`, or 1
+/// on the axes `ones`. Else 0.
+GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_t* shape, int rank,
+                                             axis_set ones = 0) {
+  std::int64_t count = 1;
+  GUARDIV_NO_UNROLL
+  for (int i = rank - 1; i >= 0; count *= x.shape[i--]) {
+    if (contains(ones, i) ? x.shape[i] != 1 : x.shape[i] != shape[i] || x.strides[i] != count)
+      return 0;
+  }
+  return count;
+}
+
+/// Sees in a few instructions whether contiguous arrays that lie apart are one panel, whose axes
+/// are the last ones or the first, and runs it if so. Whatever else may be wrong is left to
+/// `run_job`.
+template <int Inputs, int Outputs, int Count>
+GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, result_axes rule) {
+  const std::int64_t* const shape = arrays->array->shape.begin();
+  const int rank = arrays->array->shape.size();
+  const bool along = axes + (axes & (0 - axes)) == axis_set{1} << rank;
+  if (!along && (axes == 0 || (axes & (axes + 1)) != 0)) return false;
+  const int split = __builtin_ctz(along ? axes : ~axes);
+  std::int64_t total = 1, inner = 1, outer = 1;
+  GUARDIV_NO_UNROLL
+  for (std::int64_t i = rank - 1; i >= 0; total *= shape[i--]) {
+    if (arrays->array->strides[i] != total) return false;
+    inner = i + 1 == split ? total : inner;
+    outer *= i < split ? shape[i] : 1;
+  }
+  if (split == 0) inner = total;
+  std::int64_t bytes[Count];
+  bool found = total > 0, in_rows = along;
+  for_each_index<Count>([&](int k) GUARDIV_ALWAYS {
+    const strided& x = *arrays[k].array;
+    const std::int64_t size = arrays[k].made != nullptr || arrays[k].how->stored == 0
+                                  ? x.element_size
+                                  : arrays[k].how->stored;
+    const int own = x.shape.size();
+    const bool is_output = k >= Inputs && k < Inputs + Outputs;
+    std::int64_t n = 0;
+    if (is_output && !(k == Inputs && rule == result_axes::whole)) {
+      const bool drops =
+          own == (along ? split : rank - split) && !(k == Inputs && rule == result_axes::kept);
+      if (drops || own == rank)
+        n = dense_count(x, drops && !along ? shape + split : shape, own, drops ? 0 : axes);
+      found = found && n > 0;
+      arrays[k].at.row = size;
+    } else {
+      n = k == 0                                      ? total
+          : own == rank || (!is_output && own < rank) ? dense_count(x, shape + rank - own, own)
+                                                      : 0;
+      found = found && (n == total || (!is_output && n == inner));
+      const std::int64_t pitch = n == total ? inner * size : 0;
+      arrays[k].at.row = along ? pitch : size, arrays[k].at.column = along ? size : pitch;
+    }
+    bytes[k] = n * size;
+    in_rows = in_rows && (k >= Inputs || arrays[k].is_plain());
+  });
+  for_each_index<Outputs * Count>([&](int pair) GUARDIV_ALWAYS {
+    const int out = Inputs + pair / Count, k = pair % Count;
+    const auto gap = reinterpret_cast<std::intptr_t>(arrays[k].at.data) -
+                     reinterpret_cast<std::intptr_t>(arrays[out].at.data);
+    const bool in_place =
+        out == Inputs && rule == result_axes::whole && (k < Inputs || k >= Inputs + Outputs) &&
+        gap == 0 && bytes[k] == bytes[out] && arrays[k].how->stored == arrays[out].how->stored;
+    found = found && (k == out || arrays[k].made != nullptr || gap >= bytes[out] ||
+                      -gap >= bytes[k] || in_place);
+  });
+  j.size = along ? outer : inner, j.count = along ? inner : outer;
+  if (found) run_one_panel(j, in_rows);
+  return found;
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

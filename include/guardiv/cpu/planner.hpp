@@ -1,0 +1,133 @@
+#pragma once
+
+#include <guardiv/cpu/job.hpp>
+
+// Checks a job of any strides, plans it once into panels, and shares those among threads.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
+/// panel.
+inline void run_loops(const job& j, scratch room) {
+  const dims& shape = j.arrays->array->shape;
+  static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
+  strided numbers;
+  if (j.refusal != nullptr) numbers = row_major(j.function, reduced_shape(shape, j.axes, true), 1);
+  const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
+  j.arrays[j.all_arrays] = source_of(numbers, as_numbers);
+  auto* const all = room.take<const strided*>(count);
+  for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
+  const int each = count * loop_nest::room_for(shape.size());
+  auto* const table = room.take<std::int64_t>(2 * each);
+  loop_nest kept(shape, all, count, table, ~j.axes);
+  const loop_nest reduced(shape, all, count, table + each, j.axes, false);
+  const std::int64_t elements = reduced.steps(), outputs = kept.steps();
+  if (outputs == 0) return;
+  // Short tuples of many elements stay together. Otherwise a few outputs take longer to set up than
+  // to reduce.
+  const bool are_tuples = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
+  if (kept.extent(0) < short_count &&
+      !(are_tuples && (elements >= 256 ||
+                       (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
+    kept.bring_longest_to(0);
+  const std::int64_t width = kept.extent(0);
+
+  const bool along = stride_order(*reduced.strides(0)) < stride_order(*kept.strides(0));
+  // Threads share the outputs if each gets a few rows or a few lines of columns, and else the
+  // chunks of each pass.
+  const std::int64_t unit = width < 32 && !along ? width : 1;
+  // The rows of small panels are the layers of one, so that they share its cost.
+  const std::int64_t layers =
+      j.is_program && width <= 1024 && width * elements <= stage_bytes ? kept.extent(1) : 1;
+  int pieces = j.threads->pieces_for(
+      outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
+  if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
+  const traffic memory = traffic_of(j, outputs * elements);
+  std::int64_t least = limits<std::int64_t>::max();
+  for (bool trial = j.refusal != nullptr; trial || j.outputs > 0; trial = false) {
+    j.threads->share(
+        pieces, outputs / unit, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
+          source* const arrays = pieces == 1 ? j.arrays : own.take<source>(count);
+          for (int k = 0; k < count; ++k) {
+            source& x = arrays[k];
+            if (pieces > 1) x = j.arrays[k];
+            if (pieces > 1 && x.made != nullptr) x.leaves = arrays + (x.leaves - j.arrays);
+            x.at = {nullptr, *kept.strides(k), *reduced.strides(k)};
+            if (layers > 1) x.gap = kept.strides(k)[1] - width * x.at.row;
+            if (elements > 0 && !reduced.is_even(k)) x.runs = reduced.strides(k);
+          }
+          group g = j;
+          g.arrays = arrays, g.count = elements, g.memory = memory;
+          if (layers > 1) g.width = width;
+          g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
+          g.threads = pieces == 1 ? j.threads : &this_thread;
+          g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;
+          bool in_rows = g.runs == nullptr;
+          for (int k = 0; k < j.inputs; ++k)
+            in_rows = in_rows && arrays[k].is_plain() &&
+                      arrays[k].at.column == arrays[k].how->held && arrays[k].gap == 0;
+          for (std::int64_t first = begin * unit, n = 0, last = 0, most = 0; first < end * unit;
+               first += n, last = n) {
+            const std::int64_t left = end * unit - first, column = first == 0 ? 0 : first % width;
+            const std::int64_t whole = column == 0 && left >= width ? width * layers : width;
+            n = lesser(whole - (first == 0 ? 0 : first % whole), left);
+            g.size = n = n > width && n < whole ? n - n % width : n;
+            if (n != last) most = 0, g.bytes_per_output = j.bytes_per_output;
+            for (int k = 0; k < count; ++k)
+              arrays[k].at.data = advanced(all[k]->data, kept.offset(kept.strides(k), first));
+            scratch panel_room = own;
+            g.room = &panel_room;
+            run_panel(j, g, count, in_rows, most);
+          }
+          if (memory == traffic::stream) finish_streaming();
+        });
+    if (least != limits<std::int64_t>::max()) j.refusal(j.function, least);
+    if (!trial) return;
+  }
+}
+
+/// Checks the outputs from `k` on, and runs the job as if its inputs were read first: an output
+/// that could change one is made on the heap.
+GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
+  const dims& shape = j.arrays->array->shape;
+  if (k == j.outputs) return run_loops(j, room);
+  source& out = j.arrays[j.inputs + k];
+  const strided& given = *out.array;
+  const bool whole = k == 0 && j.maps;
+  const bool kept =
+      whole || (k == 0 && j.rule == result_axes::kept) || given.shape.size() == shape.size();
+  check_output(j.function, given, reduced_shape(shape, whole ? 0 : j.axes, kept));
+  strided fitted({}, given.data, given.element_size);
+  for (int i = 0, own = 0; i < shape.size(); ++i) {
+    const bool is_given = kept || !contains(j.axes, i);
+    fitted.shape.push_back(is_given ? given.shape[own] : 1);
+    fitted.strides.push_back(is_given ? given.strides[own++] : 0);
+  }
+  if (k == 0 && j.outputs == 2 && may_overlap(fitted, *j.arrays[j.inputs + 1].array))
+    fail<shape_error>(j.function, "the two outputs overlap each other");
+  // A single result is stored after all its elements are read, and a row just after its own are.
+  const bool is_single = !whole && j.outputs == 1 && element_count(given.shape) <= 1;
+  const address_range written(given);
+  bool endangered = false;
+  for (int i = 0; i < j.all_arrays && !is_single; ++i) {
+    const source& x = j.arrays[i];
+    if (j.is_output(i) || x.made != nullptr || x.how->stored == 0) continue;
+    endangered = endangered ||
+                 (may_overlap(*x.array, given, written) && !(whole && coincides(*x.array, given)));
+  }
+  out.array = &fitted;
+  if (!endangered) return run_checked(j, room, k + 1);
+  const heap_array elsewhere(fitted.shape, fitted.element_size);
+  out.array = &elsewhere;
+  run_checked(j, room, k + 1);
+  copy_array(out.how->copy(), fitted, elsewhere);
+}
+
+/// Checks and plans a job.
+GUARDIV_NOINLINE inline void run_job(const job& j) {
+  for (int k = 1; k < j.inputs; ++k)
+    require_broadcast(j.function, j.arrays[k].array->shape, j.arrays->array->shape);
+  with_scratch(j.all_arrays - j.inputs - j.outputs, [&](scratch room) { run_checked(j, room, 0); });
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
