@@ -142,3 +142,26 @@ TEST_CASE("a condition on 32-bit integers tells all of them apart") {
                               gd::where(gd::lazy(keys) >= queries && !(gd::lazy(keys) == top - 1)));
   for (int i = 0; i < 41; ++i) CHECK(counts(i) == std::max(i, 1));
 }
+
+TEST_CASE("rows that end in absent elements give what the short rows give") {
+  generator random(8);
+  for (int trial = 0; trial < 40; ++trial) {
+    const gd::dims shape{random.between(1, 30), random.between(60, 400)};
+    const scattered<float> x(shape, random, [&] { return random.normal(); });
+    const scattered<float> logs(shape, random);
+    gd::tensor<int> positions({shape[1]}), lengths({shape[0], 1});
+    for (int i = 0; i < shape[1]; ++i) positions(i) = i;
+    for (int& n : lengths) n = static_cast<int>(random.between(0, trial % 2 == 0 ? 70 : shape[1]));
+    CAPTURE(trial, shape);
+    gd::log_softmax(x.view, gd::axes{1}, logs.view, gd::where(gd::lazy(positions) < lengths));
+    gd::tensor<float> expected(shape);
+    gd::fill(expected, -INFINITY);
+    for (std::int64_t r = 0; r < shape[0]; ++r) {
+      const auto start = [&](const gd::view<float>& all) {
+        return all.slice(0, r, r + 1).slice(1, 0, lengths(r, 0));
+      };
+      gd::log_softmax(start(x.view), gd::axes{1}, start(expected.view()));
+    }
+    require_elements(logs, [&](const gd::dims& i) { return expected(i[0], i[1]); });
+  }
+}

@@ -13,6 +13,18 @@ struct expression {
   /// What it is computed in, unless the call that reads it asks for more.
   using compute = compute_t<typename Views::value_type...>;
 
+  /// It has the arrays of the parts, in turn. Unlike braces, this does not clear them first.
+  template <class... Parts>
+  GUARDIV_HOST_INLINE explicit expression(const Node& tree, const Parts&... parts) : node(tree) {
+    strided* next = arrays;
+    const auto append = [&]<class Part>(const Part& part) GUARDIV_ALWAYS {
+      if constexpr (std::same_as<Part, strided>) next = copy_strided(next, &part, 1);
+      if constexpr (requires { part.arrays; })
+        next = copy_strided(next, part.arrays, std::extent_v<decltype(part.arrays)>);
+    };
+    (append(parts), ...);
+  }
+
   Node node;
   strided arrays[sizeof...(Views)];
 };

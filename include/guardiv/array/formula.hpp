@@ -25,8 +25,8 @@ GUARDIV_HOST_INLINE decltype(auto) as_expression(const std::remove_reference_t<X
     static_assert(element<item_t<X>>, "guardiv: the arrays of a formula must hold numbers.");
     static_assert(!owning_temporary<X>,
                   "guardiv: a formula would outlive this temporary, so give that a name first.");
-    return expression<false, array_node<element_t<X>>, view<const element_t<X>>>{
-        {}, {numbers_of<false>(x)}};
+    return expression<false, array_node<element_t<X>>, view<const element_t<X>>>(
+        {}, numbers_of<false>(x));
   }
 }
 
@@ -62,15 +62,7 @@ template <bool IsCondition, class Operation, class... Parts>
 GUARDIV_HOST_INLINE auto combine(const Operation& operation, const Parts&... parts) {
   using Node = operation_node<Operation, sizeof...(Parts), decltype(node_of(parts))...>;
   using Views = decltype(join_lists(views_of(parts)...));
-  typename Views::template with<IsCondition, Node> result{{operation, node_of(parts)...}, {}};
-  strided* next = result.arrays;
-  const auto append = [&]<class Part>(const Part& part) GUARDIV_ALWAYS {
-    if constexpr (expression_kind<Part> != 0) {
-      for (const strided& array : part.arrays) *next++ = array;
-    }
-  };
-  (append(parts), ...);
-  return result;
+  return typename Views::template with<IsCondition, Node>({operation, node_of(parts)...}, parts...);
 }
 
 template <arithmetic Which, class... Xs>

@@ -65,6 +65,25 @@ GUARDIV_HOST_INLINE std::int64_t element_count(const dims& shape) {
 
 inline namespace GUARDIV_ABI {
 
+/// How many elements `x` has, if it is contiguous and its `rank` extents are those at `shape`, or 1
+/// on the axes `ones`. Else 0.
+GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_t* shape, int rank,
+                                             axis_set ones = 0) {
+  std::int64_t count = 1;
+  GUARDIV_NO_UNROLL
+  for (int i = rank - 1; i >= 0; count *= x.shape[i--]) {
+    if (contains(ones, i) ? x.shape[i] != 1 : x.shape[i] != shape[i] || x.strides[i] != count)
+      return 0;
+  }
+  return count;
+}
+
+/// Gives the end of the copies.
+GUARDIV_NOINLINE inline strided* copy_strided(strided* to, const strided* from, std::size_t count) {
+  while (count-- > 0) *to++ = *from++;
+  return to;
+}
+
 /// Refuses a negative extent, and a shape whose size in bytes, empty axes aside, overflows.
 inline void check_shape(const char* function, const dims& shape, std::int64_t element_size) {
   std::int64_t bytes = element_size;

@@ -83,6 +83,10 @@ template <bool ComponentAxis, class X>
 GUARDIV_HOST_INLINE decltype(auto) numbers_of(const X& x) {
   if constexpr (!ComponentAxis && requires { view_access::layout_of(x); }) {
     return view_access::layout_of(x);
+  } else if constexpr (!ComponentAxis && element<X>) {
+    strided number;
+    number.data = as_bytes(&x), number.element_size = sizeof(X);
+    return number;
   } else {
     using T = std::conditional_t<std::same_as<item_t<const X>, bool>, std::uint8_t,
                                  canonical_t<number_t<const X>>>;

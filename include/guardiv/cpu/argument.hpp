@@ -85,9 +85,11 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
     }
     const strided* leader = arrays_;
     while (leader < arrays_ + leaves && !(leader->shape == shape)) ++leader;
-    array = leader < arrays_ + leaves
-                ? *leader
-                : strided(row_major(function, shape, sizeof(T)), nullptr, sizeof(T));
+    if (leader < arrays_ + leaves) {
+      array = *leader;
+    } else {
+      array = {row_major(function, shape, sizeof(T)), nullptr, sizeof(T)};
+    }
   }
   argument(const argument&) = delete;
   argument& operator=(const argument&) = delete;

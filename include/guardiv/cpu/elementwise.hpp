@@ -89,8 +89,45 @@ GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
   with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
 }
 
+/// Sees in a few instructions whether all arrays are one row in the kernel's types, or one value,
+/// and runs it if so. An input must be the output or lie apart from it.
+GUARDIV_HOST_INLINE bool try_one_row(const map_job& job, const dims& shape) {
+  constexpr int most_arrays = 8;
+  if (job.map.outputs != 1 || job.count() > most_arrays) return false;
+  const strided& out = *job.arrays->array;
+  const std::int64_t n = dense_count(out, shape.begin(), shape.size()),
+                     written = n * out.element_size;
+  if (n == 0 ||
+      written > (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
+    return false;
+  plane planes[most_arrays];
+  // Whether the inputs that may be values are, and are not.
+  bool some = false, others = false;
+  GUARDIV_NO_UNROLL
+  for (int k = 0; k < job.count(); ++k) {
+    const source& x = job.arrays[k];
+    const strided& array = *x.array;
+    const bool is_row = k == 0 || (array.shape.size() == shape.size() &&
+                                   dense_count(array, shape.begin(), shape.size()) == n);
+    const bool is_value = !is_row && x.how->per_row && element_count(array.shape) == 1;
+    const auto gap =
+        reinterpret_cast<std::intptr_t>(array.data) - reinterpret_cast<std::intptr_t>(out.data);
+    const std::int64_t bytes = (is_row ? n : 1) * array.element_size;
+    if (x.how->convert != nullptr || !(is_row || is_value) ||
+        !(gap >= written || -gap >= bytes || (gap == 0 && bytes == written)))
+      return false;
+    some |= is_value, others |= is_row && x.how->per_row;
+    planes[k] = {array.data, 0, is_row ? array.element_size : 0};
+  }
+  const kernel loop = some ? job.map.by_rows : job.map.general;
+  if ((some && others) || loop == nullptr) return false;
+  loop({1, n, planes, planes + 1, job.map.parameters});
+  return true;
+}
+
 /// Runs a job as if its inputs were read first: one that an output could change is copied.
 GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
+  if (try_one_row(job, shape)) return;
   bool in_place = false;
   for (const source* out = job.arrays; out < job.arrays + job.map.outputs; ++out) {
     if (out->array == nullptr) continue;

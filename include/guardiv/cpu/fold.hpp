@@ -13,19 +13,22 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
   const group& g = p.g;
   const std::int64_t block = lesser<std::int64_t>(p.kernels.block, pass::unit);
   std::int64_t n = lesser(end - begin, g.run_from(begin));
-  if (begin + n < end) n -= n % block;
+  if (begin + n < end) n &= -block;
   if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
   n = n == 0 ? lesser(block, end - begin) : n;
-  // A piece shorter than a line has nothing to step back over.
-  const auto in_place = [&](const source& x) {
-    return x.how->per_row || (n >= p.kernels.lanes && g.lies_in_place(x, {0, begin, 1, n}, false));
-  };
+  // Bit k says whether input k is in place. A piece shorter than a line has nothing to step back
+  // over.
+  unsigned in_place = 0;
   // What all rows share is staged once.
   std::int64_t own = 0, shared = 0;
   bool in_layers = false;
-  for (const source* x = p.inputs; x < p.inputs + p.count; ++x) {
-    if (!in_place(*x)) (x->repeats() ? shared : own) += greater(x->how->held, x->how->stored);
-    in_layers = in_layers || (in_place(*x) && x->gap != 0);
+  for (int k = 0; k < p.count; ++k) {
+    const source& x = p.inputs[k];
+    if (x.how->per_row || (n >= p.kernels.lanes && g.lies_in_place(x, {0, begin, 1, n}, false))) {
+      in_place |= 1U << k, in_layers |= x.gap != 0;
+    } else {
+      (x.repeats() ? shared : own) += greater(x.how->held, x.how->stored);
+    }
   }
   std::int64_t height = g.size;
   if (own + shared > 0) {
@@ -44,8 +47,9 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     scratch spare = room;
     for (int k = 0; k < p.count; ++k) {
       const source& x = p.inputs[k];
-      planes[k] = in_place(x) ? plane{g.address(x, part.r, begin), x.at.row, x.at.column}
-                              : g.gather(x, part, false, spare);
+      planes[k] = (in_place >> k & 1) != 0
+                      ? plane{g.address(x, part.r, begin), x.at.row, x.at.column}
+                      : g.gather(x, part, false, spare);
     }
     const plane to = p.totals.from(0, part.r);
     p.kernels.along({part.rows, n, &to, planes, p.kernels.parameters, traffic::cached, 0, p.fresh});

@@ -17,19 +17,6 @@ GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
   if (j.memory == traffic::stream) finish_streaming();
 }
 
-/// How many elements `x` has, if it is contiguous and its `rank` extents are those at `shape`, or 1
-/// on the axes `ones`. Else 0.
-GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_t* shape, int rank,
-                                             axis_set ones = 0) {
-  std::int64_t count = 1;
-  GUARDIV_NO_UNROLL
-  for (int i = rank - 1; i >= 0; count *= x.shape[i--]) {
-    if (contains(ones, i) ? x.shape[i] != 1 : x.shape[i] != shape[i] || x.strides[i] != count)
-      return 0;
-  }
-  return count;
-}
-
 /// Sees in a few instructions whether contiguous arrays that lie apart are one panel, whose axes
 /// are the last ones or the first, and runs it if so. Whatever else may be wrong is left to
 /// `run_job`.

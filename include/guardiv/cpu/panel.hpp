@@ -115,7 +115,7 @@ struct panel {
            ((turned ? x.at.row : x.at.column) == x.how->held ||
             (turned ? part.rows : part.columns) == 1) &&
            (x.runs == nullptr || part.columns <= run_from(part.c)) &&
-           (x.gap == 0 || part.r % width + part.rows <= width);
+           (x.gap == 0 || part.rows == 1 || part.r % width + part.rows <= width);
   }
 
   /// Copies an area into dense rows that are taken from `room`. The line before them repeats the
