@@ -165,3 +165,11 @@ TEST_CASE("rows that end in absent elements give what the short rows give") {
     require_elements(logs, [&](const gd::dims& i) { return expected(i[0], i[1]); });
   }
 }
+
+TEST_CASE("formulas within formulas are staged with no heap") {
+  gd::tensor<float> x({1, 65, 20, 4}), weights({1, 65, 20, 1}), out(x.shape());
+  const auto call = [&] {
+    gd::log_softmax(gd::lazy(x) * weights, gd::axes{0}, out, gd::where(gd::lazy(weights) > 3));
+  };
+  CHECK(allocated_bytes(call) == 0);
+}

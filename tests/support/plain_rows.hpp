@@ -77,6 +77,11 @@ class plain_rows {
     return result;
   }
 
+  template <class Totals, class A, class... Values>
+  GUARDIV_HOST_DEVICE void fold_again(Totals& totals, const A& a, const Values&... values) const {
+    totals = fold(a, values...);
+  }
+
   template <class R = double, class Lane = double, class F, class... Values>
   GUARDIV_HOST_DEVICE R each(const F& f, const Values&... values) const {
     return gd::detail::convert<R>(f(as<Lane>(values)...));

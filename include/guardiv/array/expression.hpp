@@ -19,7 +19,7 @@ struct expression {
     strided* next = arrays;
     const auto append = [&]<class Part>(const Part& part) GUARDIV_ALWAYS {
       if constexpr (std::same_as<Part, strided>) next = copy_strided(next, &part, 1);
-      if constexpr (requires { part.arrays; })
+      if constexpr (requires { part.node; })
         next = copy_strided(next, part.arrays, std::extent_v<decltype(part.arrays)>);
     };
     (append(parts), ...);

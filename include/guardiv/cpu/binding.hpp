@@ -37,9 +37,8 @@ template <accumulator A>
 GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* arrays,
                                      const void* const* numbers, bool fuses, const plane& to) {
   using Total = total_t<A>;
-  if (g.size == 0) {
-    g.bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
-  } else if (g.count == 0) {
+  if (g.size == 0) return;
+  if (g.count == 0) {
     state_of<Total> nothing;
     if constexpr (std::same_as<Total, A>) nothing = a.identity();
     if constexpr (!std::same_as<Total, A>) nothing = Total::identity();

@@ -7,15 +7,17 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. It ends
-/// where a block does, so a block that the end of a run cuts is staged.
+/// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
+/// order matters it ends as a block does, so a block that the end of a run cuts is staged.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
   const group& g = p.g;
   const std::int64_t block = lesser<std::int64_t>(p.kernels.block, pass::unit);
   std::int64_t n = lesser(end - begin, g.run_from(begin));
-  if (begin + n < end) n &= -block;
-  if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
-  n = n == 0 ? lesser(block, end - begin) : n;
+  if (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes || n * g.size < pass::unit) {
+    if (begin + n < end) n &= -block;
+    if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
+    n = n == 0 ? lesser(block, end - begin) : n;
+  }
   // Bit k says whether input k is in place. A piece shorter than a line has nothing to step back
   // over.
   unsigned in_place = 0;

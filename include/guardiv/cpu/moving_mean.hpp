@@ -46,11 +46,11 @@ struct moving_mean_job {
 
   /// Whether the scans of so many rows fit the scratch memory, beside their stages.
   template <class V>
-  [[nodiscard]] bool fits(const group& g, std::int64_t rows) const {
+  [[nodiscard]] bool fits(const group& g, std::int64_t rows, std::int64_t spare = 4 << 10) const {
     const std::int64_t stages = (g.arrays->made != nullptr ? 2 : 1) * stage_bytes / 8 *
                                 std::int64_t{sizeof(In) + sizeof(Out) + 1};
     return rows / lane_traits<V>::size * window_scan<In, wide, P, V>(window, g.count).bytes() +
-               stages + (3 << 10) <=
+               stages + spare <=
            g.room->left();
   }
 
@@ -85,7 +85,7 @@ struct moving_mean_job {
     constexpr std::int64_t lanes = lane_traits<V>::size;
     const scanner s(window, g.count);
     scratch rest = *g.room;
-    const buffer heap = fits<V>(g, rows) ? buffer() : buffer(rows / lanes * s.bytes());
+    const buffer heap = fits<V>(g, rows, 1 << 10) ? buffer() : buffer(rows / lanes * s.bytes());
     std::byte* const memory =
         heap.get() != nullptr ? heap.get() : rest.take(rows / lanes * s.bytes());
     for (std::int64_t k = 0; k < rows / lanes; ++k)

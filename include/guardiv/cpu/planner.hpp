@@ -7,7 +7,7 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
-/// panel.
+/// panel, or if it is short, the two innermost are.
 inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
   static constexpr storage as_numbers{nullptr, nullptr, 1, 1};

@@ -55,8 +55,17 @@ class rows {
   GUARDIV_LOOP_INLINE auto fold(const A& a, const Values&... given) const {
     using Total = total_t<A>;
     constexpr state_size total{sizeof(typename Total::field), Total::fields};
+    if (g_->size == 0) g_->bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
+    totals<Total> made{total.take(*g_->room, g_->size)};
+    fold_again(made, a, given...);
+    return made;
+  }
+
+  template <accumulator A, class... Values>
+  GUARDIV_LOOP_INLINE void fold_again(totals<total_t<A>>& made, const A& a,
+                                      const Values&... given) const {
     const group& g = *g_;
-    plane to = total.take(*g.room, g.size);
+    plane to = made.states;
     if (__builtin_expect(
             (folded_.ready && (line_lanes<A> <= short_count || g.count >= line_lanes<A>)) ||
                 tuples_,
@@ -69,7 +78,6 @@ class rows {
     } else {
       fold_elsewhere(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }
-    return totals<Total>{to};
   }
 
   template <element R = double, class Lane = double, class F, class... Values>

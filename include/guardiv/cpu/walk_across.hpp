@@ -111,6 +111,13 @@ class across_walk {
            (16 + (how == way::shared ? line_bytes : outputs * (x.how->held + x.how->stored)));
   }
 
+  /// What staging takes while it works, which is more for formulas.
+  [[nodiscard]] std::int64_t spare() const {
+    std::int64_t bytes = 1 << 9;
+    for (int k = 0; k < p_.count; ++k) bytes = p_.inputs[k].made != nullptr ? 8 << 10 : bytes;
+    return bytes;
+  }
+
   /// Also chooses the width of the kernel's rows.
   std::int64_t most_outputs(std::int64_t block, int levels) {
     width_ = g_.size > g_.width && g_.width >= k_.lanes ? g_.width : g_.size;
@@ -119,8 +126,8 @@ class across_walk {
       bytes += way_of(k) == way::staged
                    ? lesser<std::int64_t>(turn::most_leaves, block) * p_.inputs[k].how->held
                    : 0;
-    const std::int64_t room =
-        greater<std::int64_t>(room_.left() - (2 << 10) - 8 * block * lesser(p_.count, 4), 1);
+    const std::int64_t room = greater<std::int64_t>(
+        room_.left() - (1 << 10) - spare() - 8 * block * lesser(p_.count, 4), 1);
     // The kernel skips through its rows, as it does through the blocks of tuples.
     if (width_ < g_.size && 2 * width_ * bytes <= room)
       return width_ * lesser(room / ((width_ + k_.lanes) * bytes),
@@ -178,7 +185,7 @@ class across_walk {
     const int count = p_.count - (unmasked_ ? 1 : 0);
     std::int64_t bytes = 0;
     for (int k = 0; k < count; ++k) bytes += bytes_of(k, part.rows, part.columns);
-    if (bytes + (1 << 9) <= room.left()) {
+    if (bytes + spare() <= room.left()) {
       for (int k = 0; k < count; ++k) offsets_[k] = offsets_of(k, part, place(k, part, room), room);
       loop(t);
     } else {

@@ -58,7 +58,7 @@ GUARDIV_MATH auto fold_in_range(const Rows& rows, const A& sum) {
         return is_finite(x) ? 1 : sizeof(C) == 8 ? 0x1p-64 : 0x1p-9;
       };
       s.scale = rows.template each<C, singly>(down, s.totals[0]);
-      s.totals = rows.keep(scaling_map<In, C>{}, s.scale).fold(sum);
+      rows.keep(scaling_map<In, C>{}, s.scale).fold_again(s.totals, sum);
     }
   }
   return s;
@@ -112,7 +112,7 @@ GUARDIV_MATH auto sum_squares(Rows& rows, double epsilon = 0) {
       return either(is_tiny<C>(squares + V(epsilon)), is_huge<C>(squares + V(epsilon)));
     };
     if (scale_extremes<In, C, P>(rows, s.scale, epsilon, is_extreme, s.totals[0]))
-      s.totals = rows.fold(sum);
+      rows.fold_again(s.totals, sum);
   }
   return s;
 }

@@ -81,7 +81,7 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
   auto sums = rows.fold(sum, centre);
   if constexpr (shows) show(first, sums);
   if constexpr (drops_some(P)) {
-    if (rows.count() > elements_for_centre) first.totals = rows.fold(plain_sum<In, C, P>{});
+    if (rows.count() > elements_for_centre) rows.fold_again(first.totals, plain_sum<In, C, P>{});
   }
   auto count = count_in<P>(rows, first.totals);
   auto scale = rows.template ones<C>();
@@ -120,7 +120,7 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
     } else {
       continue;
     }
-    sums = rows.fold(sum, centre);
+    rows.fold_again(sums, sum, centre);
   }
   return spread<decltype(count), decltype(centre), decltype(sums[0]), decltype(scale)>{
       count, centre, sums[0], sums[1], scale};
