@@ -130,9 +130,9 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
 /// `in_rows` says whether all inputs are contiguous rows of their kernels' types.
 GUARDIV_HOST_INLINE void run_panel(const job& j, group& g, int count, bool in_rows,
                                    std::int64_t& most) {
-  const plane& at = g.arrays->at;
-  g.across = g.size >= short_count &&
-             (g.count < short_count || stride_order(at.row) < stride_order(at.column));
+  g.across =
+      g.size >= short_count &&
+      (g.count < short_count || stride_order(g.arrays->at.row) < stride_order(g.arrays->at.column));
   const bool ready = in_rows && !g.across && g.count >= short_count && g.count <= threshold.chunk;
   const bool is_one_group = g.size <= few_outputs && g.size * g.count <= stage_bytes / 4;
   is_one_group ? j.visit(j.self, g, ready) : run_groups(j, g, count, ready, most);
@@ -149,9 +149,9 @@ template <class Program>
 concept adds_tuples = takes_tuples<typename Program::sum>;
 
 /// The `visit` of a program.
-template <class Program>
+template <class Program, bool Masked = false>
 GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
-  (*static_cast<const Program*>(self))(rows(g, ready, adds_tuples<Program>));
+  (*static_cast<const Program*>(self))(rows(g, ready, adds_tuples<Program>, Masked));
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -6,15 +6,24 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Runs a job whose arrays are placed already.
+GUARDIV_NOINLINE inline void run_large_panel(job& j, bool in_rows) {
+  std::int64_t most = 0;
+  j.memory = traffic_of(j, j.size * j.count);
+  run_panel(j, j, j.all_arrays, in_rows, most);
+  if (j.memory == traffic::stream) finish_streaming();
+}
+
+/// Runs a job whose arrays are placed already. A few short rows are one group, with no more to
+/// decide.
 GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
   alignas(64) std::byte memory[scratch_bytes];
   scratch_link heap;
   scratch room(memory, scratch_bytes, heap);
-  std::int64_t most = 0;
-  j.room = &room, j.memory = traffic_of(j, j.size * j.count);
-  run_panel(j, j, j.all_arrays, in_rows, most);
-  if (j.memory == traffic::stream) finish_streaming();
+  j.room = &room;
+  if (j.size < short_count && j.count >= short_count && j.size * j.count <= stage_bytes / 4 &&
+      j.count <= threshold.chunk)
+    return j.visit(j.self, j, in_rows);
+  run_large_panel(j, in_rows);
 }
 
 /// Sees in a few instructions whether contiguous arrays that lie apart are one panel, whose axes

@@ -10,14 +10,16 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// The verbs of math/program.hpp, for one group.
 class rows {
  public:
-  GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples)
+  GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples, bool masked)
       : g_(&g), given_(g.arrays), folded_{g.arrays, ready} {
-    fuses_ = g.fused != nullptr &&
-             !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
-    tuples_ = adds_tuples && !ready && are_dense_tuples(g);
-    if (!ready && !fuses_ && !tuples_ && g.size > 0 && g.count > 0) folded_ = settle(g, given_);
+    if (!ready) {
+      fuses_ = g.fused != nullptr &&
+               !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
+      tuples_ = adds_tuples && are_dense_tuples(g);
+      if (!fuses_ && !tuples_ && g.size > 0 && g.count > 0) folded_ = settle(g, given_);
+    }
     // Padding changes no bit, so it is left out.
-    if (g.masked && folded_.ready)
+    if (masked && folded_.ready)
       *this = first(without_padding(g, folded_.inputs[g.inputs - 1].at)),
       padding_ = g.count - g_->count;
   }
@@ -230,8 +232,8 @@ class rows {
   const group* g_;
   const source* given_;
   settled folded_;
-  bool fuses_;
-  bool tuples_;
+  bool fuses_ = false;
+  bool tuples_ = false;
   /// The absent elements that end every row, and that the group has lost.
   std::int64_t padding_ = 0;
 };

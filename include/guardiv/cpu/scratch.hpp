@@ -14,8 +14,8 @@ struct scratch_link {
   scratch_link() = default;
   scratch_link(const scratch_link&) = delete;
   scratch_link& operator=(const scratch_link&) = delete;
-  ~scratch_link() {
-    if (bytes > 0) next()->~scratch_link();
+  GUARDIV_HOST_INLINE ~scratch_link() {
+    if (bytes > 0) free_next();
   }
 
   // The standard library's placement is an inline function, which files with different flags would
@@ -23,6 +23,8 @@ struct scratch_link {
   static void* operator new(std::size_t /*size*/, std::byte* place) { return place; }
 
   [[nodiscard]] scratch_link* next() const { return block.get<scratch_link>(); }
+
+  GUARDIV_COLD void free_next() const { next()->~scratch_link(); }
 
   /// The link to a block with this much room. One that is too small is passed over.
   GUARDIV_NOINLINE scratch_link& reserve(std::int64_t needed) {

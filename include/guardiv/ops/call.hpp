@@ -136,8 +136,8 @@ class call {
     const auto place = [&](source* to) GUARDIV_ALWAYS {
       *to = source_of(out, written_as<decltype(held_by(p)), output>);
     };
-    start<typename Program::inputs, 1, true, Program::may_refuse>(&p, &run_program<Program>, place,
-                                                                  more...);
+    start<typename Program::inputs, 1, true, Program::may_refuse>(&p, &run_program<Program, masked>,
+                                                                  place, more...);
   }
 
   /// The same with a second output.
@@ -150,8 +150,8 @@ class call {
       to[0] = source_of(out, written_as<decltype(held_by(p)), output>),
       to[1] = source_of(other, read_as<element_t<Second>>);
     };
-    start<typename Program::inputs, 2, true, Program::may_refuse>(&p, &run_program<Program>, place,
-                                                                  more...);
+    start<typename Program::inputs, 2, true, Program::may_refuse>(&p, &run_program<Program, masked>,
+                                                                  place, more...);
   }
 
   /// For work that is no program: has `Visit::run(self, group)` see each group, with inputs as they
