@@ -39,7 +39,7 @@ function(guardiv_bench_subject name)
 endfunction()
 
 foreach(name divide sum types statistics vectors filter layers averages model_steps field_steps
-             exact threads scaling)
+             exact bare_loops threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 guardiv_bench_subject(formulas flagged_formula)

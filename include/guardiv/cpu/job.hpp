@@ -59,14 +59,15 @@ struct job : group {
   }
 };
 
-/// How many outputs a group has. To learn what their values take, the program is run on none.
-GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bool ready) {
+/// How many outputs have elements that the cache holds together, and that scratch holds if they are
+/// staged.
+inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
   const source& x = *g.arrays;
-  if (!j.is_program) return 1024;
   const std::int64_t row_bytes =
       greater<std::int64_t>(g.count * greater<std::int64_t>(x.how->held, 4), 1);
-  std::int64_t most = g.size;
   if (!g.across && (stride_order(x.at.column) < stride_order(x.at.row) || g.size >= short_count)) {
+    // Rows that no cache holds go together, so that their runs are read in the order of memory.
+    if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
     // What all rows share is staged once, however many there are.
     std::int64_t staged = 0;
     for (const source* each = g.arrays; !ready && g.fused == nullptr && each < g.arrays + g.inputs;
@@ -74,31 +75,35 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
       if (!each->repeats() && !g.lies_in_place(*each, {0, 0, 1, g.count}, false))
         staged += g.count * each->how->held;
     }
-    const std::int64_t fit = lesser((j.maps ? mapped_group_bytes : folded_group_bytes) / row_bytes,
-                                    staged > 0 ? stage_bytes / staged : g.size);
-    // Rows that no cache holds go together, so that their runs are read in the order of memory.
-    if (g.runs == nullptr || row_bytes < folded_group_bytes) most = greater<std::int64_t>(fit, 1);
-  } else if (x.gap != 0 && g.width * x.how->held < line_bytes) {
-    most = greater(stage_bytes / row_bytes, g.width);
-  } else if (g.count < short_count && !(x.is_plain() && x.at.row == x.how->held) &&
-             !(j.adds_tuples && are_dense_tuples(g))) {
-    most = stage_bytes / row_bytes;
+    const std::int64_t cached = (j.maps ? mapped_group_bytes : folded_group_bytes) / row_bytes;
+    return greater<std::int64_t>(staged > 0 ? lesser(cached, stage_bytes / staged) : cached, 1);
   }
+  if (x.gap != 0 && g.width * x.how->held < line_bytes)
+    return greater(stage_bytes / row_bytes, g.width);
+  const bool in_place =
+      (x.is_plain() && x.at.row == x.how->held) || (j.adds_tuples && are_dense_tuples(g));
+  return g.count < short_count && !in_place ? stage_bytes / row_bytes : g.size;
+}
+
+/// How many outputs a group has. To learn what their values take, the program is run on none.
+GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bool ready) {
+  if (!j.is_program) return 1024;
+  std::int64_t most = outputs_in_cache(j, g, ready);
   if (lesser(most, g.size) > few_outputs) {
     scratch room = *g.room;
     group none = g;
     none.size = 0, none.room = &room, none.bytes_per_output = g.count > threshold.chunk ? 16 : 1;
     j.visit(j.self, none, false);
-    g.bytes_per_output = none.bytes_per_output;
-    most = lesser(
-        most,
-        greater(lesser(value_bytes / g.bytes_per_output,
-                       lesser<std::int64_t>(
-                           greater<std::int64_t>(stage_bytes / g.bytes_per_output, 1024), 4096)),
-                short_count));
-    // Main memory is read fastest in whole pages, or halves of them.
-    if (g.across && g.memory != traffic::cached && most < g.size)
-      most = std::int64_t{1} << (bit_width(static_cast<unsigned>(most)) - 1);
+    const std::int64_t each = g.bytes_per_output = none.bytes_per_output;
+    // Only outputs that take very little are worth more than 1,024 to a group.
+    const std::int64_t useful =
+        lesser<std::int64_t>(greater<std::int64_t>(stage_bytes / each, 1024), 4096);
+    most = lesser(most, greater(lesser(value_bytes / each, useful), short_count));
+    // Main memory is read fastest in whole pages, or halves of them, whose states need room too.
+    if (g.across && g.memory != traffic::cached && most < g.size) {
+      const std::int64_t beside_states = greater(lesser(most, 2 * stage_bytes / each), short_count);
+      most = std::int64_t{1} << (bit_width(static_cast<unsigned>(beside_states)) - 1);
+    }
     // Groups of even size leave none too narrow for the lanes.
     if (most < g.size)
       most = lesser(most, g.size / ((g.size - 1) / (most & -short_count) + 1) + short_count - 1) &

@@ -7,7 +7,7 @@ namespace guardiv {
 inline namespace GUARDIV_ABI {
 
 /// The mean of each element and the `window - 1` before it along an axis, or as many as there are.
-/// Its time does not depend on the window, and nothing outside a window changes that window's mean.
+/// Its time has a bound for all windows, and nothing outside a window changes that window's mean.
 /// One with nothing present is 0 / 0 under the guard.
 template <detail::array_or_formula X, array_like Out, policy... Ps>
 void moving_mean(const X& x, const detail::one_axis auto& axis, std::integral auto window,
