@@ -60,10 +60,9 @@ template <class X>
 decltype(auto) shape_of(const char* function, const X& x) {
   if constexpr (formula<X> || condition<X>) {
     dims shape = x.arrays->shape;
-    GUARDIV_NO_UNROLL
-    for (int k = 1; k < int{std::extent_v<decltype(x.arrays)>}; ++k) {
-      if (!broadcasts_to(x.arrays[k].shape, shape))
-        shape = broadcast_shapes(function, shape, x.arrays[k].shape);
+    for (const strided& array : x.arrays) {
+      if (&array != x.arrays && !broadcasts_to(array.shape, shape))
+        shape = broadcast_shapes(function, shape, array.shape);
     }
     return shape;
   } else if constexpr (!array_like<const X>) {
