@@ -212,6 +212,17 @@ void run_formula(const M& map, const workers& threads, const operand<Out>& out,
 template <bool ByRows = false, map_description M, class... Inputs>
 GUARDIV_HOST_INLINE void run_flat(const M& map, std::int64_t n, void* out,
                                   const Inputs*... inputs) {
+  if constexpr (!ByRows && GUARDIV_SIMD && !GUARDIV_DISPATCHES && !one_by_one<M>) {
+    // A few whole registers take less time than a kernel takes to start.
+    using V = single<typename M::compute, native_arch>;
+    using T = nth<0, typename M::outputs>;
+    if (n <= 4 * V::width && n % V::width == 0) {
+      for (std::int64_t at = 0; at < n * std::int64_t{sizeof(T)};
+           at += V::width * std::int64_t{sizeof(T)})
+        store<T>(as_bytes(out) + at, map(load<V, T>(as_bytes(inputs) + at)...));
+      return;
+    }
+  }
   run_kernel(kernel_for<map_kernel<M, ByRows>>(), &map, 1, n, dense(out, 0, 0),
              dense(as_bytes(inputs), 0, 0)...);
 }
