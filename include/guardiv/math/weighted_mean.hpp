@@ -21,7 +21,7 @@ struct weighted_terms {
     V w = b.template input<1>(i);
     if constexpr (drops_nan(P)) w = only_where(number_lanes(w), w);
     w = if_present<P>(b, i, x, w);
-    return {{opaque(w * only_where(magnitude_key(w) > int_lanes<V>(0), x)), w}};
+    return {{opaque(w * only_where(w != V(0), x)), w}};
   }
 };
 
