@@ -89,45 +89,59 @@ GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
   with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
 }
 
-/// Sees in a few instructions whether all arrays are one row in the kernel's types, or one value,
-/// and runs it if so. An input must be the output or lie apart from it.
-GUARDIV_HOST_INLINE bool try_one_row(const map_job& job, const dims& shape) {
+/// Sees in a few instructions whether all arrays are evenly spaced rows in the kernel's types, and
+/// runs the job if so. An input must be the output or lie apart from it.
+GUARDIV_HOST_INLINE bool try_one_plane(const map_job& job, const dims& shape) {
   constexpr int most_arrays = 8;
-  if (job.map.outputs != 1 || job.count() > most_arrays) return false;
-  const strided& out = *job.arrays->array;
-  const std::int64_t n = dense_count(out, shape.begin(), shape.size()),
-                     written = n * out.element_size;
-  if (n == 0 ||
-      written > (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
+  if (job.map.outputs != 1 || job.count() > most_arrays || shape.empty()) return false;
+  const int rank = shape.size();
+  int last = rank - 1, before = -1;
+  while (last > 0 && shape[last] == 1) --last;
+  const std::int64_t columns = shape[last];
+  std::int64_t rows = 1;
+  GUARDIV_NO_UNROLL
+  for (int i = 0; i < last; rows *= shape[i++]) before = shape[i] == 1 ? before : i;
+  if (rows * columns * job.arrays->how->stored >
+      (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
     return false;
   plane planes[most_arrays];
-  // Whether the inputs that may be values are, and are not.
-  bool some = false, others = false;
+  std::int64_t written = 0;
+  // Whether the inputs that may be values are, and are not; and whether the rows follow each other.
+  bool some = false, others = false, flat = true;
   GUARDIV_NO_UNROLL
   for (int k = 0; k < job.count(); ++k) {
-    const source& x = job.arrays[k];
-    const strided& array = *x.array;
-    const bool is_row = k == 0 || (array.shape.size() == shape.size() &&
-                                   dense_count(array, shape.begin(), shape.size()) == n);
-    const bool is_value = !is_row && x.how->per_row && element_count(array.shape) == 1;
+    const storage& how = *job.arrays[k].how;
+    const strided& x = *job.arrays[k].array;
+    const std::int64_t size = x.element_size, column = broadcast_stride(x, last, rank) * size;
+    const std::int64_t row = before < 0 ? 0 : broadcast_stride(x, before, rank);
+    GUARDIV_NO_UNROLL
+    for (std::int64_t i = before - 1, next = row; i >= 0; --i) {
+      next *= shape[i + 1];
+      if (shape[i] != 1 && broadcast_stride(x, static_cast<int>(i), rank) != next) return false;
+    }
+    planes[k] = {x.data, row * size, column};
+    const std::int64_t bytes = ((rows - 1) * row + 1) * size + (columns - 1) * column;
     const auto gap =
-        reinterpret_cast<std::intptr_t>(array.data) - reinterpret_cast<std::intptr_t>(out.data);
-    const std::int64_t bytes = (is_row ? n : 1) * array.element_size;
-    if (x.how->convert != nullptr || !(is_row || is_value) ||
-        !(gap >= written || -gap >= bytes || (gap == 0 && bytes == written)))
+        reinterpret_cast<std::intptr_t>(x.data) - reinterpret_cast<std::intptr_t>(planes->data);
+    if (k == 0) written = bytes;
+    const bool lies_apart = gap >= written || -gap >= bytes;
+    if (how.convert != nullptr || row < 0 || (column != size && !(column == 0 && how.per_row)) ||
+        !(lies_apart || (gap == 0 && row * size == planes->row && column == planes->column)))
       return false;
-    some |= is_value, others |= is_row && x.how->per_row;
-    planes[k] = {array.data, 0, is_row ? array.element_size : 0};
+    some |= column == 0, others |= column != 0 && how.per_row;
+    flat &= before < 0 || row * size == columns * column;
   }
   const kernel loop = some ? job.map.by_rows : job.map.general;
-  if ((some && others) || loop == nullptr) return false;
-  loop({1, n, planes, planes + 1, job.map.parameters});
+  // Many short rows are worth a plan.
+  if ((some && others) || loop == nullptr || (!flat && columns < 64 && rows > 2 * columns))
+    return false;
+  loop({flat ? 1 : rows, flat ? rows * columns : columns, planes, planes + 1, job.map.parameters});
   return true;
 }
 
 /// Runs a job as if its inputs were read first: one that an output could change is copied.
 GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
-  if (try_one_row(job, shape)) return;
+  if (try_one_plane(job, shape)) return;
   bool in_place = false;
   for (const source* out = job.arrays; out < job.arrays + job.map.outputs; ++out) {
     if (out->array == nullptr) continue;
