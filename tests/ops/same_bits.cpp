@@ -217,3 +217,41 @@ TEST_CASE("small panels that are taken together keep the bits of each output") {
     require_elements(shares, [&](const gd::dims& i) { return shares_of_rows(i[0], i[2], i[1]); });
   }
 }
+
+TEMPLATE_TEST_CASE("each column of a matrix has the bits of a call that returns it alone", "",
+                   float, double) {
+  using T = TestType;
+  generator random(6);
+  for (int trial = 0; trial < 400; ++trial) {
+    const std::int64_t rows = trial < 280 ? trial : random.between(1, 700);
+    const std::int64_t columns = random.between(2, random.one_in(4) ? 300 : 40);
+    gd::tensor<T> x({rows, columns});
+    // Some means are subnormal, and some sums overflow on the way.
+    const T size = trial % 7 == 0   ? gd::limits<T>::min()
+                   : trial % 7 == 1 ? gd::limits<T>::max() / 8
+                                    : 1;
+    for (T& e : x) e = static_cast<T>(random.normal()) * size;
+    gd::tensor<bool> mask({rows, 1});
+    const std::int64_t end = random.between(0, rows);
+    for (std::int64_t r = 0; r < end; ++r) mask(r, 0) = trial % 2 == 0 || !random.one_in(3);
+    const auto present = gd::where(mask), in_column = gd::where(mask.view().reshape({rows}));
+    const gd::axes down{0};
+    CAPTURE(rows, columns);
+    const auto require_alone = [&](const gd::tensor<T>& all, const auto& call) {
+      require_close(
+          all.shape(), [&](const gd::dims& i) { return value(all(i[0])); },
+          [&](const gd::dims& i) {
+            return value(call(gd::view(x.data() + (rows > 0 ? i[0] : 0), {rows}, {columns})));
+          });
+    };
+    require_alone(gd::sum(x, down), [](const auto& c) { return gd::sum(c); });
+    require_alone(gd::mean(x, down), [](const auto& c) { return gd::mean(c); });
+    require_alone(gd::variance(x, down), [](const auto& c) { return gd::variance(c); });
+    require_alone(gd::sum(x, down, present), [&](const auto& c) { return gd::sum(c, in_column); });
+    require_alone(gd::mean(x, down, present),
+                  [&](const auto& c) { return gd::mean(c, in_column); });
+    const gd::guard few{trial % 3, -1};
+    require_alone(gd::mean(x, down, present, few),
+                  [&](const auto& c) { return gd::mean(c, in_column, few); });
+  }
+}

@@ -1,5 +1,6 @@
 #include <guardiv/plan/order.hpp>
 
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -7,9 +8,9 @@
 
 namespace {
 
-/// A tree in parentheses. An empty one is left out.
+/// A tree in parentheses. An empty one is left out, and the order of two makes no difference.
 std::string join(const std::string& a, const std::string& b) {
-  return a.empty() || b.empty() ? a + b : "(" + a + " " + b + ")";
+  return a.empty() || b.empty() ? a + b : "(" + std::min(a, b) + " " + std::max(a, b) + ")";
 }
 
 std::string neighbours(std::vector<std::string> terms) {
@@ -48,7 +49,12 @@ TEST_CASE("the turns of a block make the tree of its lanes, less the absent elem
       for (const gd::detail::turn& next : std::span(tree.turns, tree.turns + tree.turn_count)) {
         std::vector<std::string> leaves(next.leaves);
         for (std::string& leaf : leaves) leaf = std::to_string(*element++);
-        std::string made = neighbours(leaves);
+        std::string made;
+        for (std::size_t i = next.trees; i < leaves.size(); ++i) made = join(made, leaves[i]);
+        for (int size = 2, end = next.trees; end > 0; end &= ~size, size *= 2) {
+          if ((end & size) != 0)
+            made = join(neighbours({leaves.begin() + (end - size), leaves.begin() + end}), made);
+        }
         for (int m = 0; m < next.merges; ++m, waiting.pop_back()) made = join(waiting.back(), made);
         REQUIRE((next.level == waiting.size() && next.level + next.merges <= tree.levels));
         waiting.push_back(made);

@@ -14,6 +14,7 @@ class plain_rows {
   static constexpr int lanes_of = A::ordered ? gd::detail::line_lanes<A> : 16;
 
  public:
+  static constexpr bool several = false;
   static constexpr int most = 1024;
   static constexpr int most_arrays = 4;
 

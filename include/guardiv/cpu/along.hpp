@@ -25,7 +25,7 @@ struct along_kernel {
                                                       : take_many_rows<Arch>(t);
   }
 
- private:
+ protected:
   using Total = total_t<A>;
   static constexpr int count = A::inputs::count;
   static constexpr unsigned lanes = line_lanes<A>;
@@ -55,7 +55,7 @@ struct along_kernel {
     const std::int64_t rows = t.rows;
     const std::int64_t columns = t.columns;
     plane totals = copy_of(t.output());
-    const bool fresh = t.fresh;
+    const bool fresh = t.fresh, widens = widens_in(t);
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     for (; r < rows; ++r) {
@@ -65,11 +65,29 @@ struct along_kernel {
       for (std::int64_t c = 0; c < columns; c += block_length<A>) {
         const auto length =
             static_cast<unsigned>(lesser<std::int64_t>(columns - c, block_length<A>));
-        auto part = as_total<Total, A>(one_lane(a, take_block<Arch>(a, inputs, r, c, length)));
+        auto s = one_lane(a, take_block<Arch>(a, inputs, r, c, length));
+        if (!widens) store_block(totals, r, s, false);
+        auto part = as_total<Total, A>(s);
         total = fresh && c == 0 ? part : merge_totals(a, total, part);
       }
-      L::store_to(totals, place, total);
+      if (widens) L::store_to(totals, place, total);
     }
+  }
+
+  /// Only plain sums are ever of `one_block`.
+  GUARDIV_LOOP_INLINE static bool widens_in(const tile& t) {
+    return !A::ordered || has_values<A> || std::same_as<Total, A> || t.widens;
+  }
+
+  /// Stores the states of the only block of some rows, from `r` on.
+  template <class S>
+  GUARDIV_LOOP_INLINE static void store_block(const plane& totals, std::int64_t r, const S& s,
+                                              bool widens) {
+    using V = typename S::lanes;
+    if (!widens)
+      return states_in<A, V>::store_to(totals, r * std::int64_t{sizeof(typename A::field)}, s);
+    states_in<Total, V>::store_to(totals, r * std::int64_t{sizeof(typename Total::field)},
+                                  as_total<Total, A>(s));
   }
 
   GUARDIV_LOOP_INLINE static auto merge_totals(const A& a, const state_of<Total>& x,
@@ -86,6 +104,7 @@ struct along_kernel {
     using V = single<typename A::field, Arch>;
     const auto& a = parameters_of<A>(t);
     const plane totals = t.output();
+    const bool widens = widens_in(t);
     const std::int64_t rows = t.rows & -V::width;
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = t.inputs[k]; });
@@ -96,8 +115,7 @@ struct along_kernel {
         auto s = take_block<Arch, Lines>(a, inputs, r + i, 0, Lines * lanes);
         for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
       }
-      states_in<Total, V>::store_to(totals, r * std::int64_t{sizeof(typename Total::field)},
-                                    as_total<Total, A>(lane_each<0, 1, V::width>(a, waiting)));
+      store_block(totals, r, lane_each<0, 1, V::width>(a, waiting), widens);
     }
     return rows;
   }
@@ -108,6 +126,7 @@ struct along_kernel {
     using V = single<float, Arch>;
     const auto& a = parameters_of<A>(t);
     plane totals = t.output(), from = t.input();
+    const bool widens = widens_in(t);
     const std::int64_t rows = t.rows & -V::width;
     for (std::int64_t r = 0; r < rows; r += V::width) {
       const tuple_block<typename V::part, K> pixels(from.data + r * 4 * K);
@@ -118,7 +137,7 @@ struct along_kernel {
       const auto load_input = [&](constant<0>, V*, int i) GUARDIV_LOOP { return leaves[i]; };
       auto s = a.step(states_in<A, V>::repeated(a.identity()),
                       block<V, types<float>, K, decltype(load_input)>{load_input, K});
-      states_in<Total, V>::store_to(totals, r * 8, as_total<Total, A>(s));
+      store_block(totals, r, s, widens);
     }
     return rows;
   }
@@ -130,6 +149,7 @@ struct along_kernel {
     using Row = line<float, Arch>;
     const auto& a = parameters_of<A>(t);
     plane totals = t.output(), from = t.input();
+    const bool widens = widens_in(t);
     // The lanes of the last rows would run past the end.
     const std::int64_t rows = t.rows - (lanes - 1) / t.columns;
     auto own = covered_lanes<Row>({static_cast<int>(t.columns)});
@@ -145,8 +165,7 @@ struct along_kernel {
         waiting[i] = halve<Arch, 0, 1>(a, s);
         row += from.row;
       });
-      states_in<Total, V>::store_to(totals, r * 8,
-                                    as_total<Total, A>(lane_each<0, 1, V::width>(a, waiting)));
+      store_block(totals, r, lane_each<0, 1, V::width>(a, waiting), widens);
     }
     return rows;
   }
@@ -251,6 +270,15 @@ struct along_kernel {
       });
       return a.merge(lower, upper);
     }
+  }
+};
+
+/// All that a call with one output compiles of that.
+template <accumulator A>
+struct one_row_of : along_kernel<A> {
+  template <class Arch>
+  static void run(const tile& t) {
+    along_kernel<A>::template take_rows<Arch>(t, 0);
   }
 };
 

@@ -32,8 +32,34 @@ GUARDIV_LOOP_INLINE auto bind(types<Forms...> /*forms*/, const group& g, const s
 inline constexpr auto as_source = [](const source& x) GUARDIV_ALWAYS { return x; };
 inline constexpr auto as_plane = [](const source& x) GUARDIV_ALWAYS { return copy_of(x.at); };
 
-/// A fold whose inputs are not ready for its kernel.
+template <class A>
+auto loop_accumulator() {
+  if constexpr (requires { typename A::any_length; }) {
+    return types<typename A::any_length>{};
+  } else {
+    return types<A>{};
+  }
+}
+
+/// The accumulator whose kernels serve `A`.
 template <accumulator A>
+using looped_t = nth<0, decltype(loop_accumulator<A>())>;
+
+/// The kernels of an accumulator, in a call that may have `Several` outputs.
+template <accumulator A, bool Several>
+GUARDIV_HOST_INLINE kernel along_kernel_for() {
+  if constexpr (Several || GUARDIV_DISPATCHES) return kernel_for<along_kernel<looped_t<A>>>();
+  if constexpr (!Several && !GUARDIV_DISPATCHES) return kernel_for<one_row_of<looped_t<A>>>();
+}
+
+template <accumulator A, bool Several>
+GUARDIV_HOST_INLINE kernel across_kernel_for() {
+  if constexpr (Several) return kernel_for<across_kernel<looped_t<A>>>();
+  return nullptr;
+}
+
+/// A fold whose inputs are not ready for its kernel.
+template <bool Several, accumulator A>
 GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* arrays,
                                      const void* const* numbers, bool fuses, const plane& to) {
   using Total = total_t<A>;
@@ -45,21 +71,28 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
     for (std::int64_t i = 0; i < g.size; ++i)
       states_in<Total, typename Total::field>::store_to(to, i * to.column, nothing);
   } else {
-    kernel unmasked = nullptr;
-    if constexpr (has_mask_input<A>) unmasked = kernel_for<across_kernel<without_mask<A>>>();
-    fold_group({kernel_for<along_kernel<A>>(),
-                kernel_for<across_kernel<A>>(),
-                unmasked,
-                kernel_for<absorb_kernel<A>>(),
-                kernel_for<merge_kernel<Total>>(),
-                &a,
-                {sizeof(typename A::field), A::fields},
-                {sizeof(typename Total::field), Total::fields},
-                line_lanes<A>,
-                block_length<A>,
-                A::ordered},
-               g, bind(typename A::inputs{}, g, arrays, numbers, as_source).field, A::inputs::count,
-               fuses, to);
+    fold_kernels k{along_kernel_for<A, Several>(),
+                   across_kernel_for<A, Several>(),
+                   nullptr,
+                   nullptr,
+                   nullptr,
+                   kernel_for<absorb_kernel<A>>(),
+                   kernel_for<merge_kernel<Total>>(),
+                   &a,
+                   {sizeof(typename A::field), A::fields},
+                   {sizeof(typename Total::field), Total::fields},
+                   line_lanes<A>,
+                   block_length<A>,
+                   A::ordered};
+    if constexpr (Several) k.walk_across = &walk_across;
+    if constexpr (Several && requires { requires accumulator<typename A::uncounted>; }) {
+      k.across_unmasked = across_kernel_for<typename A::uncounted, true>();
+      k.copy_count = copier<typename A::field>();
+    } else if constexpr (Several && has_mask_input<A>) {
+      k.across_unmasked = across_kernel_for<without_mask<looped_t<A>>, true>();
+    }
+    fold_group(k, g, bind(typename A::inputs{}, g, arrays, numbers, as_source).field,
+               A::inputs::count, fuses, to);
   }
 }
 

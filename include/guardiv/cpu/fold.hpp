@@ -54,29 +54,16 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
                       : g.gather(x, part, false, spare);
     }
     const plane to = p.totals.from(0, part.r);
-    p.kernels.along({part.rows, n, &to, planes, p.kernels.parameters, traffic::cached, 0, p.fresh});
+    p.kernels.along({part.rows, n, &to, planes, p.kernels.parameters, traffic::cached, 0, p.fresh,
+                     nullptr, p.kernels.absorb != p.kernels.merge});
   }
   return n;
 }
 
-/// Whether the elements of all outputs are short tuples that follow each other.
-inline bool has_tuples(const pass& p) {
-  bool tuples = p.g.size > 1 && p.kernels.lanes > 1;
-  for (const source* x = p.inputs; tuples && x < p.inputs + p.count; ++x) {
-    tuples = x->is_plain() && x->at.row == x->how->held && x->gap == 0 &&
-             (x->how->per_row || x->at.column == p.g.size * x->at.row);
-  }
-  return tuples;
-}
-
 /// Takes the elements from `begin` to `end` into the totals.
 GUARDIV_NOINLINE inline void walk_pass(pass p, std::int64_t begin, std::int64_t end, scratch room) {
-  if (p.g.across && p.g.size >= p.kernels.lanes) return across_walk(p, room).run(begin, end);
   for (std::int64_t n = 0; begin < end; begin += n, p.fresh = false) {
-    n = lesser(end - begin, p.g.run_from(begin));
-    n = n >= lesser<std::int64_t>(p.kernels.block, pass::unit) && has_tuples(p)
-            ? across_walk(p, room).take_tuples(begin, n)
-            : 0;
+    n = p.g.size > 1 ? p.kernels.walk_across(p, begin, end, room) : 0;
     if (n == 0) n = walk_along(p, begin, end, room);
   }
 }

@@ -78,7 +78,7 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
     const std::int64_t cached = (j.maps ? mapped_group_bytes : folded_group_bytes) / row_bytes;
     return greater<std::int64_t>(staged > 0 ? lesser(cached, stage_bytes / staged) : cached, 1);
   }
-  if (x.gap != 0 && g.width * x.how->held < line_bytes)
+  if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
   const bool in_place =
       (x.is_plain() && x.at.row == x.how->held) || (j.adds_tuples && are_dense_tuples(g));
@@ -135,9 +135,9 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
 /// `in_rows` says whether all inputs are contiguous rows of their kernels' types.
 GUARDIV_HOST_INLINE void run_panel(const job& j, group& g, int count, bool in_rows,
                                    std::int64_t& most) {
-  g.across =
-      g.size >= short_count &&
-      (g.count < short_count || stride_order(g.arrays->at.row) < stride_order(g.arrays->at.column));
+  g.across = stride_order(g.arrays->at.row) < stride_order(g.arrays->at.column)
+                 ? g.size >= short_count / 2
+                 : g.size >= short_count && g.count < short_count;
   const bool ready = in_rows && !g.across && g.count >= short_count && g.count <= threshold.chunk;
   const bool is_one_group = g.size <= few_outputs && g.size * g.count <= stage_bytes / 4;
   is_one_group ? j.visit(j.self, g, ready) : run_groups(j, g, count, ready, most);
@@ -154,9 +154,9 @@ template <class Program>
 concept adds_tuples = takes_tuples<typename Program::sum>;
 
 /// The `visit` of a program.
-template <class Program, bool Masked = false>
+template <class Program, bool Masked = false, bool Several = true>
 GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
-  (*static_cast<const Program*>(self))(rows(g, ready, adds_tuples<Program>, Masked));
+  (*static_cast<const Program*>(self))(rows<Several>(g, ready, adds_tuples<Program>, Masked));
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -20,7 +20,7 @@ GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
   scratch_link heap;
   scratch room(memory, scratch_bytes, heap);
   j.room = &room;
-  if (j.size < short_count && j.count >= short_count && j.size * j.count <= stage_bytes / 4 &&
+  if (j.size < short_count / 2 && j.count >= short_count && j.size * j.count <= stage_bytes / 4 &&
       j.count <= threshold.chunk)
     return j.visit(j.self, j, in_rows);
   run_large_panel(j, in_rows);
@@ -65,9 +65,13 @@ GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, re
       n = k == 0                                      ? total
           : own == rank || (!is_output && own < rank) ? dense_count(x, shape + rank - own, own)
                                                       : 0;
-      found = found && (n == total || (!is_output && n == inner));
-      const std::int64_t pitch = n == total ? inner * size : 0;
-      arrays[k].at.row = along ? pitch : size, arrays[k].at.column = along ? size : pitch;
+      std::int64_t pitch = n == total ? inner * size : 0, step = size;
+      if (__builtin_expect(n != total && (is_output || n != inner), 0)) {
+        // An input may also repeat along the last axes, as a mask of tokens does.
+        n = !is_output && own == rank ? dense_count(x, shape, rank, ~axis_set{0} << split) : 0;
+        found = found && n > 0, in_rows = false, pitch = size, step = 0;
+      }
+      arrays[k].at.row = along ? pitch : step, arrays[k].at.column = along ? step : pitch;
     }
     bytes[k] = n * size;
     in_rows = in_rows && (k >= Inputs || arrays[k].is_plain());

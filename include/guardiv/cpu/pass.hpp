@@ -18,12 +18,18 @@ struct state_size {
   }
 };
 
+struct pass;
+
 /// An accumulator with its types erased.
 struct fold_kernels {
   kernel along;
+  /// It and its walk are null in a call with one output, which then compiles neither.
   kernel across;
-  /// If it has a mask, the same across without that.
+  std::int64_t (*walk_across)(const pass& p, std::int64_t begin, std::int64_t end, scratch room);
+  /// If it has a mask, the same across without that. If there is a kernel to copy a count with, it
+  /// leaves out the second field, which is the count.
   kernel across_unmasked;
+  kernel copy_count;
   /// The first takes the states of blocks into totals, and the second other totals. They are one if
   /// a state is its own total.
   kernel absorb;

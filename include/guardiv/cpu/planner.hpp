@@ -27,7 +27,7 @@ inline void run_loops(const job& j, scratch room) {
   // to reduce.
   const bool are_tuples = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
   if (kept.extent(0) < short_count &&
-      !(are_tuples && (elements >= 256 ||
+      !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2 ||
                        (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
     kept.bring_longest_to(0);
   const std::int64_t width = kept.extent(0);

@@ -7,16 +7,20 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// The verbs of math/program.hpp, for one group.
+/// The verbs of math/program.hpp, for one group. A call that returns a number has no need of
+/// `Several` outputs, and so compiles less.
+template <bool Several>
 class rows {
  public:
+  static constexpr bool several = Several;
+
   GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples, bool masked)
       : g_(&g), given_(g.arrays), folded_{g.arrays, ready} {
     if (!ready) {
       fuses_ = g.fused != nullptr &&
                !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
-      tuples_ = adds_tuples && are_dense_tuples(g);
-      if (!fuses_ && !tuples_ && g.size > 0 && g.count > 0) folded_ = settle(g, given_);
+      tuples_ = Several && adds_tuples && are_dense_tuples(g);
+      if (!fuses_ && !tuples_ && size() > 0 && g.count > 0) folded_ = settle(g, given_);
     }
     // Padding changes no bit, so it is left out.
     if (masked && folded_.ready)
@@ -39,7 +43,7 @@ class rows {
 
   [[nodiscard]] GUARDIV_LOOP_INLINE rows first(std::int64_t count) const {
     rows start = *this;
-    if (__builtin_expect(g_->count > count && g_->size > 0, 0)) {
+    if (__builtin_expect(g_->count > count && size() > 0, 0)) {
       auto* const shorter = g_->room->take<group>(1);
       *shorter = *g_, shorter->count = count, start.g_ = shorter;
     }
@@ -48,17 +52,17 @@ class rows {
 
   template <element T, int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE values<T> first_of() const {
-    if (g_->size == 0) return {take<T>()};
-    return {reinterpret_cast<const T*>(
-        g_->gather(given_[K], {0, 0, g_->size, 1}, true, *g_->room).data)};
+    if (size() == 0) return {take<T>()};
+    return {
+        reinterpret_cast<const T*>(g_->gather(given_[K], {0, 0, size(), 1}, true, *g_->room).data)};
   }
 
   template <accumulator A, class... Values>
   GUARDIV_LOOP_INLINE auto fold(const A& a, const Values&... given) const {
     using Total = total_t<A>;
     constexpr state_size total{sizeof(typename Total::field), Total::fields};
-    if (g_->size == 0) g_->bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
-    totals<Total> made{total.take(*g_->room, g_->size)};
+    if (size() == 0) g_->bytes_per_output += std::int64_t{sizeof(state_of<Total>)};
+    totals<Total> made{total.take(*g_->room, size())};
     fold_again(made, a, given...);
     return made;
   }
@@ -73,12 +77,12 @@ class rows {
                 tuples_,
             1)) {
       plane out = copy_of(to);
-      kernel_for<along_kernel<A>>()(
-          {g.size, apart(g.count), &out,
+      along_kernel_for<A, Several>()(
+          {size(), apart(g.count), &out,
            bind(typename A::inputs{}, g, folded_.inputs, data_of(given...).field, as_plane).field,
-           &a});
+           &a, traffic::cached, 0, true, nullptr, std::same_as<A, looped_t<A>>});
     } else {
-      fold_elsewhere(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
+      fold_elsewhere<Several>(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }
   }
 
@@ -86,7 +90,7 @@ class rows {
   GUARDIV_LOOP_INLINE values<R> each(const F& f, const Values&... given) const {
     R* const to = take<R>();
     for_each_output<Lane>(
-        g_->size, [=](std::int64_t i, const auto& x) GUARDIV_LOOP { store_in(to, i, x); }, f,
+        size(), [=](std::int64_t i, const auto& x) GUARDIV_LOOP { store_in(to, i, x); }, f,
         given...);
     return {to};
   }
@@ -94,13 +98,13 @@ class rows {
   /// A group of no outputs takes every branch, to add up what each needs.
   template <class Lane = double, class Test, class... Values>
   GUARDIV_LOOP_INLINE bool any(const Test& test, const Values&... given) const {
-    bool found = g_->size == 0;
+    bool found = size() == 0;
     typename single<std::conditional_t<element<Lane>, Lane, double>, native_arch>::mask lanes{};
     const auto note = [&]<class Mask>(std::int64_t /*i*/, const Mask& passed) GUARDIV_LOOP {
       if constexpr (std::same_as<Mask, bool>) found |= passed;
       if constexpr (!std::same_as<Mask, bool>) lanes = lanes | passed;
     };
-    for_each_output<Lane>(g_->size, note, test, given...);
+    for_each_output<Lane>(size(), note, test, given...);
     return __builtin_expect(found || any_lane(lanes), 0);
   }
 
@@ -110,7 +114,7 @@ class rows {
     const auto note = [&](std::int64_t i, bool passed) {
       if (passed) g_->refuse(g_->number_of(i));
     };
-    for_each_output<singly>(g_->size, note, test, given...);
+    for_each_output<singly>(size(), note, test, given...);
   }
 
   /// To output `K`.
@@ -119,18 +123,18 @@ class rows {
     const group& g = *g_;
     if (g.refused != nullptr) return;
     const source& out = g.out(K);
-    const bool direct = (out.at.row == sizeof(Out) && out.gap == 0) || g.size == 1;
+    const bool direct = (out.at.row == sizeof(Out) && out.gap == 0) || size() == 1;
     Out* const to = direct ? reinterpret_cast<Out*>(out.at.data) : take<Out>();
     for_each_output<Lane>(
-        g.size, [=](std::int64_t i, const auto& x) GUARDIV_LOOP { store_in(to, i, x); }, f,
+        size(), [=](std::int64_t i, const auto& x) GUARDIV_LOOP { store_in(to, i, x); }, f,
         given...);
-    if (!direct && g.size > 0) scatter(g, copier<Out>(), to, sizeof(Out), out);
+    if (Several && !direct && size() > 0) scatter(g, copier<Out>(), to, sizeof(Out), out);
   }
 
   template <map_description M, class... Values>
   GUARDIV_LOOP_INLINE void map(const M& m, const Values&... given) const {
     const group& g = *g_;
-    if (g.refused != nullptr || g.size == 0 || g.count == 0) return;
+    if (g.refused != nullptr || size() == 0 || g.count == 0) return;
     const source& out = g.out();
     const bool turned = is_turned(out);
     const bool in_place = out.at.data == g.arrays->at.data || out.at.data == given_->at.data;
@@ -139,7 +143,7 @@ class rows {
     if constexpr (requires { m.absent; }) {
       auto absent = convert<nth<0, typename M::outputs>>(m.absent);
       if (padding_ > 0)
-        run_kernel(copier<decltype(absent)>(), nullptr, g.size, padding_, out.at.from(0, g.count),
+        run_kernel(copier<decltype(absent)>(), nullptr, size(), padding_, out.at.from(0, g.count),
                    dense(&absent, 0, 0));
     }
   }
@@ -158,14 +162,19 @@ class rows {
   }
 
  private:
+  [[nodiscard]] GUARDIV_LOOP_INLINE auto size() const {
+    if constexpr (Several) return g_->size;
+    if constexpr (!Several) return constant<1>{};
+  }
+
   template <class T>
   GUARDIV_LOOP_INLINE T* take() const {
-    if (g_->size == 0) g_->bytes_per_output += std::int64_t{sizeof(T)};
-    return g_->room->take<T>(g_->size);
+    if (size() == 0) g_->bytes_per_output += std::int64_t{sizeof(T)};
+    return g_->room->take<T>(size());
   }
 
   [[nodiscard]] GUARDIV_LOOP_INLINE bool is_turned(const source& out) const {
-    return g_->size >= 4 &&
+    return size() >= 4 &&
            (g_->count == 1 || stride_order(out.at.row) < stride_order(out.at.column));
   }
 
@@ -177,13 +186,13 @@ class rows {
     const group& g = *g_;
     const bool fetches = g.memory != traffic::cached && arrays->array != nullptr &&
                          arrays->at.data == g.arrays->at.data;
-    const std::int64_t ahead = fetches ? g.size * arrays->at.row : 0;
+    const std::int64_t ahead = fetches ? size() * arrays->at.row : 0;
     if (fetches) memory = greater(memory, traffic::prefetch);
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
                          1)) {
       kernel_for<map_kernel<M, has_values<M>>>()(
-          {g.size, apart(g.count), &out.at,
+          {size(), apart(g.count), &out.at,
            bind(typename M::inputs{}, g, arrays, data_of(given...).field, as_plane).field, &m,
            memory, ahead});
     } else {
@@ -194,19 +203,20 @@ class rows {
   template <bool MayUseOutput, map_description M, class... Values>
   GUARDIV_LOOP_INLINE void change(const M& m, const Values&... given) {
     using T = nth<0, typename M::outputs>;
-    constexpr std::int64_t size = sizeof(T);
+    constexpr std::int64_t bytes = sizeof(T);
     const group& g = *g_;
-    if (g.size == 0 || g.count == 0) return;
+    if (size() == 0 || g.count == 0) return;
     rows old = *this;
     source& x = *with_own_first();
-    x = {{nullptr, g.across ? size : g.count * size, g.across ? g.size * size : size}, &read_as<T>};
-    if (g.size * g.count * size <= room_for_elements(g)) {
-      x.at.data = g.room->take(g.size * g.count * size + line_bytes) + line_bytes;
+    x = {{nullptr, g.across ? bytes : g.count * bytes, g.across ? size() * bytes : bytes},
+         &read_as<T>};
+    if (size() * g.count * bytes <= room_for_elements(g)) {
+      x.at.data = g.room->take(size() * g.count * bytes + line_bytes) + line_bytes;
       return old.run(m, x, g.across, traffic::cached, old.folded_.inputs, given...);
     }
     folded_.ready = false;
     // A mask may be a formula of what the output would overwrite.
-    if (MayUseOutput && g.inputs == 1 && g.out().is_plain() && g.out().how->held == size) {
+    if (MayUseOutput && g.inputs == 1 && g.out().is_plain() && g.out().how->held == bytes) {
       x = g.out();
       return map_elsewhere(m, g, old.folded_.inputs, data_of(given...).field, x, is_turned(x),
                            lesser(g.memory, traffic::prefetch), 0);

@@ -29,9 +29,9 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
     if (g.lies_in_place(x, all, g.across) && (!g.across || x.at.row != 0)) continue;
     // The walks take layers as they lie, if those fill the lanes.
     const area layer{0, 0, lesser(g.width, g.size), g.count};
-    const bool fills_lanes =
-        g.across ? layer.rows * x.how->held >= line_bytes && x.is_plain() && x.at.row == x.how->held
-                 : g.count >= short_count && g.lies_in_place(x, layer, false);
+    const bool fills_lanes = g.across ? layer.rows * x.how->held >= register_bytes() &&
+                                            x.is_plain() && x.at.row == x.how->held
+                                      : g.count >= short_count && g.lies_in_place(x, layer, false);
     const std::int64_t bytes =
         (x.repeats() ? 1 : g.size) * g.count *
         (x.how->held + (x.is_plain() || x.at.column == x.how->stored ? 0 : x.how->stored));

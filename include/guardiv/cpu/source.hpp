@@ -137,12 +137,6 @@ GUARDIV_HOST_INLINE source source_of(const strided& x, const storage& how) {
   return {{x.data, 0, 0}, &how, &x};
 }
 
-/// Positions have no memory, so their addresses are only counts.
-GUARDIV_HOST_INLINE std::byte* advanced(std::byte* data, std::int64_t bytes) {
-  return detail::bit_cast<std::byte*>(reinterpret_cast<std::intptr_t>(data) +
-                                      static_cast<std::intptr_t>(bytes));
-}
-
 /// What the two innermost loops cover of array `k`, at the first step of the others.
 inline plane inner_plane(const loop_nest& nest, int k, const strided& x) {
   const std::int64_t* const strides = nest.strides(k);

@@ -33,6 +33,12 @@ GUARDIV_HOST_INLINE T apart(T x) {
   return x;
 }
 
+/// For an address that may lie outside its array, or be only a count, as positions are.
+GUARDIV_HOST_INLINE std::byte* advanced(std::byte* data, std::int64_t bytes) {
+  return detail::bit_cast<std::byte*>(reinterpret_cast<std::intptr_t>(data) +
+                                      static_cast<std::intptr_t>(bytes));
+}
+
 GUARDIV_HOST_INLINE plane copy_of(const plane& p) { return {p.data, apart(p.row), p.column}; }
 
 /// Rows of `columns` elements of `size` bytes that follow each other.
@@ -63,6 +69,8 @@ struct tile {
   /// For a fold: whether its totals hold nothing yet, and the `across_work`.
   bool fresh = true;
   const void* work = nullptr;
+  /// Otherwise the fold is of `one_block`, and stores its states as they are.
+  bool widens = true;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }

@@ -68,8 +68,8 @@ struct elements_of {
 };
 
 /// Calls `visit(i, f(values...))` for the outputs from i on, in registers of `Lane` or `singly`.
-template <class Lane, class Visit, class F, class... Values>
-GUARDIV_LOOP_INLINE void for_each_output(std::int64_t size, const Visit& visit, const F& f,
+template <class Lane, class Size, class Visit, class F, class... Values>
+GUARDIV_LOOP_INLINE void for_each_output(Size size, const Visit& visit, const F& f,
                                          const Values&... given) {
   if constexpr (std::same_as<Lane, singly>) {
     const auto one = []<class Value>(const Value& x, std::int64_t i) GUARDIV_LOOP {
@@ -82,8 +82,10 @@ GUARDIV_LOOP_INLINE void for_each_output(std::int64_t size, const Visit& visit, 
       if constexpr (element<Value>) return V(x);
       if constexpr (!element<Value>) return x.template lanes<V>(i);
     };
-    for_each_lanes<Lane>(size, [&](std::int64_t i, auto type)
-                                   GUARDIV_LOOP { visit(i, f(lanes(type, given, i)...)); });
+    const auto at = [&](std::int64_t i, auto type)
+                        GUARDIV_LOOP { visit(i, f(lanes(type, given, i)...)); };
+    if constexpr (std::same_as<Size, constant<1>>) at(0, Lane{});
+    if constexpr (!std::same_as<Size, constant<1>>) for_each_lanes<Lane>(size, at);
   }
 }
 

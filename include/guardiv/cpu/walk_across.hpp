@@ -7,6 +7,11 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// The fewest outputs that the kernel takes.
+inline std::int64_t narrowest(const fold_kernels& k) {
+  return k.lanes * register_bytes() / line_bytes;
+}
+
 /// Runs the turns of each block, for as many outputs at a time as their states have room.
 class across_walk {
  public:
@@ -33,13 +38,14 @@ class across_walk {
                                       : 0;
     if (!skips_) levels = greater(levels, plan(block, nullptr));
     const std::int64_t most = most_outputs(block, greater(levels, 1));
+    const bool fresh = p_.fresh;
     for (std::int64_t first = 0, n = 0, planned = skips_ ? 0 : block; first < g_.size; first += n) {
       // A strip is whole layers, or part of one. The last takes what would be too narrow for
       // another.
       const std::int64_t rest = width_ - (first < width_ ? first : first % width_);
       n = most >= width_ ? lesser(most, g_.size - first) : rest < most + k_.lanes ? rest : most;
       for (std::int64_t e = begin; e < end; e += block) {
-        p_.fresh = e == begin;
+        p_.fresh = fresh && e == begin;
         area part{first, e, n, lesser(block, end - e)};
         scratch room = room_;
         const std::uint8_t* mask = skips_ ? shared_mask(part, room) : nullptr;
@@ -50,41 +56,58 @@ class across_walk {
     }
   }
 
-  /// Takes the whole blocks of short tuples that follow each other, such as pixels, and says how
-  /// many elements that was. A line of each output is then one contiguous row, which the kernel
-  /// takes for `lanes` times as many outputs.
-  GUARDIV_NOINLINE std::int64_t take_tuples(std::int64_t begin, std::int64_t n) {
+  /// Takes blocks of tuples that follow each other, such as pixels or short rows, and says how many
+  /// elements that was. A line of each output is then one contiguous row, which the kernel takes
+  /// for `lanes` times as many outputs. If the `n` elements end the pass, so may a short block.
+  GUARDIV_NOINLINE std::int64_t take_tuples(std::int64_t begin, std::int64_t n, bool ends) {
+    const std::int64_t lanes = k_.lanes;
     const std::int64_t length =
         k_.ordered
-            ? k_.block
-            : lesser(lesser<std::int64_t>(k_.block, pass::unit * k_.lanes), n - n % pass::unit);
-    const std::int64_t columns = k_.lanes * g_.size;
-    const std::int64_t pitch = columns * k_.block_state.field;
+            ? (ends && g_.size >= narrowest(k_) ? lesser<std::int64_t>(n, k_.block) : k_.block)
+            : lesser(lesser<std::int64_t>(k_.block, pass::unit * lanes), n - n % pass::unit);
+    const std::int64_t columns = lanes * g_.size, pitch = columns * k_.block_state.field;
+    std::int64_t bytes = pitch * k_.block_state.fields;
+    for (int k = 0; k < p_.count; ++k) bytes += p_.inputs[k].how->per_row ? pitch : 0;
+    if (length > n || length < 4 * lanes ||
+        bytes > lesser(2 * stage_bytes, room_.left() - (2 << 10)))
+      return 0;
     // The kernel skips through its blocks, so it takes only as many as the processor fetches ahead
     // anyway.
-    const std::int64_t most = lesser(stage_bytes / (pitch * k_.block_state.fields),
-                                     4 * stage_bytes / (length * p_.inputs->at.column) + 1);
-    if (most == 0) return 0;
-    tree_.plan(static_cast<int>(length / k_.lanes), k_.ordered ? 1 : 0, nullptr);
-    const plane states = k_.block_state.take(room_, most * columns + k_.lanes);
+    const std::int64_t most = greater<std::int64_t>(
+        lesser(stage_bytes / bytes, 4 * stage_bytes / (length * p_.inputs->at.column) + 1), 1);
+    const plane states = k_.block_state.take(room_, most * columns + lanes);
+    // The first columns of a short block have one line more than the others.
+    const std::int64_t lines = length / lanes, longer = (length - lines * lanes) * g_.size;
+    plan_lines(lines + (longer > 0 ? 1 : 0));
     for (int k = 0; k < p_.count; ++k) {
       const plane& at = p_.inputs[k].at;
       planes_[k] = {at.data + g_.offset(p_.inputs[k], begin), length * at.column, at.row};
-      offsets_[k] = spaced(k, k_.lanes * at.column, room_);
+      offsets_[k] = spaced(k, lanes * at.column, room_);
       if (!p_.inputs[k].how->per_row) continue;
       planes_[k].data = room_.take(columns * at.row);
       __builtin_memcpy(planes_[k].data, at.data, static_cast<std::size_t>(g_.size * at.row));
       repeat_bytes(planes_[k].data, g_.size * at.row, columns * at.row);
     }
     // Every column has room for its own state, so the turns can wait in the output.
-    const across_work work = all_turns(states, pitch, g_.size);
+    const auto take = [&](std::int64_t blocks, std::int64_t count, const plane& to,
+                          across_work work) {
+      work.stack = to;
+      k_.across({blocks, count, &to, planes_, k_.parameters, traffic::cached, 0, false, &work});
+    };
+    across_work work = all_turns({}, g_.size);
+    if (longer > 0) {
+      take(1, longer, states, all_turns({}, longer));
+      for (int k = 0; k < p_.count; ++k) planes_[k].data += longer * planes_[k].column;
+      plan_lines(lines);
+      take(1, columns - longer, states.from(0, longer), all_turns({}, columns));
+      work.turns = work.end;
+    }
     for (std::int64_t left = n / length, blocks = 0; left > 0; left -= blocks, p_.fresh = false) {
       blocks = lesser(left, most);
       for (int f = 0; f < k_.block_state.fields; ++f)
         __builtin_memset(states.at(f, blocks * columns), 0,
-                         static_cast<std::size_t>(k_.lanes * states.column));
-      k_.across(
-          {blocks, columns, &states, planes_, k_.parameters, traffic::cached, 0, false, &work});
+                         static_cast<std::size_t>(lanes * states.column));
+      take(blocks, columns, states, work);
       p_.absorb(k_.absorb, 0, g_.size, states, blocks, pitch);
       for (int k = 0; k < p_.count; ++k) planes_[k].data += blocks * planes_[k].row;
     }
@@ -92,6 +115,10 @@ class across_walk {
   }
 
  private:
+  void plan_lines(std::int64_t count) {
+    tree_.plan(static_cast<int>(count), k_.ordered ? 1 : 0, nullptr);
+  }
+
   /// An input is `shared` if all outputs have the same element, as with one weight for each token.
   enum class way { direct, shared, staged };
 
@@ -120,7 +147,7 @@ class across_walk {
 
   /// Also chooses the width of the kernel's rows.
   std::int64_t most_outputs(std::int64_t block, int levels) {
-    width_ = g_.size > g_.width && g_.width >= k_.lanes ? g_.width : g_.size;
+    width_ = g_.size > g_.width && g_.width >= narrowest(k_) ? g_.width : g_.size;
     std::int64_t bytes = levels * k_.block_state.field * k_.block_state.fields;
     for (int k = 0; k < p_.count; ++k)
       bytes += way_of(k) == way::staged
@@ -130,7 +157,7 @@ class across_walk {
         room_.left() - (1 << 10) - spare() - 8 * block * lesser(p_.count, 4), 1);
     // The kernel skips through its rows, as it does through the blocks of tuples.
     if (width_ < g_.size && 2 * width_ * bytes <= room)
-      return width_ * lesser(room / ((width_ + k_.lanes) * bytes),
+      return width_ * lesser(room / (width_ * bytes),
                              4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
     if (width_ * bytes <= room) return width_;
     return greater<std::int64_t>(width_ / (width_ * bytes / room + 1) / k_.lanes, 1) * k_.lanes;
@@ -150,10 +177,9 @@ class across_walk {
     return has_holes ? mask : nullptr;
   }
 
-  [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t pitch,
-                                      std::int64_t outputs) const {
+  [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t outputs) const {
     const turn* const end = tree_.turns + tree_.turn_count;
-    return {tree_.turns, end, end - 1, offsets_, stack, pitch, outputs};
+    return {tree_.turns, end, end - 1, offsets_, stack, outputs};
   }
 
   /// The offsets of the leaves of input `k`, if its elements are so far apart. The first input
@@ -177,9 +203,9 @@ class across_walk {
     const bool are_totals = p_.fresh && k_.absorb == k_.merge;
     // Others may take the place of the first level.
     const state_size levels{k_.block_state.field, k_.block_state.fields * greater(tree_.levels, 1)};
-    const plane stack = levels.take(room, rows * ((columns + k_.lanes - 1) & -k_.lanes));
+    const plane stack = levels.take(room, part.rows);
     const plane states = are_totals ? p_.totals.from(0, part.r) : stack;
-    across_work work = all_turns(stack, columns * states.column, columns);
+    across_work work = all_turns(stack, columns);
     const tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
     const kernel loop = unmasked_ ? k_.across_unmasked : k_.across;
     const int count = p_.count - (unmasked_ ? 1 : 0);
@@ -197,6 +223,13 @@ class across_walk {
         work.end = work.turns + 1;
         loop(t);
       }
+    }
+    if (unmasked_ && k_.copy_count != nullptr) {
+      auto count_of_floats = static_cast<float>(tree_.leaf_count);
+      double count_of_doubles = tree_.leaf_count;
+      run_kernel(
+          k_.copy_count, nullptr, 1, part.rows, states.from(1, 0),
+          states.column == 4 ? dense(&count_of_floats, 0, 0) : dense(&count_of_doubles, 0, 0));
     }
     if (!are_totals) p_.absorb(k_.absorb, part.r, part.rows, states);
   }
@@ -268,5 +301,30 @@ class across_walk {
   std::int64_t width_ = 0;
   std::int64_t first_stride_ = uneven;
 };
+
+/// Whether the elements of all outputs are tuples that follow each other.
+inline bool has_tuples(const pass& p) {
+  bool tuples = p.kernels.lanes > 1;
+  for (const source* x = p.inputs; tuples && x < p.inputs + p.count; ++x) {
+    tuples = x->is_plain() && x->at.row == x->how->held && x->gap == 0 &&
+             (x->how->per_row || x->at.column == p.g.size * x->at.row);
+  }
+  return tuples;
+}
+
+/// Takes in a piece from `begin` on, if lanes can have an output each, and says how long it was.
+GUARDIV_NOINLINE inline std::int64_t walk_across(const pass& p, std::int64_t begin,
+                                                 std::int64_t end, scratch room) {
+  const bool fills_lanes = p.g.across && p.g.size >= narrowest(p.kernels);
+  const std::int64_t n = lesser(end - begin, p.g.run_from(begin));
+  // With no order to keep, a walk reads rows as they lie anyway.
+  if (n >= 4 * p.kernels.lanes && (p.kernels.ordered || p.g.size < p.kernels.lanes) &&
+      has_tuples(p)) {
+    if (const std::int64_t taken = across_walk(p, room).take_tuples(begin, n, begin + n == end))
+      return taken;
+  }
+  if (fills_lanes) across_walk(p, room).run(begin, end);
+  return fills_lanes ? end - begin : 0;
+}
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

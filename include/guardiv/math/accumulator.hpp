@@ -154,6 +154,13 @@ struct without_mask : A {
   using inputs = sublist<typename A::inputs, 0, A::inputs::count - 1>;
 };
 
+/// An accumulator for at most `block_length` elements, whose state then needs no wider total.
+template <accumulator A>
+struct one_block : A {
+  using total = one_block;
+  using any_length = A;
+};
+
 template <class A>
 inline constexpr int line_lanes = one_by_one<A> ? 1 : line_bytes / int{sizeof(typename A::compute)};
 

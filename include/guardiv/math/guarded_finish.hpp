@@ -37,6 +37,8 @@ class guarded_finish {
     return both(magnitude_key(d) > int_lanes<V>(0), rule_.keeps(d));
   }
 
+  [[nodiscard]] GUARDIV_MATH bool guards_zero() const { return !rule_.keeps(0.0); }
+
   template <class V>
   [[nodiscard]] GUARDIV_MATH V unrounded(const V& total, const V& d) const {
     return rule_.apply(total, d, true_quotient{});

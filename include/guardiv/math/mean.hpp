@@ -22,6 +22,22 @@ GUARDIV_MATH V zero_if_empty(const V& sum, const V& count) {
   return drops_some(P) ? only_where(count > V(0), sum) : sum;
 }
 
+/// The sum of one block is a `C`, and so is finished in lanes of `C` and not of doubles. This calls
+/// `finish(sums, counts)` and says so, unless the rows are longer or need a second try.
+template <element In, std::floating_point C, presence P, class Rows, class Finish>
+GUARDIV_MATH bool finish_one_block(const Rows& rows, const Finish& finish) {
+  using sum = plain_sum<In, C, P>;
+  if (rows.count() == 0 || rows.count() > block_length<sum>) return false;
+  auto s = rows.fold(one_block<sum>{});
+  if (can_overflow<In, C> &&
+      rows.template any<C>([](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); },
+                           s.field(0)))
+    return false;
+  if constexpr (drops_some(P)) finish(s.field(0), s.field(1));
+  if constexpr (!drops_some(P)) finish(s.field(0), static_cast<C>(rows.count()));
+  return true;
+}
+
 template <element In, std::floating_point C, presence P, element Out>
 struct sum_program : program {
   using inputs = types<In>;
@@ -29,6 +45,14 @@ struct sum_program : program {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
+    if constexpr (Rows::several && std::same_as<Out, C>) {
+      const auto store = [&](const auto& sums, const auto& counts) GUARDIV_LOOP {
+        rows.template store<C, C>([](const auto& total, const auto& n)
+                                      GUARDIV_LOOP { return zero_if_empty<P>(total, n); },
+                                  sums, counts);
+      };
+      if (finish_one_block<In, C, P>(rows, store)) return;
+    }
     auto s = fold_in_range<In>(rows, sum{});
     const auto result = []<class V>(const V& total, const V& n, const V& scale)
                             GUARDIV_LOOP { return zero_if_empty<P>(total, n) * undoing(scale); };
@@ -48,6 +72,21 @@ struct mean_program {
 
   template <int K = 0, class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
+    if constexpr (Rows::several && std::same_as<Out, C> && !may_refuse &&
+                  std::same_as<typename Finish::lanes, double>) {
+      // A quotient of floats is the same whether or not it is first rounded to a double.
+      const auto store = [&](const auto& sums, const auto& counts) GUARDIV_LOOP {
+        const bool replaces = drops_some(P) && divide.guards_zero();
+        const C least = replaces ? 1 : 0, of_nothing = replaces ? divide.guarded(0, 0) : 0;
+        const auto mean = [=]<class V>(const V& total, const V& n) GUARDIV_LOOP {
+          if constexpr (!drops_some(P)) return quotient(total, n);
+          return select(V(least) > n, V(of_nothing),
+                        quotient(total, opaque(at_least(n, V(least)))));
+        };
+        rows.template store<C, C, K>(mean, sums, counts);
+      };
+      if (divide.keeps(1.0) && finish_one_block<In, C, P>(rows, store)) return;
+    }
     auto s = fold_in_range<In>(rows, sum{});
     finish<K>(rows, s.totals[0], count_in<P>(rows, s.totals), s.scale);
   }

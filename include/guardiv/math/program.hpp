@@ -24,7 +24,8 @@
 // Besides, `count()` is the number of elements of each output, `ones<T>()` a value of 1 that
 // another can be assigned to, `first_of<T, K>()` the first element of array K, `first(n)` the rows
 // cut to n elements, `mask()` and `further<K>()` the same rows with the mask or array K as their
-// elements, and `elements()` a value that can read an output's elements again, `singly`.
+// elements, and `elements()` a value that can read an output's elements again, `singly`. `several`
+// says whether the executor may work on more than one output at a time.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 

@@ -97,6 +97,9 @@ struct value_terms : plain_terms<presence::all> {
 /// The sum of the elements that are present, and their count.
 template <element In, std::floating_point C, presence P>
 struct counted_sum : floating_sum<In, C, plain_terms<P, 2>> {
+  /// Its first field alone, for an executor that leaves out and counts what the mask has absent.
+  using uncounted = std::conditional_t<drops_nan(P), void, floating_sum<In, C, value_terms>>;
+
   template <class S, class Block>
   GUARDIV_MATH static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;

@@ -136,8 +136,8 @@ class call {
     const auto place = [&](source* to) GUARDIV_ALWAYS {
       *to = source_of(out, written_as<decltype(held_by(p)), output>);
     };
-    start<typename Program::inputs, 1, true, Program::may_refuse>(&p, &run_program<Program, masked>,
-                                                                  place, more...);
+    start<typename Program::inputs, 1, true, Program::may_refuse>(
+        &p, &run_program<Program, masked, several>, place, more...);
   }
 
   /// The same with a second output.
@@ -150,8 +150,8 @@ class call {
       to[0] = source_of(out, written_as<decltype(held_by(p)), output>),
       to[1] = source_of(other, read_as<element_t<Second>>);
     };
-    start<typename Program::inputs, 2, true, Program::may_refuse>(&p, &run_program<Program, masked>,
-                                                                  place, more...);
+    start<typename Program::inputs, 2, true, Program::may_refuse>(
+        &p, &run_program<Program, masked, several>, place, more...);
   }
 
   /// For work that is no program: has `Visit::run(self, group)` see each group, with inputs as they
@@ -187,6 +187,8 @@ class call {
   }
 
   static constexpr bool masked = !std::same_as<Mask, no_mask>;
+  /// Whether it may have more than one output.
+  static constexpr bool several = !element<Result>;
   const char* function;
   argument<X, In> values;
   argument<Mask, std::uint8_t, has_vectors<X>> mask;

@@ -37,9 +37,9 @@ GUARDIV_HOST_INLINE auto sum_for() {
 template <class Program, class X, class In, class Mask>
 concept fuses_in = fusable<X, In, Mask, typename Program::sum::compute>;
 
-template <accumulator A>
+template <accumulator A, bool Several>
 fused_kernels fused_kernels_of(const auto& parameters) {
-  return {kernel_for<along_kernel<A>>(), kernel_for<across_kernel<A>>(), A::inputs::count,
+  return {along_kernel_for<A, Several>(), across_kernel_for<A, Several>(), A::inputs::count,
           &parameters};
 }
 
@@ -52,12 +52,14 @@ GUARDIV_HOST_INLINE void run_sum(const Program& p, Call& call, const X& x, const
     auto condition = map_of<C, C>(mask_among(args...));
     using A = fused_sum<typename Program::sum, decltype(value), decltype(condition)>;
     const A sum{{}, value, condition};
-    fused_kernels fused = fused_kernels_of<A>(sum);
-    if constexpr (has_like_halves<typename A::inputs>) {
+    fused_kernels fused = fused_kernels_of<A, Call::several>(sum);
+    // A condition is often on the very arrays of the values.
+    if constexpr (std::same_as<typename decltype(value)::inputs,
+                               typename decltype(condition)::inputs>) {
       const strided* arrays[A::inputs::count];
       call.list_arrays(arrays);
       using Twice = fused_sum<typename Program::sum, decltype(value), decltype(condition), true>;
-      if (repeats_first_half(arrays)) fused = fused_kernels_of<Twice>(sum);
+      if (repeats_first_half(arrays)) fused = fused_kernels_of<Twice, Call::several>(sum);
     }
     call.fused = &fused;
     call.run(p);

@@ -27,13 +27,15 @@ inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
   return least * ((count - 1) / (most_chunks * least) + 1);
 }
 
-/// A part of a block that is taken at once: a tree of neighbours over some leaves, or with no order
-/// a list of them. Its state joins the last `merges` that wait, and then waits itself on `level`.
+/// A part of a block that is taken at once. Its first leaves are trees of neighbours, with a size
+/// for each bit of `trees`, the largest first. It adds the other leaves one by one, and then those
+/// trees, the smallest first. Its state joins the last `merges` that wait, and then waits itself on
+/// `level`.
 struct turn {
   /// Many more than 8 rows at once would not fit one set of the first cache.
   static constexpr int most_leaves = 11;
-
   std::uint8_t leaves;
+  std::uint8_t trees;
   std::uint8_t merges;
   std::uint8_t level;
 };
@@ -69,33 +71,51 @@ class block_tree {
       leaves += mask_ == nullptr || mask_[e] != 0 ? 1 : 0;
     }
     for (int first = 0; first < leaves; first += 8)
-      turns[turn_count++] = {byte(lesser(leaves - first, 8)), byte(first != 0), 0};
+      turns[turn_count++] = {byte(lesser(leaves - first, 8)), 0, byte(first != 0), 0};
     leaf_count = leaves, levels = leaves > 8 ? 1 : 0;
   }
 
-  /// Adds the turns of `count` elements that are `step` apart, and says whether there were any.
+  /// Some elements as the leaves of one turn. Byte i says which of them is leaf i, and the first
+  /// word is 0 if they take several turns.
+  struct arrangement {
+    std::uint64_t first;
+    std::uint64_t ninth_on;
+    int trees;
+  };
+
+  /// For `count` elements that are `step` apart. Those of one lane are neighbours, and others are
+  /// paired across the middle.
+  [[nodiscard]] GUARDIV_HOST_INLINE arrangement arrange(int step, int count) const {
+    if (step == lanes_ || count <= 2)
+      return {count <= turn::most_leaves ? 0x0706050403020100U : 0, 0x0A0908, count & -2};
+    const bool two_lanes = 2 * step == lanes_, four_lanes = 4 * step == lanes_;
+    if (count <= 4) return {0x03010200, 0, count & -2};
+    if (count == 5) return {two_lanes ? 0x0402000301U : 0x0204000301U, 0, 2};
+    if (count == 7 || count == 8)
+      return {two_lanes ? 0x0705030106040200U : 0x0703050106020400U, 0, count & -2};
+    if (count == 9 && !two_lanes)
+      return {four_lanes ? 0x0400060207030501U : 0x0800060207030501U, four_lanes ? 8U : 4U, 6};
+    return {};
+  }
+
+  /// Adds the turns of such elements, and says whether there were any.
   GUARDIV_HOST_INLINE bool add_subtree(int first, int step, int count, int level) {
-    bool whole =
-        step == lanes_ ? count <= turn::most_leaves : count <= 4 || count == 7 || count == 8;
+    const arrangement order = arrange(step, count);
+    bool whole = order.first != 0;
     for (int i = 0; mask_ != nullptr && whole && i < count; ++i)
       whole = mask_[first + i * step] != 0;
-    if (whole) {
-      // Byte i of this says which of them is leaf i.
-      const std::uint64_t order = step == lanes_ || count == 2 ? 0x0706050403020100
-                                  : count <= 4                 ? 0x03010200
-                                  : 2 * step == lanes_         ? 0x0705030106040200
-                                                               : 0x0703050106020400;
-      const auto pace = static_cast<std::uint64_t>(step);
-      std::uint8_t* const to = elements + leaf_count;
-      const std::uint64_t eight =
-          order * pace + static_cast<std::uint64_t>(first) * 0x0101010101010101;
+    if (!whole) return count > 1 && add_halves(first, step, count, level);
+    const auto add_leaves = [&](std::uint8_t* to, std::uint64_t numbers) GUARDIV_ALWAYS {
+      const std::uint64_t eight = numbers * static_cast<std::uint64_t>(step) +
+                                  static_cast<std::uint64_t>(first) * 0x0101010101010101;
       GUARDIV_UNROLL
       for (int i = 0; i < 8; ++i) to[i] = byte(eight >> 8 * i);
-      for (int i = 8; count > 8 && i < turn::most_leaves; ++i) to[i] = byte(first + i * step);
-      turns[turn_count++] = {byte(count), 0, byte(level)};
-      leaf_count += count, levels = greater(levels, level);
-    }
-    return whole || (count > 1 && add_halves(first, step, count, level));
+    };
+    add_leaves(elements + leaf_count, order.first);
+    if (count > 8) add_leaves(elements + leaf_count + 8, order.ninth_on);
+    turns[turn_count++] = {byte(count), byte(order.trees), 0, byte(level)};
+    leaf_count += count, levels = greater(levels, level);
+    return true;
   }
 
   /// The tree first parts the even lanes from the odd ones, and so on, and then the lines of a

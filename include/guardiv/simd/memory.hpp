@@ -235,4 +235,37 @@ GUARDIV_LOOP_INLINE auto covered_lanes(partial extent) {
   return count > lane_indices(count);
 }
 
+template <element From, class T, class Arch, int... I>
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> load_halves_as(const std::byte* low,
+                                                            const std::byte* high,
+                                                            registers<T, Arch, I...>* /*type*/) {
+  constexpr int half = sizeof...(I) / 2;
+  return {load_register<I % half, T, register_of<T, Arch>::lanes, From>(I < half ? low : high,
+                                                                        whole{})...};
+}
+
+/// A load in which each half of the registers has a place of its own. One number is at `low`.
+template <class V, class From>
+GUARDIV_LOOP_INLINE V load_halves(const std::byte* low, const std::byte* high) {
+  if constexpr (lane_traits<V>::size > 1) {
+    return load_halves_as<From>(low, high, static_cast<V*>(nullptr));
+  } else if constexpr (!element<V>) {
+    return *reinterpret_cast<const V*>(low);
+  } else {
+    return load<V, From>(low);
+  }
+}
+
+template <class T>
+GUARDIV_LOOP_INLINE void store_halves(std::byte* low, std::byte* /*high*/, const T& x) {
+  *reinterpret_cast<T*>(low) = x;
+}
+
+template <class T, class Arch, int... I>
+GUARDIV_LOOP_INLINE void store_halves(std::byte* low, std::byte* high,
+                                      const registers<T, Arch, I...>& x) {
+  constexpr int half = sizeof...(I) / 2;
+  (write((I < half ? low : high) + I % half * sizeof x.parts[I], x.parts[I]), ...);
+}
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI
