@@ -5,57 +5,67 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Floats multiply as doubles. An overflow on the way shows in the product, but an underflow may be
-/// multiplied up again, so the state also has the least magnitude of any partial product.
+/// The product of some blocks. An overflow on the way shows in it, but an underflow may be
+/// multiplied up again, so that makes it NaN.
+struct watched_product {
+  using field = double;
+  static constexpr int fields = 1;
+
+  GUARDIV_MATH static state<field, fields> identity() { return {{1}}; }
+
+  template <class V>
+  GUARDIV_MATH static state<V, 1> of(const state<V, 2>& s) {
+    const auto underflowed = magnitude_key(V(limits<double>::min())) > magnitude_key(s[1]);
+    return {{select(underflowed, V(limits<double>::quiet_nan()), s[0])}};
+  }
+
+  template <class V>
+  GUARDIV_MATH static state<V, 1> merge(const state<V, 1>& s, const state<V, 1>& other) {
+    const V both = s[0] * other[0];
+    return of(state<V, 2>{{both, both}});
+  }
+};
+
+/// Floats multiply as doubles. Beside the product of a block stands that of its parts below 1,
+/// which no partial product is smaller than.
 template <std::floating_point In, presence P = presence::all>
 struct floating_product : accumulator_defaults {
   using inputs = inputs_under<P, In>;
   using compute = double;
   using field = double;
-  enum { value, least };
+  using total = watched_product;
   static constexpr int fields = 2;
   static constexpr bool ordered = true;
 
   GUARDIV_MATH static state<field, fields> identity() { return {{1, 1}}; }
 
   template <class S, class Block>
-  GUARDIV_MATH static S step(S s, const Block& b) {
+  GUARDIV_MATH static S step(const S& s, const Block& b) {
     using V = typename S::lanes;
-    const auto factor = [&](int i) GUARDIV_LOOP {
-      const V x = b.value(i);
-      return if_present<P>(b, i, x, x, V(1));
-    };
-    const auto watched = [&](const V& x) GUARDIV_LOOP {
-      s[least] = smaller(s[least], x);
-      return x;
-    };
-    // Four floats cannot leave the range of a double, so only longer products of them are watched.
-    const auto times = [&]<class Left>(const Left& x, const Left& y) GUARDIV_LOOP {
-      return Left{
-          x.size + y.size > 4 || sizeof(In) == 8 ? watched(x.value * y.value) : x.value * y.value,
-          x.size + y.size};
-    };
     struct part {
-      V value;
+      S product;
       int size;
     };
-    const auto leaf = [&](int i) GUARDIV_LOOP { return part{factor(i), 1}; };
-    s[value] = watched(s[value] * b.tree(leaf, times).value);
-    return s;
+    const auto whole = [](const V& x, int size) GUARDIV_LOOP {
+      const auto capped = minimum<std::uint32_t>(magnitude_key(x), magnitude_key(V(1)));
+      return part{{{x, reinterpret<double>(capped)}}, size};
+    };
+    const auto leaf = [&](int i) GUARDIV_LOOP {
+      const V x = b.value(i);
+      return whole(if_present<P>(b, i, x, x, V(1)), 1);
+    };
+    // One double or six floats cannot underflow, so a part may be twice that long.
+    const auto times = [&](const part& x, const part& y) GUARDIV_LOOP {
+      return greater(x.size, y.size) <= (sizeof(In) == 8 ? 1 : 6)
+                 ? whole(opaque(x.product[0] * y.product[0]), x.size + y.size)
+                 : part{merge(x.product, y.product), x.size + y.size};
+    };
+    return merge(s, b.tree(leaf, times).product);
   }
 
   template <class S>
   GUARDIV_MATH static S merge(const S& s, const S& other) {
-    const auto both = s[value] * other[value];
-    return {{both, smaller(smaller(s[least], other[least]), both)}};
-  }
-
- private:
-  /// The leading 32 bits of a magnitude tell enough, and those lanes have a minimum everywhere.
-  template <class V>
-  GUARDIV_MATH static V smaller(const V& magnitude, const V& x) {
-    return reinterpret<double>(
-        minimum<std::int32_t>(reinterpret<std::int64_t>(magnitude), magnitude_key(x)));
+    return {{s[0] * other[0], s[1] * other[1]}};
   }
 };
 
@@ -148,15 +158,11 @@ struct product_program : program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     auto plain = rows.fold(floating_product<In, P>{});
-    const auto left_range = []<class V>(const V& product, const V& least) GUARDIV_LOOP {
-      return either(unbounded_lanes(product),
-                    magnitude_key(V(limits<double>::min())) > magnitude_key(least));
-    };
-    if (!rows.any(left_range, plain.field(0), plain.field(1)))
+    const auto left_range = [](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); };
+    if (!rows.any(left_range, plain.field(0)))
       return rows.template store<Out>(unchanged{}, plain.field(0));
-    const auto result = [&](const auto& first, const auto& again) {
-      return left_range(first[0], first[1]) ? __builtin_ldexp(again[0], convert<int>(again[1]))
-                                            : first[0];
+    const auto result = [](const auto& first, const auto& again) {
+      return is_finite(first[0]) ? first[0] : __builtin_ldexp(again[0], convert<int>(again[1]));
     };
     rows.template store<Out, singly>(result, plain, rows.fold(unbounded_product<In, P>{}));
   }
