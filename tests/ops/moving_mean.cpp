@@ -189,3 +189,29 @@ TEMPLATE_TEST_CASE("one long row has the bits that it has among others, in place
         [&](const gd::dims& i) { return together(i[0], 5); });
   }
 }
+
+TEST_CASE("huge doubles late in a long row give finite means, in place too") {
+  generator random(10);
+  for (const std::int64_t rows : {1, 8}) {
+    const std::int64_t n = 3000, window = 5;
+    gd::tensor<double> x({rows, n});
+    for (double& e : x) e = random.normal();
+    for (std::int64_t i = 2000; i < 2010; ++i) x(rows - 1, i) = gd::limits<double>::max() / 2;
+    gd::tensor<double> apart(x.shape()), in_place = x;
+    gd::moving_mean(x, 1, window, apart);
+    gd::moving_mean(in_place, 1, window, in_place);
+    const auto window_of = [&](const gd::dims& i) {
+      std::vector<real> members;
+      for (std::int64_t k = std::max<std::int64_t>(i[1] - window + 1, 0); k <= i[1]; ++k)
+        members.push_back(value(x(i[0], k)) / static_cast<real>(std::min(i[1] + 1, window)));
+      return members;
+    };
+    const auto of = [](const auto& means) {
+      return [&](const gd::dims& i) { return value(means(i[0], i[1])); };
+    };
+    require_close(
+        x.shape(), of(apart), [&](const gd::dims& i) { return sum_of(window_of(i)); },
+        [&](const gd::dims& i) { return 2 * roundoff<double> * magnitudes_of(window_of(i)); });
+    require_close(x.shape(), of(in_place), of(apart));
+  }
+}

@@ -12,18 +12,18 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// A sum, and if `Counted`, the number of its terms.
-template <class V, bool Wide, bool Counted>
+template <class V, class Total, bool Counted>
 struct window_sum {
-  running_sum<V, Wide> total;
+  Total total;
 
   GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
     return {total + other.total};
   }
 };
 
-template <class V, bool Wide>
-struct window_sum<V, Wide, true> {
-  running_sum<V, Wide> total;
+template <class V, class Total>
+struct window_sum<V, Total, true> {
+  Total total;
   V count;
 
   GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
@@ -31,11 +31,13 @@ struct window_sum<V, Wide, true> {
   }
 };
 
-/// The scans of one row, or of as many as `V` has lanes.
+/// The scans of one row, or of as many as `V` has lanes. Only the first takes huge doubles.
 template <element In, bool Wide, presence P, class V>
 class window_scan {
  public:
-  using sum = window_sum<V, Wide, drops_some(P)>;
+  static constexpr bool scales = std::same_as<In, double> && element<V>;
+  using sum =
+      window_sum<V, std::conditional_t<scales, scaled_sum, running_sum<V, Wide>>, drops_some(P)>;
 
   static constexpr std::int64_t block_size = 64;
   static constexpr std::int64_t x_bytes = lane_traits<V>::size * std::int64_t{sizeof(In)};
@@ -53,6 +55,27 @@ class window_scan {
     return (cleared_bytes() + kept_ * (x_bytes + mask_bytes) + 63) & -64;
   }
   [[nodiscard]] std::int64_t cleared_bytes() const { return sums_ * std::int64_t{sizeof(sum)}; }
+
+  /// Whether `n` rows of `x` have an element that these scans do not take. Below 2^959 no sum can
+  /// overflow.
+  GUARDIV_LOOP_INLINE static bool has_huge(std::int64_t n, std::int64_t columns, const plane x,
+                                           const plane mask) {
+    if constexpr (std::same_as<In, double> && !scales) {
+      using I = int_lanes<V>;
+      // Adding the least normal value wraps infinity and NaN around to the negative integers.
+      const uint_lanes<V> least(double_format::min_normal);
+      I most(0);
+      for (std::int64_t c = 0; c < columns; c += lane_traits<V>::size) {
+        for (std::int64_t i = 0; i < n; ++i) {
+          const V term = unmasked(load<V, In>(x.at(i, c)), mask.at(i, c));
+          most = maximum<std::int32_t>(
+              most, reinterpret<std::int64_t>(reinterpret<std::uint64_t>(absolute(term)) + least));
+        }
+      }
+      return any_lane(most > magnitude_key(V(0x1p960)));
+    }
+    return false;
+  }
 
   /// Takes in `n` rows of `x` from this position on, and calls `emit(row, sum)` with the sum of
   /// each window.
@@ -86,15 +109,19 @@ class window_scan {
           rest[j - start - 1] = backward;
         }
       }
+      const std::int64_t begin = i;
       for (const std::int64_t end = lesser(n, i + stop - place); i < end; ++i, ++place) {
         forward = forward + term_of(x.at(i), mask.at(i));
         if (self.kept_ > 0) {
-          __builtin_memcpy(old + place * x_bytes, x.at(i), x_bytes);
+          write(old + place * x_bytes, read<raw<std::uint8_t, x_bytes>>(x.at(i)));
           if constexpr (has_mask(P))
             __builtin_memcpy(old_mask + place * mask_bytes, mask.at(i), mask_bytes);
         }
-        emit(i, forward + rest[place - start]);
+        if constexpr (emits_later) rest[place - start] = forward + rest[place - start];
+        if constexpr (!emits_later) emit(i, forward + rest[place - start]);
       }
+      for (std::int64_t k = begin; emits_later && k < i; ++k)
+        emit(k, rest[place - start - (i - k)]);
       if (place == stop && self.window_ > block_size) {
         if (self.blocks_ > 0) totals[start / block_size] = forward;
         before = place < self.window_ ? before + forward : sum{};
@@ -107,13 +134,20 @@ class window_scan {
   }
 
  private:
+  /// The way from an element to its wide mean is too long for the processor to overlap many.
+  static constexpr bool emits_later = Wide && !element<V>;
+
+  GUARDIV_LOOP_INLINE static V unmasked(const V& x, const std::byte* mask) {
+    if constexpr (has_mask(P))
+      return only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
+    return x;
+  }
+
   GUARDIV_LOOP_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
     const V given = load<V, loaded_t<centred_input<In, double>>>(from);
     const auto present = [&](V x) GUARDIV_LOOP {
       if constexpr (drops_nan(P)) x = only_where(number_lanes(given), x);
-      if constexpr (has_mask(P))
-        x = only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
-      return x;
+      return unmasked(x, mask);
     };
     const V x = present(given);
     sum term{};

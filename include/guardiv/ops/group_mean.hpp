@@ -15,15 +15,32 @@ namespace detail::inline GUARDIV_ABI {
 /// are exact, and floats are taken times a scale.
 template <element In, bool Wide, bool Counts>
 struct alignas(16) group_cell {
+  /// A count that is a double like its total shares one addition with it.
+  using number = std::conditional_t<floating<In> && !Wide, double, std::int64_t>;
+
   std::conditional_t<integer<In>, std::conditional_t<Wide, int128, std::int64_t>,
                      std::conditional_t<Wide, compensated<double>, double>>
       total;
-  [[no_unique_address]] std::conditional_t<Counts, std::int64_t, no_mask> count;
+  [[no_unique_address]] std::conditional_t<Counts, number, no_mask> count;
 
+  template <bool InRegister = false>
   GUARDIV_HOST_INLINE void add(In x, double scale) {
-    if constexpr (integer<In>) total += x;
-    if constexpr (floating<In>)
-      total = total + (sizeof(In) == 8 ? product(convert<double>(x), scale) : convert<double>(x));
+    if constexpr (integer<In>) {
+      total += x;
+    } else if constexpr (!Wide && Counts) {
+      const auto both = raw<double, 2>{total, count} + raw<double, 2>{convert<double>(x), 1};
+      total = both[0], count = both[1];
+      return;
+    } else if constexpr (!Wide) {
+      total += convert<double>(x);
+    } else {
+      const auto next =
+          total + (sizeof(In) == 8 ? product(convert<double>(x), scale) : convert<double>(x));
+      // Stored in one piece with what is lost, the sum would make the next one wait for that too.
+      total.sum = next.sum;
+      if constexpr (!InRegister) __asm__("" : : "m"(total));
+      total.lost = next.lost;
+    }
     if constexpr (Counts) ++count;
   }
 };
@@ -59,11 +76,10 @@ struct group_table {
           Cell& stored = *cell_of(labels[i]);
           Cell cell = stored;
           for (; i < end; ++i) {
-            if (is_present(x, mask, i)) cell.add(x[i], table.scale);
+            if (is_present(x, mask, i)) cell.template add<true>(x[i], table.scale);
           }
           stored = cell;
         }
-
         for (; i < end; ++i) {
           if (is_present(x, mask, i) && table.admits(labels[i]))
             cell_of(labels[i])->add(x[i], table.scale);
@@ -137,7 +153,7 @@ Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
                  const group_cell<In, Wide, Mean>& scaled, const Finish& divide,
                  const Rounding& rounding) {
   std::int64_t n = 1;
-  if constexpr (Mean) n = cell.count;
+  if constexpr (Mean) n = static_cast<std::int64_t>(cell.count);
   const auto count = static_cast<double>(n);
   if constexpr (integer<In>) {
     const exact_integer total(cell.total);
@@ -145,7 +161,7 @@ Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
     if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
     return total.template mean<Out>(function, n, rounding);
   } else {
-    running_sum<double, Wide> total;
+    std::conditional_t<Wide, scaled_sum, running_sum<double, false>> total;
     if constexpr (Wide) total = {cell.total, scaled.total};
     if constexpr (!Wide) total = {cell.total};
     if constexpr (!Mean) return convert<Out>(total.value());

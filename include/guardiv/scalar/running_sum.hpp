@@ -6,48 +6,48 @@
 namespace guardiv::detail {
 
 /// A sum that takes its terms one at a time, for one lane or many. A `Wide` one has twice the
-/// digits of a double, and beside them the sum times 2^-64, for where doubles overflow on the way.
-/// Narrower elements need only a double.
+/// digits of a double. Narrower elements need only a double.
 template <class V, bool Wide>
 struct running_sum {
-  V sum;
+  std::conditional_t<Wide, compensated<V>, V> plain;
 
-  GUARDIV_HOST_INLINE static running_sum of(const V& x) { return {x}; }
-  GUARDIV_HOST_INLINE running_sum operator+(const running_sum& other) const {
-    return {sum + other.sum};
+  /// Adding -0 takes no instruction.
+  GUARDIV_HOST_INLINE static running_sum of(const V& x) {
+    if constexpr (Wide) return {{x, V(-0.0)}};
+    if constexpr (!Wide) return {x};
   }
-  [[nodiscard]] GUARDIV_HOST_INLINE V value() const { return sum; }
-  [[nodiscard]] GUARDIV_HOST_INLINE V over(const V& count) const { return quotient(sum, count); }
+  GUARDIV_HOST_INLINE running_sum operator+(const running_sum& other) const {
+    return {plain + other.plain};
+  }
+  [[nodiscard]] GUARDIV_HOST_INLINE V value() const {
+    if constexpr (Wide) return plain.value();
+    if constexpr (!Wide) return plain;
+  }
+  [[nodiscard]] GUARDIV_HOST_INLINE V over(const V& count) const {
+    return quotient(value(), count);
+  }
 };
 
-template <class V>
-struct running_sum<V, true> {
-  compensated<V> plain;
-  compensated<V> scaled;
+/// A wide sum, and beside it the same times 2^-64, for where doubles overflow on the way.
+struct scaled_sum {
+  compensated<double> plain;
+  compensated<double> scaled;
 
-  GUARDIV_HOST_INLINE static running_sum of(const V& x) {
-    return {{x, V(0)}, {opaque(x * V(0x1p-64)), V(0)}};
-  }
-
-  GUARDIV_HOST_INLINE running_sum operator+(const running_sum& other) const {
+  GUARDIV_HOST_INLINE static scaled_sum of(double x) { return {{x, 0}, {opaque(x * 0x1p-64), 0}}; }
+  GUARDIV_HOST_INLINE scaled_sum operator+(const scaled_sum& other) const {
     return {plain + other.plain, scaled + other.scaled};
   }
-
-  [[nodiscard]] GUARDIV_HOST_INLINE V value() const {
-    const V sum = plain.value();
-    return select(unbounded_lanes(sum), scaled.value() * V(0x1p64), sum);
+  [[nodiscard]] GUARDIV_HOST_INLINE double value() const {
+    const double sum = plain.value();
+    return is_finite(sum) ? sum : scaled.value() * 0x1p64;
   }
 
   /// A mean of finite terms is finite.
-  [[nodiscard]] GUARDIV_HOST_INLINE V over(const V& count) const {
-    const V sum = plain.value();
-    const auto overflowed = unbounded_lanes(sum);
-    if (!any_lane(overflowed)) return quotient(sum, count);
-    const V limit(limits<double>::max() * 0x1p-64);
-    V mean = quotient(scaled.value(), count);
-    mean =
-        select(both(absolute(mean) > limit, !unbounded_lanes(mean)), flip_sign(limit, mean), mean);
-    return select(overflowed, mean * V(0x1p64), quotient(sum, count));
+  [[nodiscard]] GUARDIV_HOST_INLINE double over(double count) const {
+    if (const double sum = plain.value(); is_finite(sum)) return quotient(sum, count);
+    constexpr double limit = limits<double>::max() * 0x1p-64;
+    const double mean = quotient(scaled.value(), count);
+    return (is_finite(mean) && absolute(mean) > limit ? flip_sign(limit, mean) : mean) * 0x1p64;
   }
 };
 
