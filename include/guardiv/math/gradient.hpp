@@ -92,7 +92,7 @@ struct numerator_gradient_map {
   }
 };
 
-/// a·g, for outputs whose value is above 0. The others multiply zeros, which raises no flag.
+/// a·g times the output's value, which is 1 or NaN. A NaN meets anything without raising a flag.
 struct gradient_terms {
   static constexpr int sums = 1;
   template <element In, element C>
@@ -100,8 +100,7 @@ struct gradient_terms {
 
   template <class Block, class V = typename Block::lanes>
   GUARDIV_MATH static state<V, 1> of(const Block& b, int i) {
-    const auto kept = b.template input<2>(i) > V(0);
-    const V term = only_where(kept, b.value(i)) * only_where(kept, b.template input<1>(i));
+    const V term = opaque(b.value(i) * b.template input<2>(i)) * b.template input<1>(i);
     // A product of floats is exact here, so fusing it changes no bit.
     return {{sizeof(typename Block::held) == 4 ? term : opaque(term)}};
   }
@@ -119,17 +118,17 @@ struct denominator_gradient_program : program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     const auto b = rows.template first_of<C, 2>();
-    const auto kept =
-        rows.template each<double, singly>([&](C d) { return rule.keeps(d) ? 1 : 0; }, b);
+    const auto kept = rows.template each<double, singly>(
+        [&](C d) { return rule.keeps(d) ? 1 : limits<double>::quiet_nan(); }, b);
     auto products = rows.fold(floating_sum<C, double, gradient_terms>{}, kept)[0];
     if constexpr (sizeof(C) == 4) {
-      const auto result = []<class V>(const V& sum, const V& d, const V& is_kept) GUARDIV_LOOP {
-        return V(0) - quotient(sum, opaque(select(is_kept > V(0), d * d, V(1))));
+      const auto result = []<class V>(const V& sum, const V& d, const V& one) GUARDIV_LOOP {
+        return only_where(number_lanes(one), V(0) - quotient(sum, opaque(d * d)));
       };
       rows.template store<double>(result, products, b, kept);
     } else {
-      const auto result = [](double sum, double d, double is_kept, const auto& all) {
-        return is_kept > 0 ? unbounded(sum, d, all) : 0;
+      const auto result = [](double sum, double d, double one, const auto& all) {
+        return is_nan(one) ? 0 : unbounded(sum, d, all);
       };
       rows.template store<double, singly>(result, products, b, kept, rows.elements());
     }
