@@ -50,6 +50,7 @@ struct band_plan {
       std::int64_t height = greater(band_size / slice / (w == nullptr ? 1 : shrink), least);
       if (height > group) height -= height % group;
       heights[axis] = lesser(height, out.shape[axis]);
+      elements = lesser(slice * heights[axis], 8 * band_size);
       if (slice / depth <= band_size) break;
       depth *= lesser(in.shape[axis], (heights[axis] - 1) * shrink + taps);
     }
@@ -69,6 +70,8 @@ struct band_plan {
   /// Before this axis a band has one position, and nothing is weighed.
   int first_axis = 0;
   std::int64_t bands = 1;
+  /// About what a band holds between two passes.
+  std::int64_t elements = 0;
 };
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

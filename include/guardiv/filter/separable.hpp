@@ -16,7 +16,13 @@ class band_worker {
  public:
   band_worker(const separable_job& job, const band_plan& plan, const signed_weights& signs,
               scratch room)
-      : job_(job), plan_(plan), signs_(signs), room_(room), size_(job.in.how->held) {}
+      : job_(job),
+        plan_(plan),
+        signs_(signs),
+        room_(room),
+        size_(job.in.how->held),
+        left_(3 * plan.elements * size_ & -64),
+        pool_(left_) {}
 
   void run(std::int64_t band) {
     locate(band);
@@ -87,7 +93,7 @@ class band_worker {
 
   template <class C>
   void tame(std::int64_t n) {
-    const auto sums = [&](slot which) { return buffers_[which].template get<C>(); };
+    const auto sums = [&](slot which) { return reinterpret_cast<C*>(places_[which]); };
     lobes<C>{sums(term_sums),          sums(weight_sums),
              sums(unsigned_term_sums), sums(unsigned_weight_sums),
              sums(hole_sums),          signs_.noise}
@@ -103,9 +109,10 @@ class band_worker {
   }
 
   std::byte* room(int which, std::int64_t elements) {
-    if (elements > capacity_[which])
-      buffers_[which] = buffer((capacity_[which] = elements) * size_);
-    return buffers_[which].get();
+    if (elements <= capacity_[which]) return places_[which];
+    const std::int64_t bytes = ((capacity_[which] = elements) * size_ + 63) & -64;
+    return places_[which] = bytes <= left_ ? pool_.get() + (left_ -= bytes)
+                                           : (buffers_[which] = buffer(bytes)).get();
   }
 
   /// The band's part of an array, from the plan's first axis on.
@@ -319,7 +326,12 @@ class band_worker {
   const signed_weights& signs_;
   scratch room_;
   std::int64_t size_;
+  /// The slots share one block as far as it goes. An allocator keeps that for the next call, but
+  /// gives several back to the system, which must then map their pages again.
+  std::int64_t left_;
+  buffer pool_;
   buffer buffers_[slots];
+  std::byte* places_[slots] = {};
   std::int64_t capacity_[slots] = {};
   /// The positions that the windows of the band reach, and those that it holds. Where they reach
   /// more than the axis has, the band holds just the axis, and its pass adds the border.
