@@ -210,18 +210,24 @@ class rows {
     source& x = *with_own_first();
     x = {{nullptr, g.across ? bytes : g.count * bytes, g.across ? size() * bytes : bytes},
          &read_as<T>};
-    if (size() * g.count * bytes <= room_for_elements(g)) {
+    // A mask that is not staged may be a formula of what the output would overwrite.
+    const source& out = g.out();
+    const bool output_serves = MayUseOutput && (g.inputs == 1 || folded_.ready) && out.is_plain() &&
+                               out.how->held == bytes;
+    const bool in_rows = out.at.column == bytes && out.gap == 0 && g.runs == nullptr;
+    // The wait for an output that is far away hides behind this map, and not behind a light one.
+    if (output_serves && folded_.ready && in_rows && g.memory == traffic::prefetch) {
+      x = out;
+    } else if (size() * g.count * bytes <= room_for_elements(g)) {
       x.at.data = g.room->take(size() * g.count * bytes + line_bytes) + line_bytes;
-      return old.run(m, x, g.across, traffic::cached, old.folded_.inputs, given...);
-    }
-    folded_.ready = false;
-    // A mask may be a formula of what the output would overwrite.
-    if (MayUseOutput && g.inputs == 1 && g.out().is_plain() && g.out().how->held == bytes) {
-      x = g.out();
+    } else {
+      folded_.ready = false;
+      if (!output_serves) return make_lazily(x, m, g, old.folded_.inputs, data_of(given...).field);
+      x = out;
       return map_elsewhere(m, g, old.folded_.inputs, data_of(given...).field, x, is_turned(x),
                            lesser(g.memory, traffic::prefetch), 0);
     }
-    make_lazily(x, m, g, old.folded_.inputs, data_of(given...).field);
+    old.run(m, x, g.across, traffic::cached, old.folded_.inputs, given...);
   }
 
   /// Makes room for other elements, and gives their source.

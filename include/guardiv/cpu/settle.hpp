@@ -50,7 +50,9 @@ GUARDIV_NOINLINE inline std::int64_t without_padding(const group& g, const plane
   std::int64_t most = line_bytes;
   for (std::int64_t r = mask.row == 0 ? 0 : g.size - 1; r >= 0 && most < g.count; --r) {
     std::int64_t end = g.count;
-    while (end > most && read<std::uint64_t>(mask.at(r) + end - 8) == 0) end -= 8;
+    const auto word = [&](int back) { return read<std::uint64_t>(mask.at(r) + end - back); };
+    while (end > most && (word(8) | word(16) | word(24) | word(32)) == 0) end -= 32;
+    if (end > most && (word(8) | word(16)) == 0) end -= 16;
     most = greater(most, (end + short_count - 1) & -short_count);
   }
   return most;
