@@ -156,6 +156,33 @@ TEST_CASE("an out may overlap the arrays of a formula") {
   }
 }
 
+TEST_CASE("slices of one small array may be the inputs and the out of a formula") {
+  generator random(11);
+  for (int trial = 0; trial < 300; ++trial) {
+    const gd::dims shape{random.between(1, 3), random.between(1, 9), random.between(1, 40)};
+    gd::tensor<float> memory({3, random.one_in(2) ? shape[1] : 9, 90});
+    for (float& e : memory) e = static_cast<float>(random.normal());
+    const auto part = [&](bool may_repeat) {
+      auto x = memory.view();
+      for (int axis = 0; axis < 3; ++axis) {
+        const std::int64_t n = may_repeat && random.one_in(3) ? 1 : shape[axis];
+        const std::int64_t start = random.between(0, x.shape()[axis] - n);
+        x = x.slice(axis, start, start + n);
+      }
+      return x;
+    };
+    const auto out = part(false), a = trial % 4 == 0 ? out : part(false);
+    const auto b = part(true), repeated = b.broadcast_to(shape);
+    gd::tensor<float> expected(shape);
+    for_each_index(shape,
+                   [&](const gd::dims& i) { at(expected.view(), i) = at(a, i) - at(repeated, i); });
+    gd::evaluate(gd::lazy(a) - b, out);
+    require_close(
+        shape, [&](const gd::dims& i) { return at(out, i); },
+        [&](const gd::dims& i) { return at(expected.view(), i); });
+  }
+}
+
 TEST_CASE("a bad formula is refused before anything is written") {
   const float a[] = {1, 2, 3};
   const float b[] = {5, 5, 3};

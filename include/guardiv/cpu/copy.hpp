@@ -95,7 +95,11 @@ struct copy_kernel {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
         const R x = R{} + read<T>(from.at(r));
-        for (std::int64_t c = 0; c + w <= columns; c += w) write(to.at(r) + c * size, x);
+        // With one store to a turn, the loop's speed would depend on where its code lies.
+        for (std::int64_t c = 0; c < columns_done; c += 2 * w) {
+          write(to.at(r) + c * size, x);
+          write(to.at(r) + lesser(c + w, columns_done - w) * size, x);
+        }
       }
     } else if (from.column == -size) {
       columns_done = columns / w * w;

@@ -95,12 +95,15 @@ GUARDIV_HOST_INLINE bool try_one_plane(const map_job& job, const dims& shape) {
   constexpr int most_arrays = 8;
   if (job.map.outputs != 1 || job.count() > most_arrays || shape.empty()) return false;
   const int rank = shape.size();
-  int last = rank - 1, before = -1;
+  // The last three axes that are longer than 1.
+  int last = rank - 1, before = -1, outer = -1;
   while (last > 0 && shape[last] == 1) --last;
   const std::int64_t columns = shape[last];
   std::int64_t rows = 1;
   GUARDIV_NO_UNROLL
-  for (int i = 0; i < last; rows *= shape[i++]) before = shape[i] == 1 ? before : i;
+  for (int i = 0; i < last; rows *= shape[i++]) {
+    if (shape[i] != 1) outer = before, before = i;
+  }
   if (rows * columns * job.arrays->how->stored >
       (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
     return false;
@@ -115,8 +118,8 @@ GUARDIV_HOST_INLINE bool try_one_plane(const map_job& job, const dims& shape) {
     const std::int64_t size = x.element_size, column = broadcast_stride(x, last, rank) * size;
     const std::int64_t row = before < 0 ? 0 : broadcast_stride(x, before, rank);
     GUARDIV_NO_UNROLL
-    for (std::int64_t i = before - 1, next = row; i >= 0; --i) {
-      next *= shape[i + 1];
+    for (std::int64_t i = outer, inner = before, next = row; i >= 0; inner = i--) {
+      next *= shape[inner];
       if (shape[i] != 1 && broadcast_stride(x, static_cast<int>(i), rank) != next) return false;
     }
     planes[k] = {x.data, row * size, column};

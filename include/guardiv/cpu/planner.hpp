@@ -31,6 +31,8 @@ inline void run_loops(const job& j, scratch room) {
                        (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
     kept.bring_longest_to(0);
   const std::int64_t width = kept.extent(0);
+  // The same goes for a few small layers.
+  if (kept.extent(1) < 8 && width * kept.extent(1) * elements <= 2048) kept.bring_longest_to(1);
 
   const bool along = stride_order(*reduced.strides(0)) < stride_order(*kept.strides(0));
   // Threads share the outputs if each gets a few rows or a few lines of columns, and else the
