@@ -39,9 +39,11 @@ function(guardiv_bench_subject name)
 endfunction()
 
 foreach(name divide sum types statistics vectors filter layers averages model_steps field_steps
-             exact bare_loops threads scaling)
+             exact bare_loops bare_steps threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
+# A fused multiplication would change their bits.
+set_source_files_properties(bare_loops.cpp bare_steps.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 guardiv_bench_subject(formulas flagged_formula)
 guardiv_bench_subject(dispatch dispatched_work native_work dispatched_formula flagged_formula)
 

@@ -1,41 +1,18 @@
-// Rows that trail their peers, against the least that a loop must do to give guardiv's bits on this
-// data. Where such a loop is no faster than guardiv, a promise costs the time, and not the library.
+// Bare loops for whole arrays.
 
-#include "data.hpp"
+#include "bare.hpp"
 
 namespace bench {
 namespace {
 
 using floats = gd::tensor<float>;
 using std::int64_t;
-using eight = float __attribute__((vector_size(32), aligned(4)));
 using four = double __attribute__((vector_size(32)));
-
-eight eight_at(const float* x) { return *reinterpret_cast<const eight*>(x); }
-
-/// The tree of neighbours over `Size` terms.
-template <int Size, class Term, class Combine = std::plus<>>
-[[gnu::always_inline]] inline auto tree(const Term& term, Combine combine = {}, int64_t first = 0) {
-  if constexpr (Size == 1) {
-    return term(first);
-  } else {
-    const auto left = tree<Size / 2>(term, combine, first);
-    return combine(left, tree<Size / 2>(term, combine, first + Size / 2));
-  }
-}
-
-/// The sum of 256 terms, which `term(i)` gives eight at a time.
-template <class Term>
-[[gnu::always_inline]] inline float block_sum(const Term& term) {
-  const auto half = [&](int64_t j) {
-    return tree<16>([&](int64_t i) { return term(16 * i + j); });
-  };
-  const eight s = half(0) + half(8);
-  return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
-}
+using halves = unsigned __attribute__((vector_size(32)));
 
 void nodata_mean(benchmark::State& state, size n) {
   const auto x = random<float>({n.count()}, 0.1);
+  floats out({1});
   const auto loop = [&] {
     double sum = 0;
     decltype(eight{} != 0) counts{};
@@ -46,45 +23,41 @@ void nodata_mean(benchmark::State& state, size n) {
         return present ? eight_at(p + i) : -eight{};
       });
     }
-    keep(sum / tree<8>([&](int64_t i) { return counts[i]; }));
+    *out.data() = static_cast<float>(sum / tree<8>([&](int64_t i) { return counts[i]; }));
   };
-  race(state, {[&] { keep(gd::mean(x, gd::where(gd::lazy(x) != 0))); }, {{"a bare loop", loop}}});
+  race_bare_loop(
+      state, out, [&] { *out.data() = gd::mean(x, gd::where(gd::lazy(x) != 0)); }, loop);
 }
 
-/// The loop does not watch for an underflow on the way.
+/// No partial product is smaller than that of the parts below 1, which so shows an underflow.
 void products(benchmark::State& state, size n) {
   auto x = random<float>({n.rows, n.columns});
   flat(x) = 0.95F + flat(x) / 1000;
   floats out({n.rows});
+  const auto one = std::bit_cast<halves>(four{} + 1);
+  const auto all = [](const four& s) { return (s[0] * s[2]) * (s[1] * s[3]); };
   const auto loop = [&] {
     const float* p = x.data();
     for (float& result : out) {
       double product = 1;
+      four least = four{} + 1;
       for (const float* end = p + n.columns; p < end; p += 128) {
-        const auto half = [&](const float* q) {
-          return tree<16>(
-              [&](int64_t i) {
-                return four{q[8 * i], q[8 * i + 1], q[8 * i + 2], q[8 * i + 3]};
-              },
-              std::multiplies{});
+        const auto part = [&](const float* q) {
+          const auto line = [&](int64_t i) {
+            return four{q[8 * i], q[8 * i + 1], q[8 * i + 2], q[8 * i + 3]};
+          };
+          const four s = tree<8>(line, std::multiplies{});
+          const auto magnitude = std::bit_cast<halves>(s) & ~std::bit_cast<halves>(-four{});
+          least *= std::bit_cast<four>(magnitude < one ? magnitude : one);
+          return s;
         };
-        const four s = half(p) * half(p + 4);
-        product *= (s[0] * s[2]) * (s[1] * s[3]);
+        product *= all((part(p) * part(p + 64)) * (part(p + 4) * part(p + 68)));
       }
-      result = static_cast<float>(product);
+      result = all(least) > 0x1p-1022 ? static_cast<float>(product) : NAN;
     }
   };
-  race(state, {[&] { gd::prod(x, gd::axes{1}, out); }, {{"a bare loop", loop}}});
-}
-
-void sums_of_three(benchmark::State& state, size n) {
-  const auto x = random<float>({n.count() / 3, 3});
-  floats out({n.count() / 3});
-  const auto loop = [p = x.data(), to = out.data(), count = out.size()] {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) to[i] = (p[3 * i] + p[3 * i + 2]) + p[3 * i + 1];
-  };
-  race(state, {[&] { gd::sum(x, gd::axes{1}, out); }, {{"a bare loop", loop}}});
+  race_bare_loop(
+      state, out, [&] { gd::prod(x, gd::axes{1}, out); }, loop);
 }
 
 /// For 144 to 160 rows.
@@ -104,10 +77,48 @@ void sums_of_columns(benchmark::State& state, size n) {
       for (int half = 8; half > 0; half /= 2) {
         for (int j = 0; j < half; ++j) lanes[j] += lanes[j + half];
       }
-      *reinterpret_cast<eight*>(out.data() + c) = lanes[0];
+      eight_at(out.data() + c) = lanes[0];
     }
   };
-  race(state, {[&] { gd::sum(x, gd::axes{0}, out); }, {{"a bare loop", loop}}});
+  race_bare_loop(
+      state, out, [&] { gd::sum(x, gd::axes{0}, out); }, loop);
+}
+
+/// The weights are spread out and added once for all planes, in pieces that the first cache holds.
+void area_means(benchmark::State& state, size n) {
+  constexpr int64_t latitudes = 180, chunk = 1 << 15, piece = 1 << 11;
+  const int64_t planes = n.rows / latitudes, count = latitudes * n.columns;
+  const auto x = random<float>({planes, latitudes, n.columns});
+  const auto areas = random<float>({latitudes, 1});
+  floats out({planes}), weights({piece});
+  const auto loop = [&, w = weights.data()] {
+    // A plane has two chunks, and its last block two lines. The weights come after the planes.
+    std::vector<std::array<double, 2>> sums(static_cast<std::size_t>(planes + 1));
+    for (int64_t first = 0; first < count; first += piece) {
+      const int64_t length = std::min(piece, count - first);
+      for (int64_t i = 0, run = 0; i < length; i += run) {
+        run = std::min(n.columns - (first + i) % n.columns, length - i);
+        std::fill_n(w + i, run, areas.data()[(first + i) / n.columns]);
+      }
+      auto* next = sums.data();
+      const auto add = [&](const auto& term) {
+        double& sum = (*next++)[first < chunk ? 0 : 1];
+        for (int64_t i = 0; i + 256 <= length; i += 256) sum += block_sum(term, i);
+        if (length < piece) sum += block_sum<2>(term, length - 32);
+      };
+      for (int64_t k = 0; k < planes; ++k)
+        add([=, p = x.data() + k * count + first](int64_t i) {
+          return eight_at(w + i) * eight_at(p + i);
+        });
+      add([=](int64_t i) { return eight_at(w + i); });
+    }
+    const auto total = [&](int64_t k) { return sums.data()[k][0] + sums.data()[k][1]; };
+    for (int64_t k = 0; k < planes; ++k)
+      out.data()[k] = static_cast<float>(total(k) / total(planes));
+  };
+  const gd::axes within{1, 2};
+  race_bare_loop(
+      state, out, [&] { gd::weighted_mean(x, areas, within, out); }, loop);
 }
 
 void group_sums(benchmark::State& state, size n) {
@@ -123,14 +134,14 @@ void group_sums(benchmark::State& state, size n) {
     }
     for (int g = 0; g < 100; ++g) out.data()[g] = sums[g] + lost[g];
   };
-  race(state, {[&] { gd::group_sum(x, labels, out); }, {{"a bare loop", loop}}});
+  race_bare_loop(
+      state, out, [&] { gd::group_sum(x, labels, out); }, loop);
 }
 
-const subject added = subject{"Against bare loops with the same bits", comparison::unlike}
-                          .add("mean without nodata", nodata_mean, {small})
+const subject added = bare_loops.add("mean without nodata", nodata_mean, {small})
                           .add("prod of rows", products, {small})
-                          .add("N×3 sum along the last axis", sums_of_three, {small, large})
                           .add("sum along the first axis", sums_of_columns, {odd})
+                          .add("weighted means of planes", area_means, {{24 * 180, 360}})
                           .add("double: sums of 100 groups", group_sums, {{1024, 1024}});
 
 }  // namespace
