@@ -50,6 +50,9 @@ struct panel {
   /// A tile that starts at an output and an element.
   struct piece : area {
     rows_are how;
+    /// For runs: the loop that goes from one row to the next, and the elements that it passes.
+    int level = 1;
+    std::int64_t span = columns;
   };
 
   /// `x` as a plane of such a tile.
@@ -60,8 +63,8 @@ struct panel {
     to.at.row = tile.how == rows_are::outputs    ? row
                 : tile.how == rows_are::elements ? column
                 : tile.how == rows_are::layers   ? width * row + x.gap
-                : x.runs != nullptr              ? x.runs[1]
-                                                 : tile.columns * column;
+                : x.runs != nullptr              ? x.runs[tile.level]
+                                                 : tile.span * column;
     to.how = x.how, to.array = x.array, to.made = x.made, to.gap = 0, to.runs = nullptr;
     if (x.made == nullptr) return;
     source* const leaves = room.take<source>(x.made->inputs);
@@ -93,17 +96,24 @@ struct panel {
       }
       for (std::int64_t e = part.c, end = part.c + part.columns, n = 0; e < end; e += n) {
         n = lesser(run_from(e), end - e);
-        const bool whole_run = runs != nullptr && n == runs->extent(0) && !turned;
-        const std::int64_t together =
-            whole_run ? lesser((end - e) / n, runs->extent(1) - e / n % runs->extent(1)) : 1;
-        for (std::int64_t i = 0; together > m && i < m; ++i)
-          visit(self, {{r + i, e, together, n}, rows_are::runs}, room);
-        if (together <= m)
-          visit(self,
-                turned ? piece{{r, e, n, m}, rows_are::elements}
-                       : piece{{r, e, m, n}, rows_are::outputs},
-                room);
-        n *= together > m ? together : 1;
+        piece most{{r, e, m, n}, rows_are::outputs};
+        // The rows are the turns of whichever loop has most, if those are more than the outputs.
+        std::int64_t span = n,
+                     done = runs != nullptr && n == runs->extent(0) && !turned ? e / n : -1;
+        for (int level = 1; done >= 0 && level < runs->depth() && span <= (end - e) / 2; ++level) {
+          const std::int64_t extent = runs->extent(level), turn = done % extent;
+          const std::int64_t turns = lesser((end - e) / span, extent - turn);
+          if (turns > most.rows) most = {{r, e, turns, n}, rows_are::runs, level, span};
+          span *= extent, done = turn == 0 && most.rows < short_count ? done / extent : -1;
+        }
+        if (most.how == rows_are::outputs) {
+          visit(self, turned ? piece{{r, e, n, m}, rows_are::elements} : most, room);
+          continue;
+        }
+        for (most.r = r; most.r < r + m; ++most.r) {
+          for (most.c = e; most.c < e + most.span; most.c += n) visit(self, most, room);
+        }
+        n = most.rows * most.span;
       }
     }
   }
