@@ -1,5 +1,7 @@
 // Bare loops for whole arrays.
 
+#include <numeric>
+
 #include "bare.hpp"
 
 namespace bench {
@@ -121,6 +123,37 @@ void area_means(benchmark::State& state, size n) {
       state, out, [&] { gd::weighted_mean(x, areas, within, out); }, loop);
 }
 
+/// For rows of 512. The loop tests every position, and takes the exponential from guardiv.
+void causal_softmax(benchmark::State& state, size n) {
+  constexpr int64_t tokens = 512;
+  using V = gd::detail::single<float, gd::detail::native_arch>;
+  auto x = random<float>({n.rows / tokens, tokens, tokens});
+  flat(x) /= 10;
+  floats out(x.shape());
+  gd::tensor<std::int32_t> keys({tokens});
+  std::iota(keys.begin(), keys.end(), 0);
+  const auto loop = [&, key = keys.data()] {
+    for (int64_t r = 0; r < n.rows; ++r) {
+      const float* const from = x.data() + r * tokens;
+      float* const to = out.data() + r * tokens;
+      int length = 0;
+      for (int64_t i = 0, query = r % tokens; i < tokens; ++i)
+        length += key[i] <= key[query] ? 1 : 0;
+      const V top(Eigen::ArrayXf::Map(from, length).maxCoeff());
+      for (int64_t i = 0; i < length; i += V::width)
+        gd::detail::store_in(to, i,
+                             gd::detail::exponential(gd::detail::lanes_in<V>(from, i) - top));
+      std::fill(to + length, to + tokens, 0.0F);
+      const auto term = [=](int64_t i) { return eight_at(to + i); };
+      const double sum = double{block_sum(term)} + (length > 256 ? block_sum(term, 256) : 0);
+      for (int64_t i = 0; i < length; i += 8) eight_at(to + i) *= static_cast<float>(1 / sum);
+    }
+  };
+  const auto causal = gd::where(gd::lazy(keys) <= keys.view().unsqueeze(1));
+  race_bare_loop(
+      state, out, [&] { gd::softmax(x, gd::axes{-1}, out, causal); }, loop);
+}
+
 void group_sums(benchmark::State& state, size n) {
   const auto x = random<double>({n.count()});
   const auto labels = random<int>(x.shape());
@@ -142,6 +175,7 @@ const subject added = bare_loops.add("mean without nodata", nodata_mean, {small}
                           .add("prod of rows", products, {small})
                           .add("sum along the first axis", sums_of_columns, {odd})
                           .add("weighted means of planes", area_means, {{24 * 180, 360}})
+                          .add("causal softmax, by positions", causal_softmax, {{9 * 512, 512}})
                           .add("double: sums of 100 groups", group_sums, {{1024, 1024}});
 
 }  // namespace

@@ -73,7 +73,7 @@ subject subject::add(const std::string& name, const contest& run,
     // Other rows take their number of repetitions from the command line.
     const bool is_large = n.count() > 1 << 20;
     added->Iterations(is_large ? 9 : 21);
-    if (is_large) added->Repetitions(1);
+    if (is_large) added->Repetitions(n.count() > 1 << 22 ? 1 : 4);
   }
   return *this;
 }
