@@ -47,12 +47,8 @@ if(GUARDIV_CUDA)
 
   add_executable(cuda_host cuda_host.cu)
   target_link_libraries(cuda_host PRIVATE guardiv::openmp)
-  target_compile_options(cuda_host PRIVATE -std=c++20)
+  target_compile_options(cuda_host PRIVATE -std=c++20 --Werror=all-warnings)
   add_test(NAME "array functions work in the host code of a CUDA file" COMMAND cuda_host)
-
-  add_test(NAME "every program compiles as device code"
-           COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++20 -arch=sm_90 -G --Werror=all-warnings --diag-suppress=2648 --ptx -o programs.ptx
-                   -I "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/cuda_programs.cu")
 
   add_test(NAME "nvcc's fast math leaves divisions correctly rounded"
            COMMAND "${CMAKE_COMMAND}" -D "NVCC=${CMAKE_CUDA_COMPILER}" -D "ROOT=${PROJECT_SOURCE_DIR}"

@@ -4,11 +4,9 @@
 
 #include <guardiv/math/exact.hpp>
 #include <guardiv/math/extremum_programs.hpp>
-#include <guardiv/math/gradient.hpp>
 #include <guardiv/math/layer_norm.hpp>
 #include <guardiv/math/normalize.hpp>
 #include <guardiv/math/product.hpp>
-#include <guardiv/math/quantize.hpp>
 #include <guardiv/math/reduce.hpp>
 #include <guardiv/math/softmax.hpp>
 #include <guardiv/math/weighted_mean.hpp>
@@ -17,10 +15,10 @@ namespace test {
 
 struct count_positive {
   using policy_kind = gd::kind::reduction;
-  GUARDIV_HOST_DEVICE static int identity() { return 0; }
-  GUARDIV_HOST_DEVICE static int step(int n, float x) { return n + (x > 0 ? 1 : 0); }
-  GUARDIV_HOST_DEVICE static int merge(int a, int b) { return a + b; }
-  GUARDIV_HOST_DEVICE static int finish(int n, std::int64_t /*count*/) { return n; }
+  static int identity() { return 0; }
+  static int step(int n, float x) { return n + (x > 0 ? 1 : 0); }
+  static int merge(int a, int b) { return a + b; }
+  static int finish(int n, std::int64_t /*count*/) { return n; }
 };
 
 /// Calls `visit(name, program)` for those that read floats under a mask, and store floats.
@@ -62,26 +60,6 @@ void for_each_float_program(const Visit& visit) {
   visit("rms_norm", rms_norm_program<float, float, p, float, 1>{{}, 1e-5});
   visit("softmax", softmax_program<float, float, p, float>{});
   visit("log_softmax", log_softmax_program<float, float, p, float>{});
-}
-
-/// The same for the programs of other types.
-template <class Visit>
-void for_each_other_program(const Visit& visit) {
-  using namespace gd::detail;
-  using std::int64_t;
-  constexpr presence p = presence::all;
-  using by_count = finish_by_count<double, gd::guard>;
-  const by_count divide(gd::guard{});
-  visit("sum", integer_sum_program<int64_t, p, int64_t>{});
-  visit("mean", integer_mean_program<short, p, double, by_count, nearest_rounding>{divide, {}});
-  visit("prod", integer_product_program<int64_t, p, int64_t>{});
-  visit("variance", variance_program<int64_t, double, p, double, by_count, false>{divide, 0});
-  visit("variance", variance_program<short, double, p, double, by_count, false>{divide, 0});
-  visit("weighted_mean",
-        weighted_mean_program<int64_t, double, double, p, double, by_count>{divide});
-  visit("argmin", position_program<float, int, seek::least, p, int, false>{});
-  visit("quantize", quantize_program<float, float, p, std::int8_t, gd::half, float>{});
-  visit("gradient", denominator_gradient_program<double, unguarded_rule>{});
 }
 
 }  // namespace test

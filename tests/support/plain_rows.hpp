@@ -1,9 +1,10 @@
 #pragma once
 
 // A second executor of programs, for one output of up to `most` contiguous elements. It follows the
-// words of plan/order.hpp with plain loops, shares no code with cpu/, and is device code too.
+// words of plan/order.hpp with plain loops, and shares no code with cpu/ or gpu/.
 
 #include <guardiv/math/program.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 #include <guardiv/scalar/exact_sum.hpp>
 
 namespace test {
@@ -29,40 +30,40 @@ class plain_rows {
     double* room;
   };
 
-  GUARDIV_HOST_DEVICE explicit plain_rows(const arrays& given) : a_(given) {}
+  explicit plain_rows(const arrays& given) : a_(given) {}
 
   template <class Total>
   struct total : gd::detail::state_of<Total> {
     using base = gd::detail::state_of<Total>;
 
-    GUARDIV_HOST_DEVICE double operator[](int k) const { return Total::value(plain(), k); }
-    [[nodiscard]] GUARDIV_HOST_DEVICE auto field(int f) const { return plain()[f]; }
-    [[nodiscard]] GUARDIV_HOST_DEVICE const base& plain() const { return *this; }
+    double operator[](int k) const { return Total::value(plain(), k); }
+    [[nodiscard]] auto field(int f) const { return plain()[f]; }
+    [[nodiscard]] const base& plain() const { return *this; }
   };
 
-  [[nodiscard]] GUARDIV_HOST_DEVICE double count() const { return a_.count; }
+  [[nodiscard]] double count() const { return a_.count; }
   template <class T>
-  [[nodiscard]] GUARDIV_HOST_DEVICE static T ones() {
+  [[nodiscard]] static T ones() {
     return 1;
   }
   template <class T, int K>
-  [[nodiscard]] GUARDIV_HOST_DEVICE T first_of() const {
+  [[nodiscard]] T first_of() const {
     return *static_cast<const T*>(a_.inputs[K]);
   }
-  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows first(std::int64_t count) const {
+  [[nodiscard]] plain_rows first(std::int64_t count) const {
     plain_rows start = *this;
     if (count < a_.count) start.a_.count = static_cast<int>(count);
     return start;
   }
   template <int K>
-  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows further() const {
+  [[nodiscard]] plain_rows further() const {
     return with_first(a_.inputs[K]);
   }
-  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows mask() const { return with_first(a_.mask); }
-  [[nodiscard]] GUARDIV_HOST_DEVICE const plain_rows& elements() const { return *this; }
+  [[nodiscard]] plain_rows mask() const { return with_first(a_.mask); }
+  [[nodiscard]] const plain_rows& elements() const { return *this; }
 
   template <class A, class... Values>
-  GUARDIV_HOST_DEVICE auto fold(const A& a, const Values&... values) const {
+  auto fold(const A& a, const Values&... values) const {
     using namespace gd::detail;
     using Total = total_t<A>;
     total<Total> result{};
@@ -79,37 +80,37 @@ class plain_rows {
   }
 
   template <class Totals, class A, class... Values>
-  GUARDIV_HOST_DEVICE void fold_again(Totals& totals, const A& a, const Values&... values) const {
+  void fold_again(Totals& totals, const A& a, const Values&... values) const {
     totals = fold(a, values...);
   }
 
   template <class R = double, class Lane = double, class F, class... Values>
-  GUARDIV_HOST_DEVICE R each(const F& f, const Values&... values) const {
-    return gd::detail::convert<R>(f(as<Lane>(values)...));
+  R each(const F& f, const Values&... values) const {
+    return gd::detail::convert<R>(gd::detail::as_fitted(f(as<Lane>(values)...)).or_throw());
   }
 
   template <class Lane = double, class F, class... Values>
-  GUARDIV_HOST_DEVICE bool any(const F& test, const Values&... values) const {
+  bool any(const F& test, const Values&... values) const {
     return test(as<Lane>(values)...);
   }
 
   template <class Lane = double, class F, class... Values>
-  GUARDIV_HOST_DEVICE void refuse(const F& test, const Values&... values) const {
+  void refuse(const F& test, const Values&... values) const {
     *a_.refused = *a_.refused || any<Lane>(test, values...);
   }
 
   template <class Out, class Lane = double, int K = 0, class F, class... Values>
-  GUARDIV_HOST_DEVICE void store(const F& f, const Values&... values) const {
+  void store(const F& f, const Values&... values) const {
     *static_cast<Out*>(a_.outputs[K]) = each<Out, Lane>(f, values...);
   }
 
   template <class M, class... Values>
-  GUARDIV_HOST_DEVICE void map(const M& m, const Values&... values) const {
+  void map(const M& m, const Values&... values) const {
     map_into(a_.outputs[0], m, std::make_integer_sequence<int, M::inputs::count>{}, values...);
   }
 
   template <class M, class... Values>
-  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows keep(const M& m, const Values&... values) const {
+  [[nodiscard]] plain_rows keep(const M& m, const Values&... values) const {
     map_into(a_.room, m, std::make_integer_sequence<int, M::inputs::count>{}, values...);
     plain_rows other = with_first(a_.room);
     other.a_.room += most;
@@ -117,12 +118,12 @@ class plain_rows {
   }
 
   template <class M, class... Values>
-  GUARDIV_HOST_DEVICE void replace(const M& m, const Values&... values) {
-    *this = keep(m, values...);
+  [[nodiscard]] plain_rows replace(const M& m, const Values&... values) const {
+    return keep(m, values...);
   }
 
   template <class... Ins, class Visit>
-  GUARDIV_HOST_DEVICE void for_each(const Visit& visit) const {
+  void for_each(const Visit& visit) const {
     using list = gd::detail::types<Ins...>;
     for (int i = 0; i < a_.count; ++i) {
       if (a_.mask != nullptr && a_.mask[i] == 0) continue;
@@ -132,7 +133,7 @@ class plain_rows {
   }
 
   template <class In, gd::detail::presence P>
-  [[nodiscard]] GUARDIV_HOST_DEVICE gd::exact_sum<In> add_exactly() const {
+  [[nodiscard]] gd::exact_sum<In> add_exactly() const {
     gd::exact_sum<In> sum;
     for_each<In>([&](In x) {
       if (!drops_nan(P) || !gd::detail::is_nan(x)) sum.add(x);
@@ -141,14 +142,14 @@ class plain_rows {
   }
 
  private:
-  [[nodiscard]] GUARDIV_HOST_DEVICE plain_rows with_first(const void* elements) const {
+  [[nodiscard]] plain_rows with_first(const void* elements) const {
     plain_rows other = *this;
     other.a_.inputs[0] = elements;
     return other;
   }
 
   template <class Lane, class Value>
-  GUARDIV_HOST_DEVICE static auto as(const Value& x) {
+  static auto as(const Value& x) {
     if constexpr (requires { x.plain(); }) {
       return x.plain();
     } else if constexpr (std::same_as<Lane, singly>) {
@@ -158,34 +159,22 @@ class plain_rows {
     }
   }
 
-  /// How many inputs before number `K` have its role.
-  template <class Inputs, int K, int Other = K>
-  GUARDIV_HOST_DEVICE static constexpr int earlier() {
-    using namespace gd::detail;
-    if constexpr (Other == 0) {
-      return 0;
-    } else {
-      return earlier<Inputs, K, Other - 1>() +
-             (form_of<nth<Other - 1, Inputs>>::plays == form_of<nth<K, Inputs>>::plays ? 1 : 0);
-    }
-  }
-
   template <class Inputs, int K, class... Values>
-  GUARDIV_HOST_DEVICE auto input(int i, const Values&... values) const {
+  auto input(int i, const Values&... values) const {
     using namespace gd::detail;
     using Form = nth<K, Inputs>;
     const void* const numbers[] = {&values..., nullptr};
     constexpr role plays = form_of<Form>::plays;
     const void* const from = plays == role::mask    ? a_.mask
-                             : plays == role::value ? numbers[earlier<Inputs, K>()]
-                                                    : a_.inputs[earlier<Inputs, K>()];
+                             : plays == role::value ? numbers[number_in_role<Inputs, K>]
+                                                    : a_.inputs[number_in_role<Inputs, K>];
     return gd::detail::bit_cast<loaded_t<Form>>(
         static_cast<const held_t<Form>*>(from)[plays == role::value ? 0 : i]);
   }
 
   /// The state of one element, or of none.
   template <class A, class... Values>
-  GUARDIV_HOST_DEVICE auto leaf(const A& a, int i, const Values&... values) const {
+  auto leaf(const A& a, int i, const Values&... values) const {
     const auto load = [&]<int K, class As>(std::integral_constant<int, K>, As*, int) {
       return gd::detail::convert<As>(input<typename A::inputs, K>(i, values...));
     };
@@ -195,7 +184,7 @@ class plain_rows {
 
   /// A block: each lane adds its lines as a tree of neighbours, and then the lanes are halved.
   template <class A, class... Values>
-  GUARDIV_HOST_DEVICE auto tree(const A& a, int first, const Values&... values) const {
+  auto tree(const A& a, int first, const Values&... values) const {
     using namespace gd::detail;
     constexpr int lanes = lanes_of<A>;
     state_of<A> sums[lanes];
@@ -216,9 +205,8 @@ class plain_rows {
   }
 
   template <class M, int... K, class... Values>
-  GUARDIV_HOST_DEVICE void map_into(void* to, const M& m,
-                                    std::integer_sequence<int, K...> /*inputs*/,
-                                    const Values&... values) const {
+  void map_into(void* to, const M& m, std::integer_sequence<int, K...> /*inputs*/,
+                const Values&... values) const {
     using namespace gd::detail;
     using Out = nth<0, typename M::outputs>;
     for (int i = 0; i < a_.count; ++i)

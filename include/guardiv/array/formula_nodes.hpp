@@ -29,7 +29,7 @@ inline constexpr bool outgrows = Node::arrays > 0 &&
                                      (integer<C> ? 32 : format_t<compute_t<C>>::fraction_bits);
 
 template <std::floating_point C>
-GUARDIV_HOST_INLINE C rounded_to(int128 x) {
+GUARDIV_INLINE C rounded_to(int128 x) {
   // The processor converts 64 bits by itself.
   const auto low = static_cast<std::int64_t>(x);
   return __builtin_expect(low == x, 1) ? static_cast<C>(low) : static_cast<C>(x);
@@ -54,13 +54,13 @@ struct array_node {
   }
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V* lanes) const {
+  GUARDIV_INLINE V operator()(const V* lanes) const {
     if constexpr (is_long) return widened<double>(reinterpret<T>(*lanes));
     if constexpr (!is_long) return *lanes;
   }
 
   template <class W, class C>
-  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* lane) const {
+  [[nodiscard]] GUARDIV_INLINE W exact(const C* lane) const {
     if constexpr (is_long) return bit_cast<T>(*lane);
     if constexpr (!is_long) return static_cast<int_like<C>>(*lane);
   }
@@ -84,12 +84,12 @@ struct scalar_node {
   }
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V* /*lanes*/) const {
+  GUARDIV_INLINE V operator()(const V* /*lanes*/) const {
     return V(rounded);
   }
 
   template <class W, class C>
-  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* /*lane*/) const {
+  [[nodiscard]] GUARDIV_INLINE W exact(const C* /*lane*/) const {
     return given;
   }
 };
@@ -170,7 +170,7 @@ struct operation_node {
   }
 
   template <class V>
-  GUARDIV_HOST_INLINE auto operator()(const V* lanes) const {
+  GUARDIV_INLINE auto operator()(const V* lanes) const {
     using C = lane_t<V>;
     if constexpr (adds_exactly) {
       return lane_by_lane<arrays>(lanes,
@@ -189,7 +189,7 @@ struct operation_node {
   }
 
   template <class W, class C>
-  [[nodiscard]] GUARDIV_HOST_INLINE W exact(const C* lane) const {
+  [[nodiscard]] GUARDIV_INLINE W exact(const C* lane) const {
     if constexpr (which == arithmetic::choose) {
       return a(lane) ? b.template exact<W>(lane + A::arrays)
                      : c.template exact<W>(lane + A::arrays + B::arrays);
@@ -214,7 +214,7 @@ struct operation_node {
   };
 
   template <class Node, class C>
-  GUARDIV_HOST_INLINE static parts parts_of(const Node& node, const C* lane) {
+  GUARDIV_INLINE static parts parts_of(const Node& node, const C* lane) {
     if constexpr (Node::digits > 0) {
       const auto x = node.template exact<int128>(lane);
       const auto nearest = rounded_to<double>(x);
@@ -230,7 +230,7 @@ struct operation_node {
   }
 
   template <class C>
-  GUARDIV_HOST_INLINE C add_exactly(const C* lane) const {
+  GUARDIV_INLINE C add_exactly(const C* lane) const {
     if constexpr (is_long) {
       return rounded_to<C>(exact<int128>(lane));
     } else {
@@ -241,7 +241,7 @@ struct operation_node {
   }
 
   template <class C>
-  GUARDIV_HOST_INLINE bool compare_exactly(const C* lane) const {
+  GUARDIV_INLINE bool compare_exactly(const C* lane) const {
     if constexpr (A::digits > 0 && B::digits > 0) {
       using W = exact_t<A, B>;
       return operation(a.template exact<W>(lane), b.template exact<W>(lane + A::arrays));

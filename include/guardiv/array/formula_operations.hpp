@@ -26,14 +26,14 @@ enum class arithmetic {
 template <arithmetic Which>
 struct arithmetic_operation {
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& x) const {
+  GUARDIV_INLINE V operator()(const V& x) const {
     if constexpr (Which == arithmetic::negate) return flip_sign(x, V(-1));
     if constexpr (Which == arithmetic::magnitude) return absolute(x);
     if constexpr (Which == arithmetic::root) return square_root(x);
   }
 
   template <class V>
-  GUARDIV_HOST_INLINE V operator()(const V& a, const V& b) const {
+  GUARDIV_INLINE V operator()(const V& a, const V& b) const {
     if constexpr (Which == arithmetic::add) return a + b;
     if constexpr (Which == arithmetic::subtract) return a - b;
     if constexpr (Which == arithmetic::multiply) return opaque(a * b);
@@ -48,7 +48,7 @@ struct arithmetic_operation {
   }
 
   template <class Mask, class V>
-  GUARDIV_HOST_INLINE V operator()(const Mask& condition, const V& a, const V& b) const {
+  GUARDIV_INLINE V operator()(const Mask& condition, const V& a, const V& b) const {
     return select(condition, a, b);
   }
 };
@@ -69,12 +69,12 @@ enum class relation {
 template <relation Which>
 struct relation_operation {
   template <class Mask>
-  GUARDIV_HOST_INLINE Mask operator()(const Mask& x) const {
+  GUARDIV_INLINE Mask operator()(const Mask& x) const {
     return !x;
   }
 
   template <class V>
-  GUARDIV_HOST_INLINE auto operator()(const V& a, const V& b) const {
+  GUARDIV_INLINE auto operator()(const V& a, const V& b) const {
     if constexpr (Which == relation::less) return b > a;
     if constexpr (Which == relation::at_most) return b >= a;
     if constexpr (Which == relation::greater) return a > b;

@@ -46,6 +46,9 @@ constexpr auto require_writable() {
 template <element T, bool Lone = false>
 struct operand : strided {
   operand(const void* first, const layout& where) : strided(where, first, sizeof(T)) {}
+
+  /// Whether it is a number or a small vector that the caller gave, and no array.
+  bool by_value = Lone;
 };
 
 template <class X>
@@ -69,6 +72,7 @@ auto operand_of(const X& x, bool component_axis = components_of<item_t<const X>>
       return operand<T, element<X>>(&x, {});
     }
   }();
+  result.by_value = !array_like<const X>;
   if (component_axis) {
     constexpr int components = greater(components_of<item_t<const X>>, 1);
     for (int i = 0; i < result.strides.size(); ++i) result.strides[i] *= components;

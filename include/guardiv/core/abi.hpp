@@ -111,6 +111,10 @@
 #define GUARDIV_QUOTE(text) #text
 #define GUARDIV_STRING(text) GUARDIV_QUOTE(text)
 
+#if defined(__NVCC__)
+#pragma nv_diag_suppress 2648  // It takes the tag of a member template for two.
+#endif
+
 // Does for a member of a value type, which is one type in every file, what the inline namespace
 // does for a free function.
 #define GUARDIV_TAGGED __attribute__((abi_tag(GUARDIV_STRING(GUARDIV_ABI))))

@@ -20,6 +20,13 @@
 #define GUARDIV_HOST_DEVICE
 #endif
 
+// Before a template for host and device that host code gives a function of its own.
+#if defined(__NVCC__)
+#define GUARDIV_CALLS_EITHER _Pragma("nv_exec_check_disable")
+#else
+#define GUARDIV_CALLS_EITHER
+#endif
+
 // A force-inlined function has no copy of its own, so the linker cannot hand a copy built with wide
 // instructions to a file built without them.
 #define GUARDIV_ALWAYS __attribute__((always_inline))
@@ -32,7 +39,8 @@
 // The parts of a loop are in the namespace GUARDIV_ABI, and are inlined for speed alone. With no
 // optimizer to share their stack slots, that would make frames of hundreds of kilobytes. GCC would
 // optimize each part again in every part around it, so there the whole takes them in at once.
-#if defined(__OPTIMIZE__) && (defined(__clang__) || defined(__CUDACC__))
+#if (defined(__OPTIMIZE__) && (defined(__clang__) || defined(__CUDACC__))) || \
+    (defined(__CUDA_ARCH__) && !defined(__CUDACC_DEBUG__))
 #define GUARDIV_LOOP GUARDIV_ALWAYS
 #else
 #define GUARDIV_LOOP
@@ -46,7 +54,10 @@
 // The same for what is in math/, which is device code too.
 #define GUARDIV_MATH GUARDIV_LOOP GUARDIV_HOST_DEVICE inline
 
-#if defined(__CUDACC__)
+#if defined(__CUDA_ARCH__)
+#define GUARDIV_UNROLL _Pragma("unroll")
+#define GUARDIV_NO_UNROLL _Pragma("unroll 1")
+#elif defined(__CUDACC__)
 #define GUARDIV_UNROLL
 #define GUARDIV_NO_UNROLL
 #else

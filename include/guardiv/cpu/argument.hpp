@@ -29,6 +29,7 @@ struct no_mask {};
 template <class X, element T, bool Vectors = false>
 struct argument {
   using number = T;
+  using first_stored = T;
   static constexpr int leaves = 0;
   static constexpr bool components = Vectors || components_of<item_t<const X>> != 0;
 
@@ -65,6 +66,7 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
       std::conditional_t<IsCondition,
                          std::conditional_t<Node::is_int32, std::int32_t, typename X::compute>, T>>;
   using number = T;
+  using first_stored = nth<0, types<typename Views::value_type...>>;
   static constexpr int leaves = sizeof...(Views);
   static_assert(
       leaves <= most_formula_arrays,
@@ -72,7 +74,7 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
 
   /// Its loops follow its first array with the whole shape, or else are row-major.
   argument(const char* function, const X& x)
-      : map_{x.node.template bind<typename M::compute>()}, arrays_(x.arrays) {
+      : map{x.node.template bind<typename M::compute>()}, arrays_(x.arrays) {
     dims shape = shape_of(function, x);
     if constexpr (Vectors) {
       shape.push_back(1);
@@ -97,6 +99,7 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
 
   template <class Form>
   source read(source*& next) const {
+    made_ = recipe_of(map);
     const source* const first = next;
     const strided* x = arrays_;
     ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
@@ -109,10 +112,11 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   }
 
   strided array;
+  M map;
 
  private:
-  M map_;
-  recipe made_ = recipe_of(map_);
+  /// Made only for the processor.
+  mutable recipe made_;
   const strided* arrays_;
   std::conditional_t<Vectors, strided[leaves], no_mask> with_components_;
 };

@@ -208,8 +208,8 @@ void run_map(const M& map, const workers& threads, const dims& shape, const Oper
 
 /// The same for a map over the arrays of formulas. Where their second half is the first again, as
 /// in (a - b) / (a + b), each is loaded once.
-template <map_description M, element Out, class... Arrays>
-void run_formula(const M& map, const workers& threads, const operand<Out>& out,
+template <map_description M, class Runner, element Out, class... Arrays>
+void run_formula(const M& map, const Runner& runner, const operand<Out>& out,
                  const Arrays&... arrays) {
   constexpr int half = sizeof...(Arrays) / 2;
   if constexpr (!one_by_one<M> && has_like_halves<types<Arrays...>> &&
@@ -217,12 +217,12 @@ void run_formula(const M& map, const workers& threads, const operand<Out>& out,
     const strided* const all[] = {&arrays.array...};
     if (repeats_first_half(all)) {
       return [&]<int... K>(std::integer_sequence<int, K...>) {
-        run_map(twice_map<M>{map}, threads, out.shape, out, nth<K, types<Arrays...>>{*all[K]}...);
+        run_map(twice_map<M>{map}, runner, out.shape, out, nth<K, types<Arrays...>>{*all[K]}...);
       }
       (std::make_integer_sequence<int, half>{});
     }
   }
-  run_map(map, threads, out.shape, out, arrays...);
+  run_map(map, runner, out.shape, out, arrays...);
 }
 
 /// A map of `n` contiguous elements of its own types, with no planning.
@@ -284,12 +284,12 @@ struct fused_input<X, C> {
   }
 };
 
-template <class M, element Out, class A, class B, class C>
-void run_fused(const M& map, const workers& threads, const operand<Out>& out,
+template <class M, class Runner, element Out, class A, class B, class C>
+void run_fused(const M& map, const Runner& runner, const operand<Out>& out,
                const fused_input<A, C>& a, const fused_input<B, C>& b) {
   b.template expand<1>(map, [&](const auto& half_done, const auto&... second) {
     a.template expand<0>(half_done, [&](const auto& whole, const auto&... first) {
-      run_formula(whole, threads, out, first..., second...);
+      run_formula(whole, runner, out, first..., second...);
     });
   });
 }

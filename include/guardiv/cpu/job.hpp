@@ -7,9 +7,6 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// What a function does to the axes that it is given.
-enum class result_axes { dropped, kept, whole };
-
 inline void refuse_denominator(const char* function, std::int64_t output) {
   refuse_division(function, output, false);
 }
@@ -156,7 +153,10 @@ concept adds_tuples = takes_tuples<typename Program::sum>;
 /// The `visit` of a program.
 template <class Program, bool Masked = false, bool Several = true>
 GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
+  // For the device, nvcc would warn of every verb that the program asks of these rows.
+#if !defined(__CUDA_ARCH__)
   (*static_cast<const Program*>(self))(rows<Several>(g, ready, adds_tuples<Program>, Masked));
+#endif
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

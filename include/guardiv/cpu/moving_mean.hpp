@@ -156,8 +156,9 @@ struct moving_mean_job {
       // Both parts of the sum are whole, and together they have all its digits.
       const exact_integer exact(static_cast<int128>(total.plain.sum) +
                                 static_cast<int128>(total.plain.lost));
-      return exact.template mean<Out>("moving_mean", static_cast<std::int64_t>(count),
-                                      rounding::nearest);
+      return exact
+          .template mean<Out>("moving_mean", static_cast<std::int64_t>(count), rounding::nearest)
+          .or_throw();
     } else {
       return convert<Out>(total.over(count));
     }

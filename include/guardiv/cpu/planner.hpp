@@ -96,16 +96,9 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
   source& out = j.arrays[j.inputs + k];
   const strided& given = *out.array;
   const bool whole = k == 0 && j.maps;
-  const bool kept =
-      whole || (k == 0 && j.rule == result_axes::kept) || given.shape.size() == shape.size();
-  check_output(j.function, given, reduced_shape(shape, whole ? 0 : j.axes, kept));
-  strided fitted({}, given.data, given.element_size);
-  for (int i = 0, own = 0; i < shape.size(); ++i) {
-    const bool is_given = kept || !contains(j.axes, i);
-    fitted.shape.push_back(is_given ? given.shape[own] : 1);
-    fitted.strides.push_back(is_given ? given.strides[own++] : 0);
-  }
-  if (k == 0 && j.outputs == 2 && may_overlap(fitted, *j.arrays[j.inputs + 1].array))
+  const strided placed =
+      with_all_axes(j.function, given, shape, j.axes, k == 0 ? j.rule : result_axes::dropped);
+  if (k == 0 && j.outputs == 2 && may_overlap(placed, *j.arrays[j.inputs + 1].array))
     fail<shape_error>(j.function, "the two outputs overlap each other");
   // A single result is stored after all its elements are read, and a row just after its own are.
   const bool is_single = !whole && j.outputs == 1 && element_count(given.shape) <= 1;
@@ -117,12 +110,12 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
     endangered = endangered ||
                  (may_overlap(*x.array, given, written) && !(whole && coincides(*x.array, given)));
   }
-  out.array = &fitted;
+  out.array = &placed;
   if (!endangered) return run_checked(j, room, k + 1);
-  const heap_array elsewhere(fitted.shape, fitted.element_size);
+  const heap_array elsewhere(placed.shape, placed.element_size);
   out.array = &elsewhere;
   run_checked(j, room, k + 1);
-  copy_array(out.how->copy(), fitted, elsewhere);
+  copy_array(out.how->copy(), placed, elsewhere);
 }
 
 /// Checks and plans a job.

@@ -157,8 +157,10 @@ class rows {
 
   /// With no room in scratch memory, the output serves.
   template <map_description M, class... Values>
-  GUARDIV_LOOP_INLINE void replace(const M& m, const Values&... given) {
-    change<true>(m, given...);
+  [[nodiscard]] GUARDIV_LOOP_INLINE rows replace(const M& m, const Values&... given) const {
+    rows other = *this;
+    other.change<true>(m, given...);
+    return other;
   }
 
  private:

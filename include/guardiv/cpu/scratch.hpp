@@ -20,7 +20,8 @@ struct scratch_link {
 
   // The standard library's placement is an inline function, which files with different flags would
   // share.
-  static void* operator new(std::size_t /*size*/, std::byte* place) { return place; }
+  static void* operator new(std::size_t /*size*/, std::byte* place) noexcept { return place; }
+  static void operator delete(void* /*link*/, std::byte* /*place*/) {}
 
   [[nodiscard]] scratch_link* next() const { return block.get<scratch_link>(); }
 

@@ -48,13 +48,6 @@ struct states_in {
   }
 };
 
-/// A state as a total.
-template <class Total, class Part, class S>
-GUARDIV_LOOP_INLINE auto as_total(const S& s) {
-  if constexpr (std::same_as<Total, Part>) return s;
-  if constexpr (!std::same_as<Total, Part>) return Total::of(s);
-}
-
 /// Merges `rows` states of `Part` into each of `columns` totals, in order. The states of one output
 /// are as far apart as the rows of the second input.
 template <class Total, class Part = Total>

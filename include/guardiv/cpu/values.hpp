@@ -3,6 +3,7 @@
 #include <guardiv/cpu/elements.hpp>
 #include <guardiv/cpu/states.hpp>
 #include <guardiv/math/program.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 #include <guardiv/simd/columns.hpp>
 
 // The values of a program on the processor: an array with a number for each output of a group.
@@ -59,6 +60,11 @@ struct totals {
         states, i * std::int64_t{sizeof(typename Total::field)});
   }
 };
+
+template <element T, element Result>
+GUARDIV_LOOP_INLINE void store_in(T* to, std::int64_t i, const fitted<Result>& x) {
+  store_in(to, i, x.or_throw());
+}
 
 struct elements_of {
   const group& g;

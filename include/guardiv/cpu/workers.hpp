@@ -28,6 +28,15 @@ class borrowed_mode {
   int& raised_;
 };
 
+/// `gd::on_gpu`, which only guardiv/gpu.hpp knows by name.
+template <class P>
+concept device_policy = requires {
+  typename std::remove_cvref_t<P>::device_queue;
+};
+
+template <class... Ps>
+inline constexpr bool on_device = (device_policy<Ps> || ...);
+
 /// An execution policy with its type erased. The default is this thread.
 class workers {
  public:
@@ -38,7 +47,8 @@ class workers {
     constexpr bool runs = requires(const task& work) { policy.run(policy.threads(), work); };
     static_assert(runs || !std::same_as<P, parallel>,
                   "guardiv: gd::parallel needs OpenMP, so link guardiv::openmp or pass -fopenmp.");
-    static_assert(runs || std::same_as<P, parallel>,
+    static_assert(!device_policy<P>, "guardiv: this function does not run under gd::on_gpu.");
+    static_assert(runs || std::same_as<P, parallel> || device_policy<P>,
                   "guardiv: an execution policy needs the members threads() and run(count, task).");
     if constexpr (runs) {
       threads_ = policy.threads();
@@ -130,6 +140,27 @@ GUARDIV_HOST_INLINE workers workers_for(const Ps&... policies) {
   };
   (take(policies), ...);
   return result;
+}
+
+/// Where a call runs: on `workers`, or on the queue of a device. The executor's functions are
+/// overloaded on that.
+template <class... Ps>
+GUARDIV_HOST_INLINE auto runner_for([[maybe_unused]] const char* function, const Ps&... policies) {
+  if constexpr (on_device<Ps...>) {
+    const auto device = pick<kind::execution>(0, policies...);
+    return typename decltype(device)::device_queue{function, device.stream};
+  } else {
+    return workers_for(policies...);
+  }
+}
+
+template <class... Ps>
+using runner_t = decltype(runner_for("", std::declval<const Ps&>()...));
+
+template <class... Ps>
+constexpr auto require_host_result() {
+  static_assert(!on_device<Ps...>,
+                "guardiv: a tensor is in the host's memory, so under gd::on_gpu pass an out.");
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -145,6 +145,13 @@ struct total_type<A> {
 template <class A>
 using total_t = typename total_type<A>::type;
 
+/// A state as a total.
+template <class Total, class Part, class S>
+GUARDIV_MATH auto as_total(const S& s) {
+  if constexpr (std::same_as<Total, Part>) return s;
+  if constexpr (!std::same_as<Total, Part>) return Total::of(s);
+}
+
 template <class A>
 concept has_mask_input = is_mask<nth<A::inputs::count - 1, typename A::inputs>>;
 

@@ -90,6 +90,17 @@ inline constexpr bool is_value = form_of<Form>::plays == role::value;
 template <class Form>
 inline constexpr bool is_mask = form_of<Form>::plays == role::mask;
 
+/// How many of the `Forms` before number `K` have its role.
+template <class Forms, int K>
+inline constexpr int number_in_role = []<class... Earlier>(types<Earlier...>) {
+  return (0 + ... + (form_of<Earlier>::plays == form_of<nth<K, Forms>>::plays ? 1 : 0));
+}(sublist<Forms, 0, K>{});
+
+template <class... Forms>
+types<held_t<Forms>...> hold_types(types<Forms...>);
+template <class Forms>
+using held_types = decltype(hold_types(Forms{}));
+
 /// Whether a map or an accumulator takes values.
 template <class D>
 inline constexpr bool has_values =
@@ -115,6 +126,7 @@ struct state {
 };
 
 /// A loop that is unrolled from the start, so that the fields of a state stay in registers.
+GUARDIV_CALLS_EITHER
 template <int Count, class F>
 GUARDIV_INLINE void for_each_index(const F& f) {
   if constexpr (Count > 1) for_each_index<Count - 1>(f);

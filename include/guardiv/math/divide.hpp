@@ -1,7 +1,7 @@
 #pragma once
 
 #include <guardiv/math/description.hpp>
-#include <guardiv/scalar/rule.hpp>
+#include <guardiv/scalar/divide.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -28,7 +28,7 @@ struct division_map : division<Rule, Quotient> {
 
   template <class V>
   GUARDIV_MATH V operator()(const V& a, const V& d) const {
-    if constexpr (floating<C> || one_by_one) {
+    if constexpr (floating<C> || element<V>) {
       return this->rule.apply(a, d, this->divide);
     } else {
       return this->rule.apply(a, d, through_floats<compute_t<C>, Quotient>{this->divide});
@@ -64,6 +64,24 @@ struct division_into {
   template <class V>
   GUARDIV_MATH V operator()(const V& a, const V& d) const {
     return divide(a, d);
+  }
+};
+
+/// Why `checked` refuses a division, whose operands are `Inputs`: 1 for its denominator, which is
+/// the last, 2 for an overflow, and else 0.
+template <element C, element... Inputs>
+struct refusal_map {
+  using compute = C;
+  using inputs = types<Inputs...>;
+  using outputs = types<std::uint8_t>;
+  threshold_t<C> epsilon;
+
+  template <class V>
+  GUARDIV_MATH int operator()(const V& d) const {
+    return exceeds(d, epsilon) ? 0 : 1;
+  }
+  GUARDIV_MATH int operator()(C a, C d) const {
+    return !exceeds(d, epsilon) ? 1 : overflows(a, d) ? 2 : 0;
   }
 };
 

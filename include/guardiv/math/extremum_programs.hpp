@@ -24,6 +24,7 @@ struct extremum_output {
   template <element T, presence P>
   using keys = ranking<T, Sought, drops_nan(P)>;
 
+  using result_type = Out;
   default_result<Out> empty;
 
   /// Stores the elements of the keys that were found as output `K`.
@@ -39,7 +40,7 @@ struct extremum_output {
                                        found);
     } else {
       const auto result = [&](Key key, double n) {
-        if (HasDefault && has_nothing<Keys, P>(key, n)) return empty.value;
+        if (HasDefault && has_nothing<Keys, P>(key, n)) return as_fitted(empty.value);
         return as_result<Out>(empty.function, Keys::value(key));
       };
       rows.template store<Out, singly, K>(result, found, count);
@@ -52,6 +53,11 @@ template <element In, presence P, bool HasDefault, class First, class... Second>
 struct extremum_program : First, Second... {
   using inputs = types<In>;
   static constexpr bool may_refuse = drops_some(P) && !HasDefault;
+
+  static bool may_overflow(std::int64_t /*count*/) {
+    return (may_not_fit<typename First::result_type, In> || ... ||
+            may_not_fit<typename Second::result_type, In>);
+  }
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
@@ -87,13 +93,7 @@ struct position_program {
     using Key = typename keys::type;
     const auto bits = rows.template each<Key, Key>(
         [](const auto& key) GUARDIV_LOOP { return keys::bits(key); }, best);
-    Rows searched = rows;
-    if constexpr (floating<In> && !drops_nan(P)) {
-      if (rows.template any<Key>([](const auto& key) GUARDIV_LOOP { return keys::is_nan_key(key); },
-                                 best))
-        searched = rows.keep(one_nan_map<In>{});
-    }
-    auto first = searched.fold(first_position<In, Index, mask_of(P)>{}, bits).field(0);
+    const auto first = positions_of(rows, best, bits).field(0);
     const auto is_empty = [](Key key, Index at) {
       return has_nothing<keys, P>(key, at == limits<Index>::max() ? 0 : 1);
     };
@@ -102,6 +102,18 @@ struct position_program {
       return HasDefault && is_empty(key, at) ? empty.value : static_cast<Out>(at);
     };
     rows.template store<Out, singly>(result, best, first);
+  }
+
+ private:
+  template <class Rows, class Best, class Bits>
+  GUARDIV_MATH static auto positions_of(const Rows& rows, const Best& best, const Bits& bits) {
+    const first_position<In, Index, mask_of(P)> search{};
+    if constexpr (floating<In> && !drops_nan(P)) {
+      const auto is_nan = [](const auto& key) GUARDIV_LOOP { return keys::is_nan_key(key); };
+      if (rows.template any<typename keys::type>(is_nan, best))
+        return rows.keep(one_nan_map<In>{}).fold(search, bits);
+    }
+    return rows.fold(search, bits);
   }
 };
 

@@ -107,14 +107,19 @@ struct mean_program {
 template <integer In, presence P, element Out>
 struct integer_sum_program : program {
   using inputs = types<In>;
+  /// So few narrow integers cannot overflow 64 bits.
+  static constexpr double most_to_fit = sizeof(In) < 8 && std::same_as<Out, sum_t<In>> ? 0x1p31 : 0;
+
+  static bool may_overflow(std::int64_t count) {
+    return integer<Out> && static_cast<double>(count) > most_to_fit;
+  }
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
-    if constexpr (sizeof(In) < 8 && std::same_as<Out, sum_t<In>>) {
-      // So few narrow integers cannot overflow 64 bits.
-      if (rows.count() <= 0x1p31)
+    if constexpr (most_to_fit > 0) {
+      if (rows.count() <= most_to_fit)
         return rows.template store<std::uint64_t, std::uint64_t>(unchanged{}, totals.field(0));
     }
     const auto result = [](const auto& s) {
@@ -138,6 +143,8 @@ struct integer_mean_program {
   Finish divide;
   Rounding rounding;
 
+  static bool may_overflow(std::int64_t /*count*/) { return may_not_fit<Out, In>; }
+
   template <int K = 0, class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     using sum = integer_sum<In, P>;
@@ -150,7 +157,7 @@ struct integer_mean_program {
       rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);
     const auto result = [&](const auto& s, double n) {
       const exact_integer total(sum::total::whole(s));
-      if (!divide.keeps(n)) return divide.guarded(total.template over<double>(1), n);
+      if (!divide.keeps(n)) return as_fitted(divide.guarded(total.template over<double>(1), n));
       return total.template mean<Out>("mean", static_cast<std::int64_t>(n), rounding);
     };
     rows.template store<Out, singly, K>(result, totals, count);

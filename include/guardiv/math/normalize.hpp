@@ -39,8 +39,8 @@ struct row_division {
 
   /// The divisor as the guard sees it, which is 0 only if the divisor is.
   GUARDIV_MATH static C narrow(double divisor, double scale) {
-    const auto d = static_cast<C>(divisor * undoing(scale));
-    return d == 0 && divisor != 0 ? flip_sign(limits<C>::denorm_min(), d) : d;
+    const auto d = convert<C>(divisor * undoing(scale));
+    return magnitude_bits(d) == 0 && divisor != 0 ? flip_sign(limits<C>::denorm_min(), d) : d;
   }
 
   /// The mean in two parts of `C`. Beside a NaN divisor it is 0, so that only a NaN element is kept
@@ -62,10 +62,11 @@ struct row_division {
     const C d = narrow(divisor, scale);
     if (!is_plain(divisor, scale) && rule.keeps(d))
       return (opaque(x * scale) - centre - offset) / divisor;
-    const auto part = [&](double of) {
-      return opaque(static_cast<C>(part_of_mean(of, divisor, scale)));
-    };
-    return rule.apply(static_cast<C>(x) - part(centre) - part(offset), d, true_quotient{});
+    // A difference of floats is the same whether or not it is first rounded to a double.
+    const auto rounded = [](double y) { return convert<double>(opaque(convert<C>(y))); };
+    const auto part = [&](double of) { return rounded(part_of_mean(of, divisor, scale)); };
+    const auto centred = convert<C>(rounded(x - part(centre)) - part(offset));
+    return convert<double>(rule.apply(centred, d, true_quotient{}));
   }
 
   /// Refuses what `checked` must. If some row is not plain, it then maps them all, and says so.

@@ -172,13 +172,15 @@ template <integer In, presence P, element Out>
 struct integer_product_program : program {
   using inputs = types<In>;
 
+  static bool may_overflow(std::int64_t /*count*/) { return true; }
+
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     const auto result = [](const auto& s) {
       const auto rough = bit_cast<double>(s[1]);
       const std::uint64_t magnitude = rough < 0 ? 0 - s[0] : s[0];
       // A product that wrapped is at least 2^64 away from what is left of it.
-      if (absolute(rough) - static_cast<double>(magnitude) > 0x1p63) refuse_overflow("prod");
+      if (absolute(rough) - static_cast<double>(magnitude) > 0x1p63) return fitted<Out>{{}, "prod"};
       return exact_integer(rough < 0 ? -int128{magnitude} : int128{magnitude})
           .template as<Out>("prod");
     };

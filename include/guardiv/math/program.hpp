@@ -11,9 +11,9 @@
 // - `any(test, values...)`: whether some output passes the test. All then take the same branch, so
 //   that must leave the bits of the others as they would have been.
 // - `keep(map, values...)`: the same outputs with new elements, made once where there is room.
-//   `replace` does that in place, for a program that needs the old ones no more.
+//   `replace` may make them in place, for a program that needs the old ones no more.
 // - `map(map, values...)` stores a result for each element, and `store<Out>(f, values...)` one for
-//   each output.
+//   each output, which may be `fitted`.
 // - `refuse(test, values...)` makes an error of each output that passes the test.
 //
 // A value is a number for each output, and a plain number is the same for all. `f` and `test` work
@@ -47,6 +47,14 @@ struct program {
   /// written.
   static constexpr bool may_refuse = false;
 };
+
+/// Whether a program stores integers that may not fit, for outputs of so many elements. It says so
+/// with a member of this name.
+template <class Program>
+bool may_overflow(const Program& p, std::int64_t count) {
+  if constexpr (requires { p.may_overflow(count); }) return p.may_overflow(count);
+  return false;
+}
 
 /// The map `M` with a mask as its last input. Where that is 0 it gives `absent`.
 template <class M>

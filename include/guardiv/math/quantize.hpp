@@ -9,7 +9,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 template <element In, element Q, floating Scale, std::floating_point C>
 struct scale_rule {
   /// The greatest `Q`, as `C` has it.
-  GUARDIV_INLINE static C top() { return convert<C>(limits<Q>::max()); }
+  GUARDIV_INLINE static constexpr C top() { return convert<C>(limits<Q>::max()); }
 
   /// The nearest scale for a row whose greatest magnitude is `size`, but for these. It is rounded
   /// up where a quotient would pass the greatest `Q`, and down where the way back would overflow.
@@ -20,7 +20,8 @@ struct scale_rule {
     constexpr auto largest = format_t<Scale>::largest;
     auto bits = lesser(bit_cast<uint_like<Scale>>(nearest), largest);
     const auto scale = [&] { return convert<C>(bit_cast<Scale>(bits)); };
-    if (bits == 0 || (bits < largest && passes_top(quotient(size, scale())))) ++bits;
+    if (bits == 0 || (bits < largest && passes_top(convert<double>(quotient(size, scale())))))
+      ++bits;
     if (overflows_back(size, scale())) --bits;
     return bit_cast<Scale>(bits);
   }
@@ -28,7 +29,8 @@ struct scale_rule {
   /// Whether `nearest` surely is the scale.
   template <class V>
   GUARDIV_INLINE static auto stands(const V& size, const V& nearest) {
-    const V most = opaque(nearest * V(integer<Q> ? top() + C(0.25) : top() * C(1.01)));
+    constexpr C beyond_top = integer<Q> ? top() + C(0.25) : top() * C(1.01);
+    const V most = opaque(nearest * V(beyond_top));
     constexpr C safe = convert<C>(limits<given>::max()) / 2;
     return either(size == V(0), both(both(most > size, V(safe) > size), !unbounded_lanes(most)));
   }
@@ -36,15 +38,16 @@ struct scale_rule {
  private:
   using given = std::conditional_t<floating<In> && sizeof(In) != 1, In, C>;
 
-  GUARDIV_INLINE static bool passes_top(C q) {
+  GUARDIV_INLINE static bool passes_top(double q) {
     // From half a step above it, a tie goes to the even neighbour.
     if constexpr (std::same_as<Q, float8_e4m3>) return q > 464;
     if constexpr (std::same_as<Q, float8_e5m2>) return q >= 61440;
-    return convert<double>(q) >= convert<double>(limits<Q>::max()) + 0.5;
+    return q >= convert<double>(limits<Q>::max()) + 0.5;
   }
 
   GUARDIV_INLINE static bool overflows_back(C size, C scale) {
-    const C q = convert<C>(convert<Q>(lesser(quotient(size, scale), top())));
+    const C q = convert<C>(
+        convert<Q>(lesser(convert<double>(quotient(size, scale)), convert<double>(top()))));
     return !is_finite(product(top(), scale)) || !is_finite(convert<given>(product(q, scale)));
   }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/core/error.hpp>
 #include <guardiv/math/integer_sum.hpp>
+#include <guardiv/scalar/exact_integer.hpp>
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -30,6 +30,10 @@ struct user_program : program, accumulator_defaults {
 
   R user;
 
+  [[nodiscard]] bool may_overflow(std::int64_t count) const {
+    return may_not_fit<Out, decltype(user.finish(user.identity(), count))>;
+  }
+
   [[nodiscard]] GUARDIV_MATH S identity() const { return wrap(user.identity()); }
 
   template <class Block>
@@ -53,11 +57,7 @@ struct user_program : program, accumulator_defaults {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     const auto result = [&](const S& s, double count) {
-      const auto x = user.finish(unwrap(s), static_cast<std::int64_t>(count));
-      if constexpr (integer<Out> && integer<std::remove_const_t<decltype(x)>>) {
-        if (!holds<Out>(x)) refuse_overflow("reduce");
-      }
-      return x;
+      return as_result<Out>("reduce", user.finish(unwrap(s), static_cast<std::int64_t>(count)));
     };
     rows.template store<Out, singly>(result, rows.fold(*this), count_unmasked<P>(rows));
   }

@@ -92,7 +92,7 @@ GUARDIV_MATH bool scale_extremes(Rows& rows, Scale& scale, double epsilon, const
     return power_of_two<double>(lesser(greater(24 - exponent, -most), most));
   };
   scale = rows.template each<C, singly>(choose, greatest_magnitudes<In, C, P>(rows), values...);
-  if (!rows.template any<singly>([](C s) { return s != 1; }, scale)) return false;
+  if (!rows.template any<singly>([](double s) { return s != 1; }, scale)) return false;
   rows = rows.keep(scaling_map<In, C>{}, scale);
   return true;
 }

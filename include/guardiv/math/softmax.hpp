@@ -63,8 +63,9 @@ struct softmax_program : program {
   using output = Out;
 
   template <class Rows>
-  GUARDIV_MATH void operator()(Rows rows) const {
-    rows.replace(under_mask<P>(exponential_map<In, C>{}), top_of<In, C, P>(rows));
+  GUARDIV_MATH void operator()(const Rows& given) const {
+    const auto rows =
+        given.replace(under_mask<P>(exponential_map<In, C>{}), top_of<In, C, P>(given));
     // A sum is at least 1 unless it is 0, and then the row needs no scale.
     const auto reciprocal = rows.template each<C>(
         []<class V>(const V& sum) GUARDIV_LOOP { return quotient(V(1), at_least(sum, V(1))); },

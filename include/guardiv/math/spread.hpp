@@ -116,7 +116,8 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
       centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
     } else if constexpr (can_overflow<In, C>) {
       if (!scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre)) continue;
-      centre = rows.template each<C, singly>([](C x, C by) { return x * by; }, centre, scale);
+      centre =
+          rows.template each<C, singly>([](double x, double by) { return x * by; }, centre, scale);
     } else {
       continue;
     }
@@ -214,6 +215,10 @@ struct moments_program {
 
   Variance variance;
   Mean mean;
+
+  [[nodiscard]] bool may_overflow(std::int64_t count) const {
+    return detail::may_overflow(mean, count);
+  }
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {

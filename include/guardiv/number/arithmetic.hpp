@@ -8,19 +8,16 @@
 
 namespace guardiv::detail {
 
-/// Hides where a value came from. That stops the compiler from fusing a product into a sum, which
-/// changes bits, and from dropping the select before a guarded division, which raises flags.
-template <class T>
-requires std::is_arithmetic_v<T> GUARDIV_INLINE constexpr T opaque(T x) {
-#if !defined(__CUDA_ARCH__)
-  if constexpr (std::floating_point<T>) {
-    if (!__builtin_is_constant_evaluated()) __asm__("" : "+" GUARDIV_FLOAT_PLACE(x));
-  }
-#endif
+#if defined(__CUDA_ARCH__)
+
+/// x + -0. An empty statement would not do, since PTX is compiled again, and only an instruction
+/// that names its rounding is never fused.
+template <std::floating_point T>
+__device__ T device_plus_nothing(T x) {
+  if constexpr (sizeof(T) == 4) asm("add.rn.f32 %0, %0, 0f80000000;" : "+f"(x));
+  if constexpr (sizeof(T) == 8) asm("add.rn.f64 %0, %0, 0d8000000000000000;" : "+d"(x));
   return x;
 }
-
-#if defined(__CUDA_ARCH__)
 
 template <std::floating_point T>
 __device__ T device_product(T a, T b) {
@@ -48,6 +45,25 @@ __device__ inline float device_convert(double x) {
   return narrow;
 }
 
+__device__ inline float device_truncate(float x) {
+  asm("cvt.rzi.f32.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ inline float device_from_half(std::uint16_t bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+template <class Format>
+__device__ std::uint16_t device_narrow(float x) {
+  std::uint16_t bits;
+  if constexpr (Format::bias == 15) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  if constexpr (Format::bias != 15) asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
 template <std::floating_point T>
 __device__ T device_square_root(T x) {
   if constexpr (sizeof(T) == 4) asm("sqrt.rn.f32 %0, %0;" : "+f"(x));
@@ -56,6 +72,20 @@ __device__ T device_square_root(T x) {
 }
 
 #endif
+
+/// Hides where a value came from. That stops the compiler from fusing a product into a sum, which
+/// changes bits, and from dropping the select before a guarded division, which raises flags.
+template <class T>
+requires std::is_arithmetic_v<T> GUARDIV_INLINE constexpr T opaque(T x) {
+  if constexpr (std::floating_point<T>) {
+#if defined(__CUDA_ARCH__)
+    if (!__builtin_is_constant_evaluated()) return device_plus_nothing(x);
+#else
+    if (!__builtin_is_constant_evaluated()) __asm__("" : "+" GUARDIV_FLOAT_PLACE(x));
+#endif
+  }
+  return x;
+}
 
 /// a · b, which no later addition fuses with. `opaque` would do, but it stops the compiler from
 /// vectorizing the caller's loop. So the product is fused with -0 first, which changes no value and

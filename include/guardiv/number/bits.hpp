@@ -32,6 +32,7 @@ GUARDIV_INLINE constexpr To bit_cast(const From& from) {
 /// The number of bits up to the highest set one.
 GUARDIV_INLINE constexpr int bit_width(std::uint64_t x) {
 #if defined(__CUDA_ARCH__)
+  if (!__builtin_is_constant_evaluated()) return 64 - __clzll(static_cast<long long>(x));
   int width = 0;
   for (int step = 32; step > 0; step /= 2) {
     if ((x >> width) >> step != 0) width += step;

@@ -32,10 +32,11 @@ GUARDIV_INLINE constexpr To convert(From from) {
       }
     }
 #endif
+    if constexpr (narrow_floating<To> && narrow_floating<From>) return convert<To>(float{x});
     return bit_cast<To>(static_cast<canonical_t<To>>(x));
   } else {
     if (is_nan(x)) return 0;
-    const auto value = static_cast<double>(x);
+    const auto value = convert<double>(x);
     if (value <= static_cast<double>(limits<To>::lowest())) return limits<To>::lowest();
     if (value >= static_cast<double>(limits<To>::max())) return limits<To>::max();
     const auto whole = static_cast<To>(value);

@@ -13,6 +13,9 @@ GUARDIV_INLINE constexpr float narrow_value(typename Format::bits bits) {
   if constexpr (Format::bias == float_format::bias) {
     return bit_cast<float>(std::uint32_t{bits} << shift);
   } else {
+#if defined(__CUDA_ARCH__)
+    if (sizeof bits == 2 && !__builtin_is_constant_evaluated()) return device_from_half(bits);
+#endif
     const std::uint32_t sign = std::uint32_t{bits} >> (8 * sizeof bits - 1) << 31;
     const std::uint32_t magnitude = bits & Format::magnitude;
     std::uint32_t result = (magnitude << shift) + float_format::power_of_two(-Format::bias);
@@ -20,7 +23,8 @@ GUARDIV_INLINE constexpr float narrow_value(typename Format::bits bits) {
       result = (magnitude << shift) | float_format::infinity;
     } else if (magnitude < Format::min_normal) {
       constexpr auto unit = float_format::power_of_two(1 - Format::bias - Format::fraction_bits);
-      result = bit_cast<std::uint32_t>(static_cast<float>(magnitude) * bit_cast<float>(unit));
+      result =
+          bit_cast<std::uint32_t>(product(static_cast<float>(magnitude), bit_cast<float>(unit)));
     }
     return bit_cast<float>(sign | result);
   }
@@ -40,6 +44,11 @@ GUARDIV_INLINE constexpr typename Format::bits narrow_bits(T x) {
   } else if constexpr (sizeof(T) < sizeof(float)) {
     return narrow_bits<Format>(static_cast<float>(x));
   } else {
+#if defined(__CUDA_ARCH__)
+    if constexpr (sizeof(T) == 4 && sizeof(typename Format::bits) == 2 && __CUDA_ARCH__ >= 800) {
+      if (!__builtin_is_constant_evaluated()) return device_narrow<Format>(x);
+    }
+#endif
     using source = std::conditional_t<sizeof(T) == sizeof(float), float_format, double_format>;
     const auto bits = bit_cast<typename source::bits>(x);
     const decomposed parts = decompose<source>(bits);

@@ -95,7 +95,7 @@ axes single_axis(const char* function, const Axis& axis) {
 }
 
 /// The arguments of a call. Its result is an item, a tensor, or a reference to the caller's `out`.
-template <class X, element In, class Mask, class Result>
+template <class X, element In, class Mask, class Result, class Runner = workers>
 class call {
  public:
   using input = In;
@@ -110,7 +110,7 @@ class call {
         mask(name, mask_among(policies...)),
         axes(set),
         rule(what),
-        threads(workers_for(policies...)),
+        runner(runner_among(name, policies...)),
         held_(make()) {}
 
   [[nodiscard]] const dims& shape() const { return values.array.shape; }
@@ -133,11 +133,7 @@ class call {
   template <class Program, class... More>
   GUARDIV_HOST_INLINE void run(const Program& p, const More&... more) {
     const strided& out = numbers_of<has_vectors<X>>(held_);
-    const auto place = [&](source* to) GUARDIV_ALWAYS {
-      *to = source_of(out, written_as<decltype(held_by(p)), output>);
-    };
-    start<typename Program::inputs, 1, true, Program::may_refuse>(
-        &p, &run_program<Program, masked, several>, place, more...);
+    run_into(p, types<output>{}, {&out}, more...);
   }
 
   /// The same with a second output.
@@ -146,12 +142,7 @@ class call {
     require_like_items<const X, Second>();
     const strided& out = numbers_of<has_vectors<X>>(held_);
     const strided& other = numbers_of<has_vectors<X>>(second);
-    const auto place = [&](source* to) GUARDIV_ALWAYS {
-      to[0] = source_of(out, written_as<decltype(held_by(p)), output>),
-      to[1] = source_of(other, read_as<element_t<Second>>);
-    };
-    start<typename Program::inputs, 2, true, Program::may_refuse>(
-        &p, &run_program<Program, masked, several>, place, more...);
+    run_into(p, types<output, element_t<Second>>{}, {&out, &other}, more...);
   }
 
   /// For work that is no program: has `Visit::run(self, group)` see each group, with inputs as they
@@ -164,8 +155,11 @@ class call {
     const auto place = [&](source* to) {
       for_each_index<Outputs>([&](int k) { to[k] = outputs[k]; });
     };
-    start<types<In, typename More::number...>, Outputs, false, TriesFirst>(&self, run, place,
-                                                                           more...);
+    static_assert(std::same_as<Runner, workers>,
+                  "guardiv: this function does not run under gd::on_gpu.");
+    if constexpr (std::same_as<Runner, workers>)
+      start<types<In, typename More::number...>, Outputs, false, TriesFirst>(&self, run, place,
+                                                                             more...);
   }
 
   /// Lists the arrays of the values and of the mask, and gives the end of the list.
@@ -194,7 +188,7 @@ class call {
   argument<Mask, std::uint8_t, has_vectors<X>> mask;
   axis_set axes;
   result_axes rule;
-  workers threads;
+  Runner runner;
   /// Throws for an output that a trial refused.
   void (*refuse)(const char* function, std::int64_t output) = &refuse_denominator;
   const fused_kernels* fused = nullptr;
@@ -204,6 +198,33 @@ class call {
   static auto held_by(const Program& /*p*/) {
     if constexpr (requires { typename Program::output; }) return typename Program::output{};
     if constexpr (!requires { typename Program::output; }) return output{};
+  }
+
+  template <class... Ps>
+  GUARDIV_HOST_INLINE static Runner runner_among(const char* name, const Ps&... policies) {
+    if constexpr (std::same_as<Runner, workers>) return workers_for(policies...);
+    if constexpr (!std::same_as<Runner, workers>) return runner_for(name, policies...);
+  }
+
+  template <class Program, element... Others, class... More>
+  GUARDIV_HOST_INLINE void run_into(const Program& p,
+                                    [[maybe_unused]] types<output, Others...> outputs,
+                                    const strided* const (&outs)[1 + sizeof...(Others)],
+                                    const More&... more) {
+    if constexpr (std::same_as<Runner, workers>) {
+      const auto place = [&](source* to) GUARDIV_ALWAYS {
+        *to = source_of(*outs[0], written_as<decltype(held_by(p)), output>);
+        ((to[1] = source_of(*outs[sizeof...(Others)], read_as<Others>)), ...);
+      };
+      start<typename Program::inputs, 1 + sizeof...(Others), true, Program::may_refuse>(
+          &p, &run_program<Program, masked, several>, place, more...);
+    } else if constexpr (masked) {
+      run_call<true>(runner, p, {axes, rule, item<Result>, refuse}, outputs, outs, values, more...,
+                     mask);
+    } else {
+      run_call<false>(runner, p, {axes, rule, item<Result>, refuse}, outputs, outs, values,
+                      more...);
+    }
   }
 
   /// `place(to)` sets the sources of the outputs.
@@ -217,13 +238,12 @@ class call {
                      inputs...);
       place(sources.all + arrays::inputs);
       job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, masked}, axes, rule,
-            threads.is_one() ? this_thread : threads, self, visit_group);
+            runner.is_one() ? this_thread : runner, self, visit_group);
       j.is_program = IsProgram, j.fused = fused, j.adds_tuples = adds_tuples<Self>;
       if constexpr (TriesFirst) j.refusal = refuse;
       if constexpr (!TriesFirst &&
                     arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {
-        const bool alone =
-            threads.is_one() || threads.pieces_for(element_count(shape()) * 8, 2) == 1;
+        const bool alone = runner.is_one() || runner.pieces_for(element_count(shape()) * 8, 2) == 1;
         if (alone &&
             try_one_panel<arrays::inputs, Outputs, arrays::count>(j, sources.all, axes, rule))
           return;
@@ -255,7 +275,7 @@ class call_reader {
     const axis_set all = all_axes(function, x);
     if constexpr (rule<Ps...>() == result_axes::dropped) {
       using Item = item_of<Number, item_t<const X>>;
-      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item>(
+      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item, runner_t<Ps...>>(
           function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
     } else {
       return to_tensor(function, x, all, policies...);
@@ -295,7 +315,7 @@ class call_reader {
   GUARDIV_HOST_INLINE static auto to_out(const char* function, const X& x, axis_set set, Out& out,
                                          const Ps&... policies) {
     require_like_items<const X, Out>();
-    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&>(
+    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&, runner_t<Ps...>>(
         function, x, set, rule<Ps...>(), [&]() -> Out& { return out; }, policies...);
   }
 
@@ -310,13 +330,14 @@ class call_reader {
   template <class X, policy... Ps>
   GUARDIV_HOST_INLINE static auto to_tensor(const char* function, const X& x, axis_set set,
                                             const Ps&... policies) {
+    require_host_result<Ps...>();
     using Result = tensor<item_of<Number, item_t<const X>>>;
     const auto make = [&] {
       return Result(for_overwrite{function}, reduced_shape(shape_of(function, x), Whole ? 0 : set,
                                                            rule<Ps...>() == result_axes::kept));
     };
-    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result>(function, x, set, rule<Ps...>(), make,
-                                                             policies...);
+    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result, runner_t<Ps...>>(
+        function, x, set, rule<Ps...>(), make, policies...);
   }
 };
 

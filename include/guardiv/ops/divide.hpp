@@ -39,16 +39,30 @@ struct denominator_check {
   }
 };
 
-/// Throws for the first denominator that `g` refuses. A formula is made an extra time for this.
-template <floating C, element D, class B>
+/// A formula is made an extra time to check it.
+template <floating C, element D, formula B>
 void check_formula(const char* function, const B& b, const checked& g) {
-  const argument<B, std::conditional_t<formula<B>, C, element_t<const B>>> given(function, b);
+  const argument<B, C> given(function, b);
   job_arrays<0, std::remove_const_t<decltype(given)>> arrays(types<C>{}, given);
   const denominator_check<C> check{bind_epsilon<C, D>(g)};
   job j(function, {arrays.all, 1, 0, arrays.count}, 0, result_axes::kept, this_thread, &check,
         &run_program<denominator_check<C>>);
   j.refusal = &refuse_denominator;
   run_job(j);
+}
+
+/// Throws for the first denominator that `g` refuses.
+template <element C, element D, class A, class B>
+void check_operands(const char* function, const fused_input<A, C>& a, const fused_input<B, C>& b,
+                    const dims& shape, const checked& g, const workers& threads) {
+  if constexpr (formula<B>) {
+    check_formula<C, D>(function, b.given, g);
+  } else if constexpr (formula<A>) {
+    check_denominators<C, D, C, element_t<const B>>(function, b.array, b.array, shape, g, threads);
+  } else {
+    check_denominators<C, D, element_t<const A>, element_t<const B>>(function, a.array, b.array,
+                                                                     shape, g, threads);
+  }
 }
 
 template <class X>
@@ -85,25 +99,21 @@ GUARDIV_NOINLINE void divide_planned(const char* function, const A& a, const B& 
   check_output(function, out,
                broadcast_shapes(function, top.shape(function), bottom.shape(function)));
   if (element_count(out.shape) == 0) return;
-  const workers threads = workers_for(policies...);
-  if constexpr (std::derived_from<decltype(g), checked>) {
-    if constexpr (fuses) check_formula<C, D>(function, b, g);
-    if constexpr (!fuses)
-      check_denominators<C, D, element_t<const A>, element_t<const B>>(
-          function, top.array, bottom.array, out.shape, g, threads);
-  }
+  const auto runner = runner_for(function, policies...);
+  if constexpr (std::derived_from<decltype(g), checked>)
+    check_operands<C, D>(function, top, bottom, out.shape, g, runner);
   if constexpr (integer<Out> && floating<C> && sizeof(Out) >= sizeof(C) &&
                 std::derived_from<decltype(g), guard>) {
     const wide_fallback_map<Out, C, decltype(divide.divide)> exact{divide, bind_fallback<Out>(g)};
     if (convert<Out>(divide.rule.fallback) != exact.fallback)
-      return run_fused(exact, threads, out, top, bottom);
+      return run_fused(exact, runner, out, top, bottom);
   }
   if constexpr (fuses)
-    run_fused(division_into<Out, C, std::remove_const_t<decltype(divide)>>{divide}, threads, out,
+    run_fused(division_into<Out, C, std::remove_const_t<decltype(divide)>>{divide}, runner, out,
               top, bottom);
   if constexpr (!fuses)
     run_fused(division_for<C, Out, element_t<const A>, element_t<const B>, element<B>>(divide),
-              threads, out, top, bottom);
+              runner, out, top, bottom);
 }
 
 /// Divides contiguous arrays of one type and shape, if that is what these are, with no planning.
@@ -111,7 +121,7 @@ template <element C, element D, class A, class B, class Out, policy... Ps>
 GUARDIV_HOST_INLINE bool divide_flat(const A& a, const B& b, Out& out, const Ps&... policies) {
   using T = canonical_t<number_t<Out>>;
   constexpr bool fits =
-      flattenable<A, item_t<Out>> && flattenable<Out, item_t<Out>> &&
+      !on_device<Ps...> && flattenable<A, item_t<Out>> && flattenable<Out, item_t<Out>> &&
       (element<B> || flattenable<B, item_t<Out>>)&&(
           floating<T> ||
           integer<C>)&&!std::derived_from<decltype(guard_for<C>(policies...)), checked>;
@@ -160,6 +170,7 @@ template <class A, class B, policy... Ps>
 auto divide_to_tensor(const char* function, const A& a, const B& b, const Ps&... policies) {
   require_numbers<const A>();
   require_numbers<const B>();
+  require_host_result<Ps...>();
   using types = promotion<side_of<const A>, side_of<const B>>;
   using Item = item_of<typename types::result, wider_item<const A, const B>>;
   tensor<Item> result(for_overwrite{function},

@@ -50,8 +50,9 @@ void evaluate_into(const X& x, const operand<Out>& out, const Ps&... policies) {
   check_fallbacks<Out, C>(x.node);
   check_output("evaluate", out, shape_of("evaluate", x));
   if (element_count(out.shape) == 0) return;
-  with_arrays(x,
-              [&](auto... arrays) { run_formula(map, workers_for(policies...), out, arrays...); });
+  with_arrays(x, [&](auto... arrays) {
+    run_formula(map, runner_for("evaluate", policies...), out, arrays...);
+  });
 }
 
 }  // namespace detail::inline GUARDIV_ABI
@@ -73,6 +74,7 @@ void evaluate(const X& formula, Out&& out, const Ps&... policies) {
 /// A formula as a new tensor of its compute type.
 template <detail::array_or_formula X, policy... Ps>
 [[nodiscard]] auto evaluate(const X& formula, const Ps&... policies) {
+  detail::require_host_result<Ps...>();
   tensor<detail::compute_t<detail::number_t<const X>>> result(
       detail::for_overwrite{"evaluate"}, detail::shape_of("evaluate", formula));
   evaluate(formula, result, policies...);

@@ -157,9 +157,9 @@ Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
   const auto count = static_cast<double>(n);
   if constexpr (integer<In>) {
     const exact_integer total(cell.total);
-    if constexpr (!Mean) return total.template as<Out>(function);
+    if constexpr (!Mean) return total.template as<Out>(function).or_throw();
     if (!divide.keeps(count)) return divide.guarded(total.template over<double>(1), count);
-    return total.template mean<Out>(function, n, rounding);
+    return total.template mean<Out>(function, n, rounding).or_throw();
   } else {
     std::conditional_t<Wide, scaled_sum, running_sum<double, false>> total;
     if constexpr (Wide) total = {cell.total, scaled.total};

@@ -53,8 +53,9 @@ template <bool Centres, class X, class... Args>
 auto normalize_layer(const char* function, const X& x, Args&... args) {
   auto call = row_call<normalized_t<given_t<X, Args...>>, kind::epsilon, kind::affine>(function, x,
                                                                                        args...);
+  constexpr presence p = presence_for<element_t<const X>, Args...>;
   const auto run = [&]<class... Parts>(const Parts&... parts) GUARDIV_ALWAYS {
-    run_layer<Centres, presence_for<element_t<const X>, Args...>>(
+    run_layer<Centres, p>(
         call, pick<kind::epsilon>(epsilon{1e-5}, args...).value(),
         argument<Parts, input_t<Parts, Args...>, has_vectors<X>>(function, parts)...);
   };

@@ -46,7 +46,8 @@ fused_kernels fused_kernels_of(const auto& parameters) {
 /// Runs a sum or a mean of `x` with these arguments.
 template <class Program, class Call, class X, class... Args>
 GUARDIV_HOST_INLINE void run_sum(const Program& p, Call& call, const X& x, const Args&... args) {
-  if constexpr (fuses_in<Program, X, typename Call::input, mask_t<Args...>>) {
+  if constexpr (!on_device<Args...> &&
+                fuses_in<Program, X, typename Call::input, mask_t<Args...>>) {
     using C = typename Program::sum::compute;
     auto value = map_of<C, nth<0, typename Program::inputs>>(x);
     auto condition = map_of<C, C>(mask_among(args...));

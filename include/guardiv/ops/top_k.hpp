@@ -44,7 +44,7 @@ struct top_k_job {
 
   static Value value_of(std::int64_t key) {
     const T x = search::keys::value(static_cast<typename search::keys::type>(key));
-    return as_result<Value>("top_k", x);
+    return as_result<Value>("top_k", x).or_throw();
   }
 
   /// The outputs overlap nothing.

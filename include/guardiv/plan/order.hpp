@@ -22,7 +22,7 @@ inline constexpr int block_lines = 16;
 inline constexpr std::int64_t least_chunk = 1 << 15;
 
 /// A chunk is long enough that merging it costs nothing, and threads can keep all of them.
-inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
+GUARDIV_HOST_DEVICE inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
   constexpr std::int64_t most_chunks = 256;
   return least * ((count - 1) / (most_chunks * least) + 1);
 }

@@ -169,4 +169,22 @@ GUARDIV_NOINLINE inline void check_output(const char* function, const layout& ou
                       ", overlaps itself");
 }
 
+/// What a function does to the axes that it is given.
+enum class result_axes { dropped, kept, whole };
+
+/// Checks an output of a call along `axes` of `shape`, and gives it with all the axes. Under
+/// `dropped`, it may have kept them all the same.
+inline strided with_all_axes(const char* function, const strided& out, const dims& shape,
+                             axis_set axes, result_axes rule) {
+  const bool kept = rule != result_axes::dropped || out.shape.size() == shape.size();
+  check_output(function, out, reduced_shape(shape, rule == result_axes::whole ? 0 : axes, kept));
+  strided all({}, out.data, out.element_size);
+  for (int i = 0, own = 0; i < shape.size(); ++i) {
+    const bool is_given = kept || !contains(axes, i);
+    all.shape.push_back(is_given ? out.shape[own] : 1);
+    all.strides.push_back(is_given ? out.strides[own++] : 0);
+  }
+  return all;
+}
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI

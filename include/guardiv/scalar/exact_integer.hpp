@@ -6,6 +6,33 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// A result, unless it is an integer that does not fit. A kernel cannot throw, so that is left to
+/// whoever stores it.
+template <element T>
+struct fitted {
+  T value;
+  /// The function, if it does not fit.
+  const char* overflowed_in = nullptr;
+
+  GUARDIV_INLINE T or_throw() const {
+    if (overflowed_in != nullptr) refuse_overflow(overflowed_in);
+    return value;
+  }
+};
+
+template <class T>
+GUARDIV_INLINE auto as_fitted(const T& x) {
+  if constexpr (element<T>) return fitted<T>{x};
+  if constexpr (!element<T>) return x;
+}
+
+/// Whether an integer of type `From` may not fit `To`.
+template <class To, class From>
+inline constexpr bool may_not_fit = false;
+template <integer To, integer From>
+inline constexpr bool may_not_fit<To, From> =
+    !holds<To>(limits<From>::lowest()) || !holds<To>(limits<From>::max());
+
 /// An exact integer result on its way to an output.
 template <class Total>
 struct exact_integer {
@@ -16,24 +43,22 @@ struct exact_integer {
   GUARDIV_HOST_DEVICE explicit exact_integer(Total x)
       : negative(x < 0), magnitude(negative ? 0 - static_cast<type>(x) : static_cast<type>(x)) {}
 
-  /// Rounded once if `Out` is floating. Throws if it is an integer that does not hold the value.
+  /// Rounded once if `Out` is floating.
   template <element Out>
-  [[nodiscard]] GUARDIV_HOST_DEVICE Out as(const char* function) const {
+  [[nodiscard]] GUARDIV_HOST_DEVICE fitted<Out> as(const char* function) const {
     if constexpr (floating<Out>) {
-      return over<Out>(1);
+      return {over<Out>(1)};
     } else {
-      if (magnitude > limits<std::uint64_t>::max() ||
-          !holds<Out>(negative, static_cast<std::uint64_t>(magnitude))) {
-        refuse_overflow(function);
-      }
-      return static_cast<Out>(negative ? 0 - magnitude : magnitude);
+      const bool fits = magnitude <= limits<std::uint64_t>::max() &&
+                        holds<Out>(negative, static_cast<std::uint64_t>(magnitude));
+      return {static_cast<Out>(negative ? 0 - magnitude : magnitude), fits ? nullptr : function};
     }
   }
 
   /// The quotient, made whole by `rounding` if `Out` is an integer.
   template <element Out, class Rounding>
-  [[nodiscard]] GUARDIV_HOST_DEVICE Out mean(const char* function, std::int64_t count,
-                                             const Rounding& rounding) const {
+  [[nodiscard]] GUARDIV_HOST_DEVICE fitted<Out> mean(const char* function, std::int64_t count,
+                                                     const Rounding& rounding) const {
     if constexpr (integer<Out>) {
       const auto n = static_cast<std::uint64_t>(count);
       const auto rest = static_cast<std::uint64_t>(magnitude % n);
@@ -44,7 +69,7 @@ struct exact_integer {
         ++whole.magnitude;
       return whole.template as<Out>(function);
     } else {
-      return over<Out>(count);
+      return {over<Out>(count)};
     }
   }
 
@@ -62,13 +87,11 @@ struct exact_integer {
   }
 };
 
-/// An element as a result. Throws if it is an integer that does not fit.
+/// An element as a result.
 template <element Out, element T>
-GUARDIV_HOST_DEVICE Out as_result(const char* function, T x) {
-  if constexpr (integer<T> && integer<Out>) {
-    if (!holds<Out>(x)) refuse_overflow(function);
-  }
-  return convert<Out>(x);
+GUARDIV_HOST_DEVICE fitted<Out> as_result(const char* function, T x) {
+  if constexpr (may_not_fit<Out, T>) return {convert<Out>(x), holds<Out>(x) ? nullptr : function};
+  if constexpr (!may_not_fit<Out, T>) return {convert<Out>(x)};
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

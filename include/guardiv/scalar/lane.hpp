@@ -65,14 +65,19 @@ GUARDIV_INLINE constexpr To reinterpret(From x) {
 /// The same values in a type that holds them.
 template <element To, element From>
 GUARDIV_INLINE constexpr To widened(From x) {
-  return static_cast<To>(x);
+  return convert<To>(x);
 }
 
 /// The nearest floats.
-GUARDIV_INLINE constexpr float narrowed(double x) { return static_cast<float>(x); }
+GUARDIV_INLINE constexpr float narrowed(double x) { return convert<float>(x); }
 
 template <std::floating_point T>
 GUARDIV_INLINE constexpr T truncate(T x) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(T) == 4) {
+    if (!__builtin_is_constant_evaluated()) return device_truncate(x);
+  }
+#endif
   if (magnitude_bits(x) >= format_t<T>::power_of_two(format_t<T>::fraction_bits)) return x;
   const auto whole = static_cast<T>(static_cast<int_like<T>>(x));
   return bit_cast<T>(bit_cast<uint_like<T>>(whole) |
@@ -83,6 +88,9 @@ GUARDIV_INLINE constexpr T truncate(T x) {
 template <std::floating_point T>
 GUARDIV_INLINE constexpr T residual(T a, T q, T b) {
   if constexpr (std::same_as<T, float>) {
+#if defined(__CUDA_ARCH__)
+    if (!__builtin_is_constant_evaluated()) return multiply_add(product(q, -1.0F), b, a);
+#endif
     return __builtin_fmaf(-q, b, a);
   } else {
     return __builtin_fma(-q, b, a);
