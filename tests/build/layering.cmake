@@ -1,7 +1,7 @@
-# A header under ROOT includes its own folder and those of earlier layers, and only simd/ and interop/
-# may include another library.
+# A header under ROOT includes its own folder and those of earlier layers, and only simd/, gpu/ and
+# interop/ may include another library.
 
-set(layers core number policy scalar "vec|array|simd" plan math cpu filter ops interop)
+set(layers core number policy scalar "vec|array|simd" plan math cpu gpu filter ops interop)
 set(earlier "none")
 foreach(layer IN LISTS layers)
   string(REPLACE "|" ";" folders "${layer}")
@@ -11,7 +11,7 @@ foreach(layer IN LISTS layers)
     foreach(header IN LISTS headers)
       file(STRINGS "${header}" includes REGEX "^# *include")
       list(FILTER includes EXCLUDE REGEX "<([a-z_ ]+|omp\\.h|guardiv/(${earlier}|${folder})/[a-z0-9_]+\\.hpp)>")
-      if(folder MATCHES "simd|interop")
+      if(folder MATCHES "simd|gpu|interop")
         list(FILTER includes INCLUDE REGEX "guardiv/")
       endif()
       if(folder STREQUAL "interop")
@@ -26,7 +26,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 file(GLOB_RECURSE others "${ROOT}/*")
-list(REMOVE_ITEM others ${checked} "${ROOT}/guardiv.hpp")
+list(REMOVE_ITEM others ${checked} "${ROOT}/guardiv.hpp" "${ROOT}/gpu.hpp")
 if(others OR NOT checked)
   message(SEND_ERROR "These headers are in no layer: ${others}")
 endif()

@@ -1,0 +1,306 @@
+#pragma once
+
+#include <guardiv/cpu/argument.hpp>
+#include <guardiv/gpu/launch.hpp>
+
+// What ops/ calls under `gd::on_gpu`: it checks a call's arrays, plans it, and sees to overlap and
+// to refusals.
+
+namespace guardiv::detail::inline GUARDIV_ABI::gpu {
+
+/// An array of a call.
+struct listed {
+  enum kind { input, mask, output, second_output, immediate, numbering };
+  strided array;
+  kind is;
+};
+
+template <int First, element... Ts, int... K>
+bundle<array_at<Ts, First + K>...> number_arrays(types<Ts...>, std::integer_sequence<int, K...>);
+
+/// Readers of the arrays from number `First` on.
+template <int First, class Numbers>
+using arrays_from =
+    decltype(number_arrays<First>(Numbers{}, std::make_integer_sequence<int, Numbers::count>{}));
+
+/// The reader of an argument whose first array is number `K`.
+template <int K, class X, element T, bool Vectors>
+array_at<T, K> reader_of(const argument<X, T, Vectors>& /*x*/) {
+  return {};
+}
+template <int K>
+numbers_at<K> reader_of(const positions& /*x*/) {
+  return {};
+}
+template <int K, bool IsCondition, class Node, class... Views, element T, bool Vectors>
+auto reader_of(const argument<expression<IsCondition, Node, Views...>, T, Vectors>& x) {
+  return made<decltype(x.map), arrays_from<K, types<typename Views::value_type...>>>{x.map, {}};
+}
+
+template <class Input>
+inline constexpr int arrays_in = greater(Input::leaves, 1);
+
+template <int K, class First, class... Rest>
+auto readers_of(const First& first, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) == 0) return bundled(reader_of<K>(first));
+  if constexpr (sizeof...(Rest) != 0)
+    return join(bundled(reader_of<K>(first)), readers_of<K + arrays_in<First>>(rest...));
+}
+
+template <class Input>
+void list_input(listed*& next, const Input& x, listed::kind is) {
+  if constexpr (std::same_as<Input, positions>) {
+    *next++ = {x.array, listed::numbering};
+  } else {
+    const strided* arrays[arrays_in<Input>];
+    x.list_arrays(arrays);
+    for (const strided* array : arrays) *next++ = {*array, is};
+  }
+}
+
+template <element T, bool Lone>
+listed listed_as_input(const operand<T, Lone>& x) {
+  return {x, x.by_value ? listed::immediate : listed::input};
+}
+template <element T>
+listed listed_as_input(formula_array<T> x) {
+  return {x.array, listed::input};
+}
+
+inline void require_reach(const queue& on, const listed* arrays, int count) {
+  for (int k = 0, inputs = 0; k < count; ++k) {
+    const auto& [x, is] = arrays[k];
+    inputs += is == listed::input || is == listed::immediate ? 1 : 0;
+    if (is >= listed::immediate || element_count(x.shape) == 0 || on.reaches(x.data)) continue;
+    const char* const cause = ", is in memory that the device cannot reach";
+    if (is == listed::input)
+      fail<device_error>(on.function, "input ", inputs, ", of shape ", x.shape, cause);
+    const char* const names[] = {"", "the mask", "out", "the second out"};
+    fail<device_error>(on.function, names[is], ", of shape ", x.shape, cause);
+  }
+}
+
+/// Fills in a plan's loops, which follow `leader` as they do on the processor. With `only_maps`,
+/// the innermost loop stands for the elements. It says how many outputs lie among each other in
+/// memory.
+template <int Count>
+std::int64_t plan_loops(plan& p, planned_array (&planned)[Count], const listed (&arrays)[Count],
+                        const strided& leader, axis_set axes, bool only_maps) {
+  const strided* all[Count + 1] = {&leader};
+  for (int k = 0; k < Count; ++k) all[k + 1] = &arrays[k].array;
+  std::int64_t room[2][(Count + 1) * loop_nest::room_for(max_axes)];
+  const loop_nest kept(leader.shape, all, Count + 1, room[0], ~axes);
+  const loop_nest reduced(leader.shape, all, Count + 1, room[1], axes, false);
+  const loop_nest& elements = only_maps ? kept : reduced;
+  const int split = only_maps ? lesser(kept.depth(), 1) : 0;
+  p.count = copy_loops(elements, 0, only_maps ? split : reduced.depth(), p.reduced,
+                       &planned_array::element_strides, planned, Count);
+  p.outputs =
+      copy_loops(kept, split, kept.depth(), p.kept, &planned_array::output_strides, planned, Count);
+  for (int k = 0; k < Count; ++k) {
+    const strided& x = arrays[k].array;
+    const std::int64_t start = kept.offset(kept.strides(k + 1), 0);
+    planned[k].is_immediate = arrays[k].is == listed::immediate;
+    planned[k].data = advanced(planned[k].is_immediate ? nullptr : x.data, start);
+    if (planned[k].is_immediate)
+      memcpy(planned[k].immediate, x.data,
+             static_cast<std::size_t>(element_count(x.shape) * x.element_size));
+  }
+  const bool interleaved = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
+  return !only_maps && interleaved ? greater<std::int64_t>(kept.extent(0), 1) : 1;
+}
+
+/// The least number that the launches during its life refuse.
+class refusals {
+ public:
+  explicit refusals(const queue& on) : on_(on), word_(on, 8) { on.set_bytes(word_.get(), 0xFF, 8); }
+
+  [[nodiscard]] unsigned long long* word() const { return word_.get<unsigned long long>(); }
+
+  /// It waits for the stream, and gives -1 if there is none.
+  [[nodiscard]] std::int64_t least() const {
+    std::int64_t found = 0;
+    on_.fetch(&found, word_.get(), 8);
+    return found;
+  }
+
+ private:
+  queue on_;
+  pool_memory word_;
+};
+
+/// Launches a map of `arrays`, whose first is for the `Writer`.
+template <class Writer, map_description M, class Inputs, int Count>
+void launch_map(const queue& on, const M& map, Inputs /*numbers*/, const strided& leader,
+                const listed (&arrays)[Count], unsigned long long* refused = nullptr) {
+  using Reader = made<M, arrays_from<1, Inputs>>;
+  using Result = typename Reader::value;
+  job<copy_program<Result>, bundle<Reader>, types<Result>, types<Writer>, false, Count> j{
+      {}, {}, {}, bundled(Reader{map, {}})};
+  plan_loops(j.call, j.arrays, arrays, leader, 0, true);
+  j.call.stores = true, j.call.refused = refused;
+  launch<lesser<int>(sizeof(typename Writer::value), sizeof(nth<0, Inputs>)),
+         sizeof(typename M::compute)>(on, j, 1);
+}
+
+/// An output that is made in scratch, if it is `needed` there, and later copied to its place.
+class staged_output {
+ public:
+  staged_output(const queue& on, listed& out, bool needed)
+      : on_(on),
+        place_(out.array),
+        made_(out),
+        memory_(on, needed ? element_count(place_.shape) * place_.element_size : 0) {
+    if (memory_.get() != nullptr)
+      out.array = {row_major(on.function, place_.shape, 1), memory_.get(), place_.element_size};
+  }
+
+  template <std::unsigned_integral Bits>
+  void copy_to_device() const {
+    if (memory_.get() != nullptr)
+      launch_map<array_at<Bits, 0>>(on_, conversion<Bits, Bits>{}, types<Bits>{}, place_,
+                                    {{place_, listed::output}, made_});
+  }
+
+  void copy_to_host() const {
+    on_.fetch(place_.data, memory_.get(), element_count(place_.shape) * place_.element_size);
+  }
+
+ private:
+  queue on_;
+  strided place_;
+  const listed& made_;
+  pool_memory memory_;
+};
+
+/// Whether writing `out` could change an input before it is read. If it is `whole`, each of its
+/// elements is written by the thread that read the same one.
+inline bool endangers(const strided& out, bool whole, const listed* arrays, int count) {
+  bool found = false;
+  for (const listed* x = arrays; x < arrays + count; ++x) {
+    found = found || (x->is <= listed::mask && may_overlap(x->array, out) &&
+                      !(whole && coincides(x->array, out)));
+  }
+  return found;
+}
+
+template <class Operand>
+struct number_of_operand;
+template <element T, bool Lone>
+struct number_of_operand<operand<T, Lone>> {
+  using type = T;
+};
+template <element T>
+struct number_of_operand<formula_array<T>> {
+  using type = T;
+};
+template <class... Operands>
+using numbers_of_operands = types<typename number_of_operand<Operands>::type...>;
+
+/// As the `run_map` of cpu/elementwise.hpp.
+template <map_description M, element Out, class... Operands>
+void run_map(const M& map, const queue& on, const dims& /*shape*/, const operand<Out>& out,
+             const Operands&... inputs) {
+  listed arrays[] = {{out, listed::output}, listed_as_input(inputs)...};
+  constexpr int count = 1 + sizeof...(inputs);
+  require_reach(on, arrays, count);
+  const staged_output staged(on, arrays[0], endangers(out, true, arrays, count));
+  launch_map<array_at<Out, 0>>(on, map, numbers_of_operands<Operands...>{}, arrays[0].array,
+                               arrays);
+  staged.copy_to_device<uint_like<Out>>();
+}
+
+/// Throws for the first denominator that `g` refuses.
+template <element C, element D, class A, class B>
+void check_operands(const char* function, const fused_input<A, C>& a, const fused_input<B, C>& b,
+                    const dims& shape, const checked& g, const queue& on) {
+  const strided numbers{row_major(function, b.shape(function), 1)};
+  const auto run = [&]<class... Operands>(const dims& over, const auto& map,
+                                          const Operands&... inputs) {
+    const listed arrays[] = {{numbers, listed::numbering}, listed_as_input(inputs)...};
+    require_reach(on, arrays, 1 + sizeof...(inputs));
+    const refusals found(on);
+    launch_map<numbers_at<0>>(on, map, numbers_of_operands<Operands...>{},
+                              strided{row_major(function, over, 1)}, arrays, found.word());
+    if (const std::int64_t least = found.least(); least >= 0)
+      refuse_division(function, least / 2, least % 2 != 0);
+  };
+  const auto epsilon = bind_epsilon<C, D>(g);
+  if constexpr (integer<C> && std::is_signed_v<C>) {
+    run(shape, refusal_map<C, C, C>{epsilon}, a.array, b.array);
+  } else {
+    b.template expand<0>(refusal_map<C, C>{epsilon},
+                         [&](const auto&... all) { run(numbers.shape, all...); });
+  }
+}
+
+/// What `run_call` must know of a call besides its arrays.
+struct call_shape {
+  axis_set axes;
+  result_axes rule;
+  /// Whether its one output is on the host.
+  bool returns;
+  void (*refuse)(const char* function, std::int64_t output);
+};
+
+/// Runs a program that writes arrays of `Outs`. If it is `Masked`, the mask is the last input.
+template <bool Masked, class Program, element... Outs, class First, class... Inputs>
+void run_call(const queue& on, const Program& p, const call_shape& call, types<Outs...> /*outputs*/,
+              const strided* const (&outs)[sizeof...(Outs)], const First& values,
+              const Inputs&... inputs) {
+  constexpr int outputs = sizeof...(Outs), given = 1 + sizeof...(Inputs);
+  constexpr int count = outputs + (arrays_in<First> + ... + arrays_in<Inputs>)+1;
+  const dims& shape = values.array.shape;
+  (require_broadcast(on.function, inputs.array.shape, shape), ...);
+  const bool maps = call.rule == result_axes::whole;
+  listed arrays[count];
+  for (int k = 0; k < outputs; ++k) {
+    arrays[k] = {with_all_axes(on.function, *outs[k], shape, call.axes,
+                               k == 0 ? call.rule : result_axes::dropped),
+                 k == 0 ? listed::output : listed::second_output};
+  }
+  if (outputs == 2 && may_overlap(arrays[0].array, arrays[1].array))
+    fail<shape_error>(on.function, "the two outputs overlap each other");
+  listed* next = arrays + outputs;
+  [[maybe_unused]] int number = 1;
+  list_input(next, values, listed::input);
+  (list_input(next, inputs, Masked && ++number == given ? listed::mask : listed::input), ...);
+  *next = {{row_major(on.function, reduced_shape(shape, call.axes, true), 1)}, listed::numbering};
+  if (element_count(next->array.shape) == 0) return;
+  require_reach(on, arrays + (call.returns ? 1 : 0), count - (call.returns ? 1 : 0));
+
+  const staged_output first(on, arrays[0],
+                            call.returns || endangers(arrays[0].array, maps, arrays, count));
+  const staged_output second(on, arrays[outputs - 1],
+                             outputs == 2 && endangers(arrays[1].array, false, arrays, count));
+  using Last = nth<outputs - 1, types<Outs...>>;
+  using Out = nth<0, types<Outs...>>;
+  using Held = joined<sublist<held_types<typename Program::inputs>, 0, given - Masked>,
+                      repeated_type<std::uint8_t, Masked>>;
+  const auto readers = readers_of<outputs>(values, inputs...);
+  job<Program, std::remove_const_t<decltype(readers)>, Held,
+      types<array_at<Out, 0>, array_at<Last, outputs - 1>>, Masked, count>
+      j{{}, {}, p, readers};
+  const std::int64_t tuple = plan_loops(j.call, j.arrays, arrays, values.array, call.axes, false);
+  const auto run = [&](bool stores, unsigned long long* refused) {
+    j.call.stores = stores, j.call.refused = refused;
+    constexpr int stored = sizeof(typename First::first_stored);
+    launch<stored, sizeof(nth<0, Held>)>(on, j, tuple);
+  };
+  const bool waits = Program::may_refuse || may_overflow(p, j.call.count);
+  // A result that goes to the host is in scratch until then, so it needs no trial.
+  const bool tries_first = Program::may_refuse && !call.returns;
+  if (waits) {
+    const refusals found(on);
+    run(!tries_first, found.word());
+    const std::int64_t least = found.least();
+    if (least == overflowed) refuse_overflow(on.function);
+    if (least >= 0) call.refuse(on.function, least);
+  }
+  if (!waits || tries_first) run(true, nullptr);
+  if (call.returns) return first.copy_to_host();
+  first.template copy_to_device<uint_like<Out>>();
+  second.template copy_to_device<uint_like<Last>>();
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI::gpu
