@@ -31,7 +31,7 @@ target_link_libraries(guardiv_development INTERFACE guardiv::guardiv)
 target_compile_options(guardiv_development INTERFACE
                        "$<$<COMPILE_LANGUAGE:CXX>:${guardiv_warnings};${guardiv_host_flags}>")
 
-option(GUARDIV_CUDA "Build the CUDA tests and example" OFF)
+option(GUARDIV_CUDA "Build the CUDA tests, examples and benchmark" OFF)
 if(GUARDIV_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     set(CMAKE_CUDA_ARCHITECTURES 90)
@@ -39,6 +39,13 @@ if(GUARDIV_CUDA)
   set(CMAKE_CUDA_FLAGS_RELEASE "")  # nvcc optimises device code anyway, and the host side is slow to.
   enable_language(CUDA)
 endif()
+
+# guardiv_gpu_program(<name> <sources>...) builds a program of guardiv/gpu.hpp, which needs no xsimd.
+function(guardiv_gpu_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/include")
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --Werror=all-warnings>)
+endfunction()
 
 # Builds a Thrust program twice, and runs both as tests: on the host, and on a GPU if there is one.
 # Only guardiv's headers are on the path, since device code must not need xsimd.

@@ -22,6 +22,9 @@ guardiv_example(eigen_ratios guardiv::eigen)
 
 if(GUARDIV_CUDA)
   guardiv_cuda_program(cuda_rates cuda_rates.cu)
+  guardiv_gpu_program(gpu_attention gpu_attention.cu)
+  add_test(NAME "example: gpu_attention" COMMAND gpu_attention)
+  set_tests_properties("example: gpu_attention" PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 add_custom_target(run_example COMMAND white_balance USES_TERMINAL)

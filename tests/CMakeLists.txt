@@ -76,5 +76,6 @@ add_executable(hash_program EXCLUDE_FROM_ALL portability/hash.cpp)
 target_link_libraries(hash_program PRIVATE guardiv_development Threads::Threads)
 add_custom_target(hashes COMMAND hash_program | tail -n +2 > "${CMAKE_CURRENT_SOURCE_DIR}/portability/hashes.txt")
 
+add_subdirectory(gpu)
 add_subdirectory(interop)
 add_subdirectory(build)

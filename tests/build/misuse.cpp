@@ -10,6 +10,8 @@
 #include <guardiv/guardiv.hpp>
 
 #include <complex>
+#elif defined(GPU)
+#include <guardiv/gpu.hpp>
 #elif defined(ARRAYS)
 #include <guardiv/guardiv.hpp>
 #else
@@ -92,5 +94,11 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::standardize(std::vector<gd::float3>(2));
 #elif defined(array_checked_functor)       // a functor cannot check all denominators first
   (void)gd::divides<int>();
+#elif defined(gpu_tensor)                  // so under gd::on_gpu pass an out
+  gd::softmax(floats, gd::axes{0}, gd::on_gpu{});
+#elif defined(gpu_groups)                  // this function does not run under gd::on_gpu
+  gd::group_sum(floats, ints, floats, gd::on_gpu{});
+#elif defined(gpu_windows)                 // this function does not run under gd::on_gpu
+  gd::moving_mean(floats, 0, 2, floats, gd::on_gpu{});
 #endif
 }

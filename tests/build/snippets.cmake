@@ -25,4 +25,10 @@ foreach(page IN LISTS pages)
     endif()
   endwhile()
 endforeach()
+
+# The one for a GPU is a file of its own.
+file(READ "${ROOT}/docs/gpu.md" text)
+string(REGEX MATCH "```cuda\n([^`]*)```" code "${text}")
+file(WRITE gpu_snippet.cu "${CMAKE_MATCH_1}\nint main() {}\n")
+
 file(WRITE "${OUTPUT}" "${program}\nint main() {\n${calls}}\n")
