@@ -6,6 +6,7 @@
 #include <guardiv/core/version.hpp>
 #include <guardiv/ops/active_isa.hpp>
 #include <guardiv/ops/components.hpp>
+#include <guardiv/ops/count.hpp>
 #include <guardiv/ops/divide.hpp>
 #include <guardiv/ops/divide_backward.hpp>
 #include <guardiv/ops/evaluate.hpp>
@@ -23,6 +24,7 @@
 #include <guardiv/ops/prod.hpp>
 #include <guardiv/ops/quantize.hpp>
 #include <guardiv/ops/reduce.hpp>
+#include <guardiv/ops/row.hpp>
 #include <guardiv/ops/softmax.hpp>
 #include <guardiv/ops/sum.hpp>
 #include <guardiv/ops/top_k.hpp>

@@ -60,7 +60,10 @@ class plain_rows {
     return with_first(a_.inputs[K]);
   }
   [[nodiscard]] plain_rows mask() const { return with_first(a_.mask); }
-  [[nodiscard]] const plain_rows& elements() const { return *this; }
+  template <gd::detail::presence P>
+  [[nodiscard]] const plain_rows& elements() const {
+    return *this;
+  }
 
   template <class A, class... Values>
   auto fold(const A& a, const Values&... values) const {

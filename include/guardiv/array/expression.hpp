@@ -11,7 +11,8 @@ template <bool IsCondition, class Node, class... Views>
 struct expression {
   using tree = Node;
   /// What it is computed in, unless the call that reads it asks for more.
-  using compute = compute_t<typename Views::value_type...>;
+  using compute =
+      compute_t<typename Views::value_type..., std::conditional_t<Node::is_wide, double, float>>;
 
   /// It has the arrays of the parts, in turn. Unlike braces, this does not clear them first.
   template <class... Parts>
@@ -42,6 +43,23 @@ concept formula = expression_kind<std::remove_cvref_t<X>>
 template <class X>
 concept condition = expression_kind<std::remove_cvref_t<X>>
 == 2;
+
+/// A condition that only compares small integers does so in integer lanes.
+template <condition X>
+using condition_compute_t =
+    std::conditional_t<X::tree::is_int32, std::int32_t, typename X::compute>;
+
+template <class X>
+concept has_totals = std::remove_cvref_t<X>::tree::totals >
+0;
+
+// The deduced return type makes this come before any other error.
+template <class... Xs>
+constexpr auto require_no_totals() {
+  static_assert(!(has_totals<Xs> || ...),
+                "guardiv: a total needs axes, so read this formula in a reduction, a row operation "
+                "or gd::evaluate(formula, gd::axes{...}).");
+}
 
 template <class X>
 concept array_or_formula = array_like<X> || formula<X> || condition<X>;

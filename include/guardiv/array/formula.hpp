@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/array/expression.hpp>
+#include <guardiv/array/lengths.hpp>
 #include <guardiv/policy/reduction.hpp>
 
 // Formulas and conditions: arithmetic on arrays that is done only where a function reads it.
@@ -12,7 +13,13 @@ template <class X>
 concept formula_operand = formula<X> || array_like<X> || element<std::remove_cvref_t<X>>;
 
 template <class A, class B>
-concept formula_pair = (formula<A> && formula_operand<B>) || (formula_operand<A> && formula<B>);
+concept formula_pair = (expression_kind<std::remove_cvref_t<A>> != 0 &&
+                        (formula_operand<B> || condition<B>)) ||
+                       (formula_operand<A> && expression_kind<std::remove_cvref_t<B>> != 0);
+
+template <class X>
+concept bool_array = array_like<X> && std::same_as < item_t<X>,
+bool > ;
 
 /// Any operand as an expression. `X` is its type as it was passed, which tells a temporary.
 template <class X>
@@ -58,15 +65,29 @@ GUARDIV_HOST_INLINE auto node_of(const X& x) {
   if constexpr (expression_kind<X> != 0) return x.node;
 }
 
+template <class Node, class Operation, class A, class B = no_node, class Third = no_node>
+GUARDIV_HOST_INLINE Node make_node(const Operation& operation, const A& a, const B& b = {},
+                                   const Third& c = {}) {
+  return {operation, a, b, c};
+}
+
 template <bool IsCondition, class Operation, class... Parts>
 GUARDIV_HOST_INLINE auto combine(const Operation& operation, const Parts&... parts) {
   using Node = operation_node<Operation, sizeof...(Parts), decltype(node_of(parts))...>;
   using Views = decltype(join_lists(views_of(parts)...));
-  return typename Views::template with<IsCondition, Node>({operation, node_of(parts)...}, parts...);
+  return typename Views::template with<IsCondition, Node>(
+      make_node<Node>(operation, node_of(parts)...), parts...);
+}
+
+template <class... Xs>
+constexpr auto require_no_conditions() {
+  static_assert(!(condition<Xs> || ...),
+                "guardiv: a condition is not a number, so pass it to gd::where or gd::select.");
 }
 
 template <arithmetic Which, class... Xs>
 GUARDIV_HOST_INLINE auto calculate(const std::remove_reference_t<Xs>&... xs) {
+  if constexpr (Which != arithmetic::choose) require_no_conditions<Xs...>();
   return combine<false>(arithmetic_operation<Which>{}, as_expression<Xs>(xs)...);
 }
 
@@ -120,6 +141,7 @@ GUARDIV_HOST_INLINE decltype(auto) compared_with(const X& x) {
 template <relation Which, class A, class B>
 GUARDIV_HOST_INLINE auto relate(const std::remove_reference_t<A>& a,
                                 const std::remove_reference_t<B>& b) {
+  if constexpr (Which < relation::conjunction) require_no_conditions<A, B>();
   const auto& left = as_expression<A>(a);
   const auto& right = as_expression<B>(b);
   return combine<true>(relation_operation<Which>{},
@@ -136,10 +158,19 @@ struct mask_policy {
 
 }  // namespace detail
 
-/// A formula of an array of numbers. It refers to the array's memory, and copies none of it.
+/// A formula of an array of numbers, or a condition of one of `bool`. It refers to the array's
+/// memory, and copies none of it.
 template <detail::array_or_formula X>
 [[nodiscard]] GUARDIV_HOST_INLINE auto lazy(X&& x) {
-  return detail::as_expression<X>(x);
+  using namespace detail;
+  if constexpr (bool_array<X>) {
+    static_assert(!owning_temporary<X>,
+                  "guardiv: a formula would outlive this temporary, so give that a name first.");
+    using Bytes = expression<false, array_node<std::uint8_t>, view<const std::uint8_t>>;
+    return relate<relation::unequal, Bytes, int>(Bytes({}, numbers_of<false>(x)), 0);
+  } else {
+    return as_expression<X>(x);
+  }
 }
 
 template <class A, class B>
@@ -193,6 +224,37 @@ template <detail::formula X>
 template <detail::formula X>
 [[nodiscard]] GUARDIV_HOST_INLINE auto sqrt(const X& x) {
   return detail::calculate<detail::arithmetic::root, X>(x);
+}
+
+#define GUARDIV_ELEMENTARY(name)                                              \
+  template <class X>                                                          \
+  requires detail::formula<X> || detail::condition<X>                         \
+  [[nodiscard]] GUARDIV_HOST_INLINE auto name(const X& x) {                   \
+    using Operation = detail::elementary_operation<detail::elementary::name>; \
+    detail::require_no_conditions<X>();                                       \
+    return detail::combine<Operation::gives_mask>(Operation{}, x);            \
+  }
+
+// These are guardiv's own, and have the same bits everywhere. `round` takes ties to even, and the
+// last two are conditions.
+GUARDIV_ELEMENTARY(exp)
+GUARDIV_ELEMENTARY(log)
+GUARDIV_ELEMENTARY(sigmoid)
+GUARDIV_ELEMENTARY(tanh)
+GUARDIV_ELEMENTARY(round)
+GUARDIV_ELEMENTARY(floor)
+GUARDIV_ELEMENTARY(ceil)
+GUARDIV_ELEMENTARY(isnan)
+GUARDIV_ELEMENTARY(isfinite)
+
+#undef GUARDIV_ELEMENTARY
+
+/// Rounds to a floating `T`. With `double`, the whole formula is computed in that.
+template <detail::floating T, detail::array_or_formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto cast(X&& x) {
+  using namespace detail;
+  require_no_conditions<X>();
+  return combine<false>(cast_operation<canonical_t<T>>{}, as_expression<X>(x));
 }
 
 template <class A, class B>

@@ -37,6 +37,13 @@ GUARDIV_INLINE C rounded_to(int128 x) {
 
 template <element T>
 struct array_node {
+  static constexpr int totals = 0;
+  /// Whether it is a number for a whole row, which a program puts in its first lane.
+  static constexpr bool is_value = false;
+  /// Whether it has the whole formula computed in `double`.
+  static constexpr bool is_wide = false;
+  /// Whether it has an array outside its totals.
+  static constexpr bool has_elements = true;
   using stored = T;
   static constexpr int arrays = 1;
   static constexpr int digits = digits_of<T>;
@@ -68,6 +75,8 @@ struct array_node {
 
 template <element T, element Rounded = T>
 struct scalar_node {
+  static constexpr int totals = 0;
+  static constexpr bool has_elements = false, is_wide = false;
   static constexpr int arrays = 0;
   static constexpr bool is_int32 = fits_int32<T>;
   static constexpr int digits = digits_of<T>;
@@ -112,6 +121,13 @@ inline constexpr bool is_comparison = false;
 template <relation Which>
 inline constexpr bool is_comparison<relation_operation<Which>> = Which < relation::conjunction;
 
+template <class Operation>
+concept total_operation_type = Operation::is_total;
+template <class Operation>
+concept mask_operation = Operation::gives_mask;
+template <class Operation>
+concept wide_operation = Operation::is_wide;
+
 /// The digits of a result from those of its operands, or 0 if it need not be a 128-bit integer.
 consteval int digits_after(arithmetic which, int a, int b, int c) {
   if (which == arithmetic::negate || which == arithmetic::magnitude) return a;
@@ -125,11 +141,27 @@ consteval int digits_after(arithmetic which, int a, int b, int c) {
   return digits < 127 ? digits : 0;
 }
 
+template <class C, class Operation>
+GUARDIV_HOST_INLINE auto bind_operation(const Operation& operation) {
+  if constexpr (requires { operation.guard; }) {
+    return operation.template bind<C>();
+  } else {
+    return operation;
+  }
+}
+
 /// An operation on `Arity` operands.
 template <class Operation, int Arity, class A, class B = no_node, class Third = no_node>
 struct operation_node {
   static constexpr arithmetic which = arithmetic_in<Operation>;
   static constexpr int arrays = A::arrays + B::arrays + Third::arrays;
+  static constexpr bool is_total = total_operation_type<Operation>;
+  static constexpr int totals = (is_total ? 1 : 0) + A::totals + B::totals + Third::totals;
+  static constexpr bool has_elements =
+      !is_total && (A::has_elements || B::has_elements || Third::has_elements);
+  static constexpr bool is_value = totals > 0 && !has_elements && !mask_operation<Operation>;
+  static constexpr bool is_wide =
+      wide_operation<Operation> || A::is_wide || B::is_wide || Third::is_wide;
   static constexpr int digits = digits_after(which, A::digits, B::digits, Third::digits);
   static constexpr bool is_long = digits > 0 && (A::is_long || B::is_long || Third::is_long);
 
@@ -152,18 +184,12 @@ struct operation_node {
 
   Operation operation;
   A a;
-  B b = {};
-  Third c = {};
+  B b;
+  Third c;
 
   template <class C>
   [[nodiscard]] GUARDIV_HOST_INLINE auto bind() const {
-    auto bound = [&]() GUARDIV_ALWAYS {
-      if constexpr (requires { operation.template bind<C>(); }) {
-        return operation.template bind<C>();
-      } else {
-        return operation;
-      }
-    }();
+    auto bound = bind_operation<C>(operation);
     return operation_node<decltype(bound), Arity, decltype(a.template bind<C>()),
                           decltype(b.template bind<C>()), decltype(c.template bind<C>())>{
         bound, a.template bind<C>(), b.template bind<C>(), c.template bind<C>()};
@@ -171,6 +197,12 @@ struct operation_node {
 
   template <class V>
   GUARDIV_INLINE auto operator()(const V* lanes) const {
+    if constexpr (is_value) return *lanes;
+    if constexpr (!is_value) return apply(lanes);
+  }
+
+  template <class V>
+  GUARDIV_INLINE auto apply(const V* lanes) const {
     using C = lane_t<V>;
     if constexpr (adds_exactly) {
       return lane_by_lane<arrays>(lanes,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/scalar/divide.hpp>
+#include <guardiv/scalar/elementary.hpp>
 #include <guardiv/scalar/promotion.hpp>
 
 // The operations of a formula, as functions of lanes.
@@ -53,6 +54,38 @@ struct arithmetic_operation {
   }
 };
 
+enum class elementary { exp, log, sigmoid, tanh, round, floor, ceil, isnan, isfinite };
+
+template <elementary Which>
+struct elementary_operation {
+  static constexpr bool gives_mask = Which == elementary::isnan || Which == elementary::isfinite;
+
+  template <class V>
+  GUARDIV_INLINE auto operator()(const V& x) const {
+    if constexpr (Which == elementary::exp) return any_exponential(x);
+    if constexpr (Which == elementary::log) return any_logarithm(x);
+    if constexpr (Which == elementary::sigmoid) return logistic(x);
+    if constexpr (Which == elementary::tanh) return hyperbolic_tangent(x);
+    if constexpr (Which == elementary::round) return nearest_whole(x);
+    if constexpr (Which == elementary::floor) return whole_below(x);
+    if constexpr (Which == elementary::ceil)
+      return flip_sign(whole_below(flip_sign(x, V(-1))), V(-1));
+    if constexpr (Which == elementary::isnan) return nan_lanes(x);
+    if constexpr (Which == elementary::isfinite) return !unbounded_lanes(x);
+  }
+};
+
+template <floating T>
+struct cast_operation {
+  static constexpr bool is_wide = sizeof(T) == 8;
+
+  template <class V>
+  GUARDIV_INLINE V operator()(const V& x) const {
+    if constexpr (sizeof(T) >= sizeof(lane_t<V>)) return x;
+    if constexpr (sizeof(T) < sizeof(lane_t<V>)) return rounded_as<T>(x);
+  }
+};
+
 enum class relation {
   less,
   at_most,
@@ -68,6 +101,8 @@ enum class relation {
 /// As in IEEE, NaN is unequal to everything, and nothing else.
 template <relation Which>
 struct relation_operation {
+  static constexpr bool gives_mask = true;
+
   template <class Mask>
   GUARDIV_INLINE Mask operator()(const Mask& x) const {
     return !x;

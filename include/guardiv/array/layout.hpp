@@ -40,14 +40,16 @@ struct strided : layout {
   ~strided() = default;
 };
 
+GUARDIV_HOST_INLINE bool same_array(const strided& x, const strided& y) {
+  return x.data == y.data && x.shape == y.shape && x.strides == y.strides;
+}
+
 /// Whether the second half of some arrays are the first again.
 template <std::size_t Count>
 GUARDIV_HOST_INLINE bool repeats_first_half(const strided* const (&arrays)[Count]) {
   bool same = true;
-  for (std::size_t k = 0; same && k < Count / 2; ++k) {
-    const strided &x = *arrays[k], &y = *arrays[Count / 2 + k];
-    same = x.data == y.data && x.shape == y.shape && x.strides == y.strides;
-  }
+  for (std::size_t k = 0; same && k < Count / 2; ++k)
+    same = same_array(*arrays[k], *arrays[Count / 2 + k]);
   return same;
 }
 

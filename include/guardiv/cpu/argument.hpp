@@ -56,15 +56,21 @@ struct argument<no_mask, T, Vectors> {
   GUARDIV_HOST_INLINE argument(const char* /*function*/, no_mask /*x*/) {}
 };
 
+template <class X, element T>
+struct lanes_of_argument {
+  using type = T;
+};
+template <condition X, element T>
+struct lanes_of_argument<X, T> {
+  using type = condition_compute_t<X>;
+};
+
 /// A formula that is computed in `T`, or a condition, which keeps its own compute type. It refers
 /// to that and to itself, and so stays where it is made.
 template <bool IsCondition, class Node, class... Views, element T, bool Vectors>
 struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   using X = expression<IsCondition, Node, Views...>;
-  using M = formula_map<
-      X,
-      std::conditional_t<IsCondition,
-                         std::conditional_t<Node::is_int32, std::int32_t, typename X::compute>, T>>;
+  using M = formula_map<X, typename lanes_of_argument<X, T>::type>;
   using number = T;
   using first_stored = nth<0, types<typename Views::value_type...>>;
   static constexpr int leaves = sizeof...(Views);
@@ -74,7 +80,7 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
 
   /// Its loops follow its first array with the whole shape, or else are row-major.
   argument(const char* function, const X& x)
-      : map{x.node.template bind<typename M::compute>()}, arrays_(x.arrays) {
+      : map{x.node.template bind<typename M::compute>()}, arrays(x.arrays), node(x.node) {
     dims shape = shape_of(function, x);
     if constexpr (Vectors) {
       shape.push_back(1);
@@ -83,11 +89,12 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
         with_components_[k] = {with_axis(given, given.shape.size(), 1, 1), given.data,
                                given.element_size};
       }
-      arrays_ = with_components_;
+      arrays = with_components_;
     }
-    const strided* leader = arrays_;
-    while (leader < arrays_ + leaves && !(leader->shape == shape)) ++leader;
-    if (leader < arrays_ + leaves) {
+    const strided* leader = arrays;
+    while (leader < arrays + leaves && !(leader->shape == shape)) ++leader;
+    leading = static_cast<int>(leader - arrays);
+    if (leading < leaves) {
       array = *leader;
     } else {
       array = {row_major(function, shape, sizeof(T)), nullptr, sizeof(T)};
@@ -101,23 +108,27 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   source read(source*& next) const {
     made_ = recipe_of(map);
     const source* const first = next;
-    const strided* x = arrays_;
+    const strided* x = arrays;
     ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
     return {{}, &read_as<held_t<Form>, T>, &array, &made_, first};
   }
 
   const strided** list_arrays(const strided** next) const {
-    for (int k = 0; k < leaves; ++k) *next++ = arrays_ + k;
+    for (int k = 0; k < leaves; ++k) *next++ = arrays + k;
     return next;
   }
 
   strided array;
   M map;
+  const strided* arrays;
+  /// The tree as it was given.
+  const Node& node;
+  /// Which of its arrays `array` is, or else `leaves`.
+  int leading;
 
  private:
   /// Made only for the processor.
   mutable recipe made_;
-  const strided* arrays_;
   std::conditional_t<Vectors, strided[leaves], no_mask> with_components_;
 };
 
@@ -135,6 +146,50 @@ struct positions {
 
   strided array;
 };
+
+/// One array of a formula, as an argument of its own.
+template <element T>
+struct array_argument {
+  using number = T;
+  static constexpr int leaves = 0;
+  const strided& array;
+
+  template <class Form>
+  GUARDIV_HOST_INLINE source read(source*& /*next*/) const {
+    return source_of(array, read_as<T>);
+  }
+
+  const strided** list_arrays(const strided** next) const {
+    *next = &array;
+    return next + 1;
+  }
+};
+
+/// An input that no program reads. The loops follow its array, as they would the argument that it
+/// stands for. That is in memory if it can be, since it then needs no staging.
+template <element Stored>
+struct leader_argument {
+  using first_stored = Stored;
+  static constexpr int leaves = 0;
+  const strided& array;
+  const storage* how;
+
+  template <class Form>
+  GUARDIV_HOST_INLINE source read(source*& /*next*/) const {
+    return source_of(array, *how);
+  }
+};
+
+template <class X, element T, bool Vectors>
+auto leader_of(const argument<X, T, Vectors>& x) {
+  return leader_argument<T>{x.array, &read_as<T>};
+}
+template <class Node, class... Views, element T, bool Vectors>
+auto leader_of(const argument<expression<false, Node, Views...>, T, Vectors>& x) {
+  const storage* const ways[] = {&read_as<typename Views::value_type>...,
+                                 &as_positions<std::int64_t>};
+  return leader_argument<nth<0, types<typename Views::value_type...>>>{x.array, ways[x.leading]};
+}
 
 /// The sources of a job: the `inputs` in the forms that `Forms` starts with, and then `Outputs`
 /// outputs.
@@ -154,7 +209,7 @@ struct job_arrays {
 
   // Nothing is cleared, since all that is read is set.
   union {
-    source all[count + 1];
+    source all[count + 2];
   };
 };
 
@@ -179,7 +234,8 @@ concept made_in = std::same_as<In, C> && X::tree::template in_registers<C>;
 /// be most of its time, so it makes its values, which are `In`s, and its mask itself, unless the
 /// registers would run out.
 template <class X, class In, class Mask, class C>
-concept fusable = ((formula<X> && made_in<X, In, C>) || (array_like<const X> && condition<Mask>)) &&
+concept fusable = !has_totals<X> && !has_totals<Mask> &&
+                  ((formula<X> && made_in<X, In, C>) || (array_like<const X> && condition<Mask>)) &&
                   (std::same_as<Mask, no_mask> || made_in<Mask, typename Mask::compute, C>)&&(
                       arrays_of<X, C> + arrays_of<Mask, C> <= most_fused_arrays);
 

@@ -11,12 +11,13 @@ struct elements {
   const group& g;
   const source* inputs;
   std::int64_t index;
+  bool masked = g.masked;
 
   /// Calls `visit(first, n, mask, inputs...)` for contiguous pieces of them. The mask is null if
   /// there is none.
   template <element... Ins, class Visit>
   void for_each_piece(const Visit& visit) const {
-    const source* const mask = g.masked ? inputs + g.inputs - 1 : nullptr;
+    const source* const mask = masked ? inputs + g.inputs - 1 : nullptr;
     const area run{index, 0, 1, g.run_from(0)};
     bool direct = run.columns >= 64 && (mask == nullptr || g.lies_in_place(*mask, run, false));
     for (int k = 0; k < int{sizeof...(Ins)}; ++k)

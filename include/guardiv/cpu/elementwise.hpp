@@ -270,6 +270,7 @@ struct fused_input {
 
 template <formula X, class C>
 struct fused_input<X, C> {
+  using without_totals = decltype(require_no_totals<X>());
   const X& given;
   formula_map<X, C> inner;
 

@@ -19,6 +19,13 @@ struct group_arrays {
   bool masked = false;
 };
 
+struct job;
+
+/// What cpu/lengths.hpp puts in the place of `run_panel`.
+struct short_rows {
+  void (*run)(const job& j, group& g, int count, bool in_rows);
+};
+
 /// A call along axes with its types erased. Its `arrays` go on with the leaves of formulas, and
 /// have room for one more. The first has the whole shape.
 struct job : group {
@@ -34,6 +41,8 @@ struct job : group {
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
   bool adds_tuples = false;
+  /// Under `gd::lengths`, this runs each panel.
+  const short_rows* shortened = nullptr;
   /// If not null, a trial comes first, and this throws for the first output that it refused.
   void (*refusal)(const char* function, std::int64_t output) = nullptr;
 

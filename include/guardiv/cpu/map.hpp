@@ -77,7 +77,11 @@ GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std:
       for (const std::int64_t end = (n - i) % lanes == 0 ? n : n - lanes; i + lanes <= end;
            i += lanes) {
         const auto result = to_storage<Out>(at(i, whole{}).parts[0]);
-        if (t.ahead != 0) fetch_ahead(first, i, t.ahead);
+        if (t.ahead != 0) {
+          fetch_ahead(first, i, t.ahead);
+          if constexpr (requires { requires F::fetches_all; })
+            (fetch_ahead(inputs, i, t.ahead), ...);
+        }
         streams ? stream(out + i * size, result) : write(out + i * size, result);
       }
       if (i == n) return;

@@ -30,6 +30,11 @@ inline void run_loops(const job& j, scratch room) {
       !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2 ||
                        (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
     kept.bring_longest_to(0);
+  // Rows of one length share the cost of a group, as those of the heads of an attention do.
+  if (const std::int64_t* lengths = kept.strides(j.all_arrays - 1);
+      j.shortened != nullptr && !are_tuples && kept.depth() > 1 && lengths[0] != 0 &&
+      lengths[1] == 0)
+    kept.swap(0, 1);
   const std::int64_t width = kept.extent(0);
   // The same goes for a few small layers.
   if (kept.extent(1) < 8 && width * kept.extent(1) * elements <= 2048) kept.bring_longest_to(1);
@@ -40,7 +45,9 @@ inline void run_loops(const job& j, scratch room) {
   const std::int64_t unit = width < 32 && !along ? width : 1;
   // The rows of small panels are the layers of one, so that they share its cost.
   const std::int64_t layers =
-      j.is_program && width <= 1024 && width * elements <= stage_bytes ? kept.extent(1) : 1;
+      j.is_program && j.shortened == nullptr && width <= 1024 && width * elements <= stage_bytes
+          ? kept.extent(1)
+          : 1;
   int pieces = j.threads->pieces_for(
       outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
   if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
@@ -79,7 +86,8 @@ inline void run_loops(const job& j, scratch room) {
               arrays[k].at.data = advanced(all[k]->data, kept.offset(kept.strides(k), first));
             scratch panel_room = own;
             g.room = &panel_room;
-            run_panel(j, g, count, in_rows, most);
+            j.shortened == nullptr ? run_panel(j, g, count, in_rows, most)
+                                   : j.shortened->run(j, g, count, in_rows);
           }
           if (memory == traffic::stream) finish_streaming();
         });
@@ -98,8 +106,8 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
   const bool whole = k == 0 && j.maps;
   const strided placed =
       with_all_axes(j.function, given, shape, j.axes, k == 0 ? j.rule : result_axes::dropped);
-  if (k == 0 && j.outputs == 2 && may_overlap(placed, *j.arrays[j.inputs + 1].array))
-    fail<shape_error>(j.function, "the two outputs overlap each other");
+  for (int other = k + 1; other < j.outputs; ++other)
+    require_apart(j.function, placed, *j.arrays[j.inputs + other].array);
   // A single result is stored after all its elements are read, and a row just after its own are.
   const bool is_single = !whole && j.outputs == 1 && element_count(given.shape) <= 1;
   const address_range written(given);

@@ -33,7 +33,32 @@ class rows {
   [[nodiscard]] GUARDIV_HOST_INLINE static values_or_ones<T> ones() {
     return {};
   }
-  [[nodiscard]] GUARDIV_LOOP_INLINE elements_of elements() const { return {*g_, folded_.inputs}; }
+  template <presence P>
+  [[nodiscard]] GUARDIV_LOOP_INLINE elements_of elements() const {
+    return {*g_, folded_.inputs, has_mask(P)};
+  }
+
+  template <int... K>
+  [[nodiscard]] GUARDIV_LOOP_INLINE rows arrays(types<constant<K>...> /*numbers*/) const {
+    rows other = *this;
+    // The inputs between those and the mask are not read again.
+    source* next = g_->room->take<source>(g_->inputs);
+    other.given_ = other.folded_.inputs = next;
+    if constexpr (sizeof...(K) == 0) *next = *folded_.inputs;
+    next[g_->inputs - 1] = folded_.inputs[g_->inputs - 1];
+    ((*next++ = folded_.inputs[K]), ...);
+    return other;
+  }
+
+  template <int K>
+  [[nodiscard]] GUARDIV_LOOP_INLINE rows with_input(const rows& from) const {
+    rows other = *this;
+    source* const all = other.with_own_first();
+    *all = *folded_.inputs;
+    all[K < 0 ? g_->inputs - 1 : K] = *from.folded_.inputs;
+    other.folded_.ready = folded_.ready && from.folded_.ready;
+    return other;
+  }
 
   template <int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE rows further() const {
@@ -186,9 +211,10 @@ class rows {
   GUARDIV_LOOP_INLINE void run(const M& m, const source& out, bool turned, traffic memory,
                                const source* arrays, const Values&... given) const {
     const group& g = *g_;
-    const bool fetches = g.memory != traffic::cached && arrays->array != nullptr &&
-                         arrays->at.data == g.arrays->at.data;
-    const std::int64_t ahead = fetches ? size() * arrays->at.row : 0;
+    const bool fetches =
+        g.memory != traffic::cached && arrays->array != nullptr &&
+        (arrays->at.data == g.arrays->at.data || requires { requires M::fetches_all; });
+    const std::int64_t ahead = fetches ? size() * g.arrays->at.row : 0;
     if (fetches) memory = greater(memory, traffic::prefetch);
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,

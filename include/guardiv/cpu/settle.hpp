@@ -19,6 +19,10 @@ GUARDIV_HOST_INLINE std::int64_t room_for_elements(const group& g) {
   return g.room->left() - g.size * g.bytes_per_output - (6 << 10);
 }
 
+inline bool is_same_input(const source& x, const source& y) {
+  return x.how == y.how && x.made == nullptr && y.made == nullptr && same_array(*x.array, *y.array);
+}
+
 /// Stages once for the whole group those inputs that are not in place, as far as there is room.
 GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
   source* const inputs = g.room->take<source>(g.inputs);
@@ -27,6 +31,13 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
   for (int k = 0; k < g.inputs; ++k) {
     source& x = inputs[k] = given[k];
     if (g.lies_in_place(x, all, g.across) && (!g.across || x.at.row != 0)) continue;
+    // An array that a formula names twice is staged once.
+    const source* twin = given;
+    while (twin < given + k && !is_same_input(*twin, x)) ++twin;
+    if (twin < given + k) {
+      x = inputs[twin - given];
+      continue;
+    }
     // The walks take layers as they lie, if those fill the lanes.
     const area layer{0, 0, lesser(g.width, g.size), g.count};
     const bool fills_lanes = g.across ? layer.rows * x.how->held >= register_bytes() &&

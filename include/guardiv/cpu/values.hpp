@@ -69,8 +69,9 @@ GUARDIV_LOOP_INLINE void store_in(T* to, std::int64_t i, const fitted<Result>& x
 struct elements_of {
   const group& g;
   const source* inputs;
+  bool masked;
 
-  [[nodiscard]] elements one(std::int64_t i) const { return {g, inputs, i}; }
+  [[nodiscard]] elements one(std::int64_t i) const { return {g, inputs, i, masked}; }
 };
 
 /// Calls `visit(i, f(values...))` for the outputs from i on, in registers of `Lane` or `singly`.

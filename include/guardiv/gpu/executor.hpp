@@ -10,7 +10,7 @@ namespace guardiv::detail::inline GUARDIV_ABI::gpu {
 
 /// An array of a call.
 struct listed {
-  enum kind { input, mask, output, second_output, immediate, numbering };
+  enum kind { input, mask, lengths, output, further_output, immediate, numbering };
   strided array;
   kind is;
 };
@@ -28,8 +28,14 @@ template <int K, class X, element T, bool Vectors>
 array_at<T, K> reader_of(const argument<X, T, Vectors>& /*x*/) {
   return {};
 }
-template <int K>
-numbers_at<K> reader_of(const positions& /*x*/) {
+template <int K, element T>
+array_at<T, K> reader_of(const array_argument<T>& /*x*/) {
+  return {};
+}
+template <int K, class Input>
+requires(!requires(Input x) {
+  x.list_arrays(nullptr);
+}) numbers_at<K> reader_of(const Input& /*x*/) {
   return {};
 }
 template <int K, bool IsCondition, class Node, class... Views, element T, bool Vectors>
@@ -49,7 +55,7 @@ auto readers_of(const First& first, const Rest&... rest) {
 
 template <class Input>
 void list_input(listed*& next, const Input& x, listed::kind is) {
-  if constexpr (std::same_as<Input, positions>) {
+  if constexpr (!requires { x.list_arrays(nullptr); }) {
     *next++ = {x.array, listed::numbering};
   } else {
     const strided* arrays[arrays_in<Input>];
@@ -75,7 +81,7 @@ inline void require_reach(const queue& on, const listed* arrays, int count) {
     const char* const cause = ", is in memory that the device cannot reach";
     if (is == listed::input)
       fail<device_error>(on.function, "input ", inputs, ", of shape ", x.shape, cause);
-    const char* const names[] = {"", "the mask", "out", "the second out"};
+    const char* const names[] = {"", "the mask", "lengths", "out", "a further out"};
     fail<device_error>(on.function, names[is], ", of shape ", x.shape, cause);
   }
 }
@@ -135,7 +141,7 @@ void launch_map(const queue& on, const M& map, Inputs /*numbers*/, const strided
                 const listed (&arrays)[Count], unsigned long long* refused = nullptr) {
   using Reader = made<M, arrays_from<1, Inputs>>;
   using Result = typename Reader::value;
-  job<copy_program<Result>, bundle<Reader>, types<Result>, types<Writer>, false, Count> j{
+  job<copy_program<Result>, bundle<Reader>, types<Result>, types<Writer>, Count> j{
       {}, {}, {}, bundled(Reader{map, {}})};
   plan_loops(j.call, j.arrays, arrays, leader, 0, true);
   j.call.stores = true, j.call.refused = refused;
@@ -178,7 +184,7 @@ class staged_output {
 inline bool endangers(const strided& out, bool whole, const listed* arrays, int count) {
   bool found = false;
   for (const listed* x = arrays; x < arrays + count; ++x) {
-    found = found || (x->is <= listed::mask && may_overlap(x->array, out) &&
+    found = found || (x->is < listed::output && may_overlap(x->array, out) &&
                       !(whole && coincides(x->array, out)));
   }
   return found;
@@ -241,55 +247,42 @@ struct call_shape {
   /// Whether its one output is on the host.
   bool returns;
   void (*refuse)(const char* function, std::int64_t output);
+  const row_ends* ends;
 };
 
-/// Runs a program that writes arrays of `Outs`. If it is `Masked`, the mask is the last input.
-template <bool Masked, class Program, element... Outs, class First, class... Inputs>
-void run_call(const queue& on, const Program& p, const call_shape& call, types<Outs...> /*outputs*/,
-              const strided* const (&outs)[sizeof...(Outs)], const First& values,
-              const Inputs&... inputs) {
-  constexpr int outputs = sizeof...(Outs), given = 1 + sizeof...(Inputs);
-  constexpr int count = outputs + (arrays_in<First> + ... + arrays_in<Inputs>)+1;
-  const dims& shape = values.array.shape;
-  (require_broadcast(on.function, inputs.array.shape, shape), ...);
-  const bool maps = call.rule == result_axes::whole;
-  listed arrays[count];
-  for (int k = 0; k < outputs; ++k) {
-    arrays[k] = {with_all_axes(on.function, *outs[k], shape, call.axes,
-                               k == 0 ? call.rule : result_axes::dropped),
-                 k == 0 ? listed::output : listed::second_output};
+/// Calls `next()` with the outputs from number `K` on staged where they need it.
+template <class Outs, int K = 0, int Count, class Next>
+void with_staged_outputs(const queue& on, const call_shape& call, listed (&arrays)[Count],
+                         const Next& next) {
+  if constexpr (K == Outs::count) {
+    next();
+  } else {
+    const bool whole = K == 0 && call.rule == result_axes::whole;
+    const staged_output staged(on, arrays[K],
+                               call.returns || endangers(arrays[K].array, whole, arrays, Count));
+    with_staged_outputs<Outs, K + 1>(on, call, arrays, next);
+    call.returns ? staged.copy_to_host() : staged.copy_to_device<uint_like<nth<K, Outs>>>();
   }
-  if (outputs == 2 && may_overlap(arrays[0].array, arrays[1].array))
-    fail<shape_error>(on.function, "the two outputs overlap each other");
-  listed* next = arrays + outputs;
-  [[maybe_unused]] int number = 1;
-  list_input(next, values, listed::input);
-  (list_input(next, inputs, Masked && ++number == given ? listed::mask : listed::input), ...);
-  *next = {{row_major(on.function, reduced_shape(shape, call.axes, true), 1)}, listed::numbering};
-  if (element_count(next->array.shape) == 0) return;
-  require_reach(on, arrays + (call.returns ? 1 : 0), count - (call.returns ? 1 : 0));
+}
 
-  const staged_output first(on, arrays[0],
-                            call.returns || endangers(arrays[0].array, maps, arrays, count));
-  const staged_output second(on, arrays[outputs - 1],
-                             outputs == 2 && endangers(arrays[1].array, false, arrays, count));
-  using Last = nth<outputs - 1, types<Outs...>>;
-  using Out = nth<0, types<Outs...>>;
-  using Held = joined<sublist<held_types<typename Program::inputs>, 0, given - Masked>,
-                      repeated_type<std::uint8_t, Masked>>;
-  const auto readers = readers_of<outputs>(values, inputs...);
-  job<Program, std::remove_const_t<decltype(readers)>, Held,
-      types<array_at<Out, 0>, array_at<Last, outputs - 1>>, Masked, count>
-      j{{}, {}, p, readers};
-  const std::int64_t tuple = plan_loops(j.call, j.arrays, arrays, values.array, call.axes, false);
+/// Runs a job whose arrays are ready, after a trial if it needs one.
+template <int Stored, class Job, int Count>
+void run_listed(const queue& on, const call_shape& call, Job& j, const listed (&arrays)[Count],
+                const strided& leader) {
+  plan& p = j.call;
+  const std::int64_t tuple = plan_loops(p, j.arrays, arrays, leader, call.axes, false);
+  if (call.ends != nullptr) {
+    p.lengths = Count - 2, p.type_of_lengths = call.ends->type, p.absent = call.ends->absent;
+    p.least_count = call.ends->least, p.maps = call.rule == result_axes::whole;
+  }
   const auto run = [&](bool stores, unsigned long long* refused) {
-    j.call.stores = stores, j.call.refused = refused;
-    constexpr int stored = sizeof(typename First::first_stored);
-    launch<stored, sizeof(nth<0, Held>)>(on, j, tuple);
+    p.stores = stores, p.refused = refused;
+    launch<Stored, sizeof(nth<0, typename Job::held>)>(on, j, tuple);
   };
-  const bool waits = Program::may_refuse || may_overflow(p, j.call.count);
+  const bool may_refuse = Job::program_type::may_refuse || p.least_count > 0;
+  const bool waits = may_refuse || may_overflow(j.program, p.count);
   // A result that goes to the host is in scratch until then, so it needs no trial.
-  const bool tries_first = Program::may_refuse && !call.returns;
+  const bool tries_first = may_refuse && !call.returns;
   if (waits) {
     const refusals found(on);
     run(!tries_first, found.word());
@@ -298,9 +291,44 @@ void run_call(const queue& on, const Program& p, const call_shape& call, types<O
     if (least >= 0) call.refuse(on.function, least);
   }
   if (!waits || tries_first) run(true, nullptr);
-  if (call.returns) return first.copy_to_host();
-  first.template copy_to_device<uint_like<Out>>();
-  second.template copy_to_device<uint_like<Last>>();
+}
+
+/// Runs a program that writes arrays of `Outs`. If it is `Masked`, the mask is the last input. The
+/// arrays of its job are the outputs, those of the inputs, any lengths, and the outputs' numbers.
+template <bool Masked, class Program, class Outs, class First, class... Inputs>
+void run_call(const queue& on, const Program& p, const call_shape& call, Outs /*outputs*/,
+              const strided* const (&outs)[Outs::count], const First& values,
+              const Inputs&... inputs) {
+  constexpr int outputs = Outs::count, given = 1 + sizeof...(Inputs);
+  constexpr int count = outputs + 2 + (arrays_in<First> + ... + arrays_in<Inputs>);
+  const dims& shape = values.array.shape;
+  (require_broadcast(on.function, inputs.array.shape, shape), ...);
+  listed arrays[count];
+  for (int k = 0; k < outputs; ++k) {
+    arrays[k] = {with_all_axes(on.function, *outs[k], shape, call.axes,
+                               k == 0 ? call.rule : result_axes::dropped),
+                 k == 0 ? listed::output : listed::further_output};
+    for (int earlier = 0; earlier < k; ++earlier)
+      require_apart(on.function, arrays[earlier].array, arrays[k].array);
+  }
+  listed* next = arrays + outputs;
+  [[maybe_unused]] int number = 1;
+  list_input(next, values, listed::input);
+  (list_input(next, inputs, Masked && ++number == given ? listed::mask : listed::input), ...);
+  *next++ = call.ends != nullptr ? listed{call.ends->lengths, listed::lengths}
+                                 : listed{{}, listed::numbering};
+  *next = {{row_major(on.function, reduced_shape(shape, call.axes, true), 1)}, listed::numbering};
+  if (element_count(next->array.shape) == 0) return;
+  require_reach(on, arrays + (call.returns ? 1 : 0), count - (call.returns ? 1 : 0));
+  using Held = joined<sublist<held_types<typename Program::inputs>, 0, given - Masked>,
+                      repeated_type<std::uint8_t, Masked>>;
+  const auto readers = readers_of<outputs>(values, inputs...);
+  job<Program, std::remove_const_t<decltype(readers)>, Held, typename arrays_from<0, Outs>::list,
+      count>
+      j{{}, {}, p, readers};
+  with_staged_outputs<Outs>(on, call, arrays, [&] {
+    run_listed<sizeof(typename First::first_stored)>(on, call, j, arrays, values.array);
+  });
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI::gpu

@@ -76,6 +76,11 @@ GUARDIV_INLINE To widened(strict x) {
   return convert<To>(x.value);
 }
 
+template <floating To>
+GUARDIV_INLINE strict rounded_as(strict x) {
+  return convert<To>(x.value);
+}
+
 template <bool Batches, class Test>
 GUARDIV_INLINE bool test_lanes(const Test& test, strict x) {
   return static_cast<bool>(test(x.value));

@@ -30,12 +30,11 @@ inline constexpr bool only_maps<copy_program<T>> = true;
 
 /// All that a kernel is given. `Held` has the type that the program reads each input in. Of its
 /// `Count` arrays, the last numbers the outputs.
-template <class Program, class Readers, class Held, class Writers, bool Masked, int Count>
+template <class Program, class Readers, class Held, class Writers, int Count>
 struct job {
   using program_type = Program;
   using held = Held;
   using writers = Writers;
-  static constexpr bool masked = Masked;
   static constexpr int numbers = Count - 1;
 
   plan call;
@@ -45,18 +44,35 @@ struct job {
 };
 
 /// What the rows need to know of that.
-template <class Writers, bool Masked, int Numbers>
+template <class Writers, int Numbers>
 struct outlets {
   using writers = Writers;
-  static constexpr bool masked = Masked;
   static constexpr int numbers = Numbers;
 };
 
+/// Under `gd::lengths`, refuses the rows that are too short, and stores the absent elements of the
+/// first array.
+template <std::unsigned_integral Bits>
+GUARDIV_DEVICE_CALL void end_rows(const seat who, int numbers) {
+  const plan& p = *who.call;
+  if (p.refused != nullptr && who.is_head && who.head_count < p.least_count)
+    lower(p.refused, reinterpret_cast<std::intptr_t>(who.start_of(numbers, who.head_output())));
+  if (!p.stores || !p.maps || !who.has_row(who.row)) return;
+  std::byte* const row = who.start_of(0, who.output());
+  for (std::int64_t i = who.count + (who.part * p.blocks + who.block) * p.team + who.member;
+       i < p.count; i += p.parts * p.blocks * p.team)
+    *reinterpret_cast<Bits*>(row + i * *who.arrays->element_strides) = static_cast<Bits>(p.absent);
+}
+
 template <class Layout, class Job, int... K>
 GUARDIV_DEVICE void run_seat(const Job& j, std::integer_sequence<int, 0, K...> /*inputs*/) {
-  using Arrays = outlets<typename Job::writers, Job::masked, Job::numbers>;
+  using Arrays = outlets<typename Job::writers, Job::numbers>;
   using Held = typename Job::held;
   const seat who(j.call, j.arrays, Layout::is_across);
+  if constexpr (!only_maps<typename Job::program_type>) {
+    if (j.call.lengths >= 0)
+      end_rows<uint_like<typename nth<0, typename Job::writers>::value>>(who, Job::numbers);
+  }
   const auto first = settled<Layout, nth<0, Held>>(who, part<0>(j.readers));
   j.program(rows<Layout, Arrays, std::remove_const_t<decltype(first)>,
                  input<nth<K, Held>, nth<K, typename decltype(j.readers)::list>>...>(
@@ -104,22 +120,25 @@ template <class Layout, class Job>
 void launch_seated(const queue& on, Job& j) {
   using Program = typename Job::program_type;
   plan& p = j.call;
+  // Programs branch on the count of a long row, so rows of other lengths need other thread blocks.
+  if (p.lengths >= 0 && p.count > p.least_chunk) p.rows = 1;
   const int seats = p.rows * p.blocks * p.team;
   const std::int64_t groups = rounded_up_ratio(p.outputs, p.rows);
   grid shape{groups,
              Layout::is_across ? seats : (seats + warp_threads - 1) / warp_threads * warp_threads,
              only_maps<Program> ? 0 : p.rows * p.blocks * state_bytes<Program>, false};
   constexpr auto kernel = &run_program<Layout, Job>;
-  std::int64_t parts = 1, chunks = 0;
+  std::int64_t parts = 1;
   if constexpr (only_maps<Program>) {
     parts = lesser(rounded_up_ratio(p.count, p.blocks * Layout::map_span), (1 << 24) / groups + 1);
-  } else if (p.count > p.least_chunk && on.attribute(cudaDevAttrCooperativeLaunch) != 0) {
-    chunks = rounded_up_ratio(p.count, chunk_length(p.count, p.least_chunk));
+  } else if (p.count > p.least_chunk && (p.lengths < 0 || p.outputs == 1) &&
+             on.attribute(cudaDevAttrCooperativeLaunch) != 0) {
+    const std::int64_t chunks = rounded_up_ratio(p.count, chunk_length(p.count, p.least_chunk));
     parts = greater<std::int64_t>(lesser(chunks, on.capacity(kernel, shape) / groups), 1);
     shape.cooperative = parts > 1;
   }
   shape.blocks *= p.parts = static_cast<int>(parts);
-  const std::int64_t totals = chunks * p.outputs * ((state_bytes<Program> + 3) & -4);
+  const std::int64_t totals = most_chunks * p.outputs * ((state_bytes<Program> + 3) & -4);
   const pool_memory room(on, shape.cooperative ? totals + 4 * shape.blocks : 0);
   p.chunk_totals = room.get();
   p.flags = shape.cooperative ? reinterpret_cast<int*>(room.get() + totals) : nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/array/lengths.hpp>
 #include <guardiv/gpu/primitives.hpp>
 #include <guardiv/plan/loop_nest.hpp>
 
@@ -58,6 +59,12 @@ struct plan {
   /// If not null, it is lowered to the number of each output that is refused.
   unsigned long long* refused;
   bool stores;
+  /// Under `gd::lengths`: which array has them, and as in `row_ends`.
+  int lengths = -1;
+  length_type type_of_lengths;
+  std::int64_t least_count;
+  std::uint64_t absent;
+  bool maps;
 };
 
 /// What an integer result that does not fit counts as among refused outputs.
@@ -93,7 +100,15 @@ struct seat {
     block = outputs_first ? t / p.rows : t / p.team % p.blocks;
     member = t & (p.team - 1);
     is_head = has_row(t);
-    count = has_row(row) ? p.count : 0, head_count = is_head ? p.count : 0;
+    count = count_of(row), head_count = count_of(t);
+    if (p.rows == 1) longest = count_of(0);
+  }
+
+  [[nodiscard]] GUARDIV_DEVICE std::int64_t count_of(int r) const {
+    if (!has_row(r)) return 0;
+    if (call->lengths < 0) return call->count;
+    const std::int64_t n = call->type_of_lengths.at(start_of(call->lengths, first_output + r));
+    return lesser(greater<std::int64_t>(n, 0), call->count);
   }
 
   [[nodiscard]] GUARDIV_DEVICE bool has_row(int r) const {

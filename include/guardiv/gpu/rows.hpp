@@ -91,8 +91,8 @@ GUARDIV_DEVICE auto settled(const seat& who, const Reader& source) {
   }
 }
 
-/// The verbs of math/program.hpp. `Arrays` says whether there is a mask, which is then the last of
-/// the `Inputs`. It has the writers of the outputs, and the index of the array that numbers them.
+/// The verbs of math/program.hpp. A mask is the last of the inputs. `Arrays` has the writers of the
+/// outputs, and the index of the array that numbers them.
 template <class Layout, class Arrays, class First, class... Rest>
 class rows {
  public:
@@ -111,13 +111,24 @@ class rows {
     return 1;
   }
 
+  template <presence P>
   [[nodiscard]] GUARDIV_DEVICE auto elements() const {
-    return head_elements<Arrays::masked, bundle<First, Rest...>>{who_, inputs_};
+    return head_elements<has_mask(P), bundle<First, Rest...>>{who_, inputs_};
+  }
+
+  template <int... K>
+  [[nodiscard]] GUARDIV_DEVICE auto arrays(types<constant<K>...> /*numbers*/) const {
+    return with_inputs(part<K>(inputs_)..., part<sizeof...(Rest)>(inputs_));
+  }
+
+  template <int K, class Other>
+  [[nodiscard]] GUARDIV_DEVICE auto with_input(const Other& from) const {
+    return with_one<(K < 0 ? int{sizeof...(Rest)} : K)>(part<0>(from.inputs_));
   }
 
   template <int K>
   [[nodiscard]] GUARDIV_DEVICE auto further() const {
-    return with_first(part<K>(inputs_));
+    return with_one<0>(part<K>(inputs_));
   }
   [[nodiscard]] GUARDIV_DEVICE auto mask() const { return further<sizeof...(Rest)>(); }
 
@@ -143,7 +154,7 @@ class rows {
 
   template <element R = double, class Lane = double, class F, class... Values>
   GUARDIV_DEVICE R each(const F& f, const Values&... given) const {
-    return who_.is_head ? convert<R>(number_in(f(in_lane<Lane>(given)...))) : R{};
+    return who_.is_head ? convert<R>(as_fitted(number_in(f(in_lane<Lane>(given)...))).value) : R{};
   }
 
   template <class Lane = double, class Test, class... Values>
@@ -188,7 +199,7 @@ class rows {
 
   template <map_description M, class... Values>
   [[nodiscard]] GUARDIV_DEVICE auto keep(const M& m, const Values&... given) const {
-    return with_first(settled<Layout, nth<0, typename M::outputs>>(who_, lazily(m, given...)));
+    return with_one<0>(settled<Layout, nth<0, typename M::outputs>>(who_, lazily(m, given...)));
   }
 
   template <element In, std::floating_point C>
@@ -208,11 +219,21 @@ class rows {
     return !Layout::is_resident && who_.call->flags != nullptr;
   }
 
-  template <class Other>
-  GUARDIV_DEVICE auto with_first(const Other& other) const {
-    return unpack(inputs_, [&](const First& /*old*/, const Rest&... rest) GUARDIV_LOOP {
-      return rows<Layout, Arrays, Other, Rest...>(who_, other, rest...);
-    });
+  template <class, class, class, class...>
+  friend class rows;
+
+  template <class... Inputs>
+  GUARDIV_DEVICE rows<Layout, Arrays, Inputs...> with_inputs(const Inputs&... all) const {
+    return {who_, all...};
+  }
+
+  template <int K, class Other>
+  GUARDIV_DEVICE auto with_one(const Other& other) const {
+    return with_one<K>(other, std::make_integer_sequence<int, 1 + sizeof...(Rest)>{});
+  }
+  template <int K, class Other, int... J>
+  GUARDIV_DEVICE auto with_one(const Other& other, std::integer_sequence<int, J...> /*all*/) const {
+    return with_inputs(part<(J == K ? 0 : 1)>(bundled(other, part<J>(inputs_)))...);
   }
 
   template <map_description M, class... Values>

@@ -37,16 +37,25 @@ GUARDIV_MATH T& part(bundle_part<K, T>& x) {
   return x.value;
 }
 
-template <int... K, class... Ts, int... J, class... More>
+template <class... Ts, class Numbers>
+GUARDIV_MATH auto join(const numbered_bundle<Numbers, Ts...>& all) {
+  return all;
+}
+
+template <int... K, class... Ts, int... J, class... More, class... Rest>
 GUARDIV_MATH auto join(const numbered_bundle<std::integer_sequence<int, K...>, Ts...>& a,
-                       const numbered_bundle<std::integer_sequence<int, J...>, More...>& b) {
-  return bundled(part<K>(a)..., part<J>(b)...);
+                       const numbered_bundle<std::integer_sequence<int, J...>, More...>& b,
+                       const Rest&... rest) {
+  static_cast<void>(a), static_cast<void>(b);
+  return join(bundled(part<K>(a)..., part<J>(b)...), rest...);
 }
 
 /// `f` of all the parts.
+GUARDIV_CALLS_EITHER
 template <int... K, class... Ts, class F>
-GUARDIV_MATH auto unpack(const numbered_bundle<std::integer_sequence<int, K...>, Ts...>& x,
-                         const F& f) {
+GUARDIV_MATH auto unpack(
+    [[maybe_unused]] const numbered_bundle<std::integer_sequence<int, K...>, Ts...>& x,
+    const F& f) {
   return f(part<K>(x)...);
 }
 

@@ -36,7 +36,7 @@ struct exact_program {
       return convert<Out>(over<std::conditional_t<floating<Out>, Out, double>>(
           s, elements, divides ? static_cast<std::int64_t>(count(s)) : 1));
     };
-    rows.template store<Out, singly>(result, totals, rows.elements());
+    rows.template store<Out, singly>(result, totals, rows.template elements<P>());
   }
 
  private:

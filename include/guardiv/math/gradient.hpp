@@ -130,7 +130,8 @@ struct denominator_gradient_program : program {
       const auto result = [](double sum, double d, double one, const auto& all) {
         return is_nan(one) ? 0 : unbounded(sum, d, all);
       };
-      rows.template store<double, singly>(result, products, b, kept, rows.elements());
+      rows.template store<double, singly>(result, products, b, kept,
+                                          rows.template elements<presence::all>());
     }
   }
 

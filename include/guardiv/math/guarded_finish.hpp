@@ -26,6 +26,11 @@ class guarded_finish {
     return !exceeds(d, epsilon_);
   }
 
+  /// The least whole count that it does not refuse once that much is `lost`.
+  [[nodiscard]] std::int64_t least_count(double lost) const {
+    return checks ? convert<std::int64_t>(__builtin_floor(epsilon_ + lost) + 1) : 0;
+  }
+
   /// Throws now if `checked` refuses a denominator that all outputs share.
   void check(const char* function, double d) const {
     if (checks && refuses(d)) refuse_division(function, 0, false);

@@ -24,8 +24,10 @@
 // Besides, `count()` is the number of elements of each output, `ones<T>()` a value of 1 that
 // another can be assigned to, `first_of<T, K>()` the first element of array K, `first(n)` the rows
 // cut to n elements, `mask()` and `further<K>()` the same rows with the mask or array K as their
-// elements, and `elements()` a value that can read an output's elements again, `singly`. `several`
-// says whether the executor may work on more than one output at a time.
+// elements, `arrays(numbers)` and `with_input<K>(rows)` the same with those inputs first, or with
+// the elements of other rows as input K or, for -1, as the mask, and `elements<P>()` a value that
+// can read an output's elements again, `singly`. `several` says whether the executor may work on
+// more than one output at a time.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -47,6 +49,13 @@ struct program {
   /// written.
   static constexpr bool may_refuse = false;
 };
+
+/// What a program that maps stores for an absent element: its `absent`, or else 0.
+template <class Program>
+inline constexpr double absent_result = 0;
+template <class Program>
+requires requires { Program::absent; }
+inline constexpr double absent_result<Program> = Program::absent;
 
 /// Whether a program stores integers that may not fit, for outputs of so many elements. It says so
 /// with a member of this name.

@@ -107,11 +107,12 @@ template <element In, std::floating_point C, presence P, element Out>
 struct log_softmax_program : program {
   using inputs = types<In>;
   using output = Out;
+  static constexpr C absent = limits<C>::negative_infinity();
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     const auto top = top_of<In, C, P>(rows);
-    rows.map(under_mask<P>(log_softmax_map<In, Out, C>{}, limits<C>::negative_infinity()), top,
+    rows.map(under_mask<P>(log_softmax_map<In, Out, C>{}, absent), top,
              log_of_sum<C, In, C, P>(rows, top));
   }
 };

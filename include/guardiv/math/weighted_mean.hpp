@@ -100,7 +100,7 @@ struct weighted_mean_program {
       return divide.refuses(left_doubles(x, w) ? add_again(all).weights.value() : w);
     };
     if constexpr (may_refuse)
-      rows.template refuse<singly>(refused, products, weights, rows.elements());
+      rows.template refuse<singly>(refused, products, weights, rows.template elements<P>());
     const auto result = [&](double x, double w, double first, double d, const auto& all) {
       // Integers leave the range only by their weights, and a sum of 0 has not left it.
       if (left_doubles(x, w) && (floating<In> || x != 0 || absolute(w) < 0x1p-900))
@@ -111,7 +111,7 @@ struct weighted_mean_program {
       return convert<Out>(divide(x, w));
     };
     rows.template store<Out, singly>(result, products, weights, centre, deviations,
-                                     rows.elements());
+                                     rows.template elements<P>());
   }
 
   struct both_sums {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <guardiv/cpu/argument.hpp>
+#include <guardiv/cpu/lengths.hpp>
+#include <guardiv/ops/totals_plan.hpp>
 #include <guardiv/policy/reduction.hpp>
 
 // The three forms of a call along axes: to a value, to a new tensor, and into `out`.
@@ -40,6 +42,13 @@ GUARDIV_HOST_INLINE const auto& mask_among(const Ps&... policies) {
 
 template <class... Ps>
 using mask_t = std::remove_cvref_t<decltype(mask_among(std::declval<const Ps&>()...))>;
+
+template <class... Ps>
+GUARDIV_HOST_INLINE const lengths_policy* lengths_among([[maybe_unused]] const Ps&... policies) {
+  if constexpr (has<kind::lengths, Ps...>)
+    return &refer_to<kind::lengths>(no_mask_policy, policies...);
+  return nullptr;
+}
 
 template <element In, class... Args>
 inline constexpr presence presence_for = static_cast<presence>(
@@ -95,7 +104,8 @@ axes single_axis(const char* function, const Axis& axis) {
 }
 
 /// The arguments of a call. Its result is an item, a tensor, or a reference to the caller's `out`.
-template <class X, element In, class Mask, class Result, class Runner = workers>
+template <class X, element In, class Mask, class Result, class Runner = workers,
+          bool Shortened = false>
 class call {
  public:
   using input = In;
@@ -111,6 +121,7 @@ class call {
         axes(set),
         rule(what),
         runner(runner_among(name, policies...)),
+        lengths(lengths_among(policies...)),
         held_(make()) {}
 
   [[nodiscard]] const dims& shape() const { return values.array.shape; }
@@ -124,7 +135,8 @@ class call {
 
   /// Throws now if `checked` refuses the count less `lost`, which all outputs share.
   template <class Finish>
-  GUARDIV_HOST_INLINE void check_count(const Finish& divide, double lost = 0) const {
+  GUARDIV_HOST_INLINE void check_count(const Finish& divide, double lost = 0) {
+    least_count = greater(least_count, divide.least_count(lost));
     if (Finish::checks && has_outputs())
       divide.check(function, greater(static_cast<double>(count()) - lost, 0.0));
   }
@@ -145,6 +157,16 @@ class call {
     run_into(p, types<output, element_t<Second>>{}, {&out, &other}, more...);
   }
 
+  /// And with a third.
+  template <class Program, array_like Second, array_like Third>
+  GUARDIV_HOST_INLINE void run_with_both(const Program& p, Second& second, Third& third) {
+    require_like_items<const X, Second>(), require_like_items<const X, Third>();
+    const strided& out = numbers_of<has_vectors<X>>(held_);
+    const strided& other = numbers_of<has_vectors<X>>(second);
+    const strided& last = numbers_of<has_vectors<X>>(third);
+    run_into(p, types<output, element_t<Second>, element_t<Third>>{}, {&out, &other, &last});
+  }
+
   /// For work that is no program: has `Visit::run(self, group)` see each group, with inputs as they
   /// are. The outputs have all axes.
   template <bool TriesFirst, class Visit, int Outputs, class... More>
@@ -157,9 +179,13 @@ class call {
     };
     static_assert(std::same_as<Runner, workers>,
                   "guardiv: this function does not run under gd::on_gpu.");
-    if constexpr (std::same_as<Runner, workers>)
-      start<types<In, typename More::number...>, Outputs, false, TriesFirst>(&self, run, place,
-                                                                             more...);
+    require_no_totals<X, Mask>();
+    using Forms = types<In, typename More::number..., std::uint8_t>;
+    if constexpr (std::same_as<Runner, workers> && masked)
+      start<Forms, Outputs, true, false, TriesFirst>(&self, run, place, nullptr, values, more...,
+                                                     mask);
+    if constexpr (std::same_as<Runner, workers> && !masked)
+      start<Forms, Outputs, false, false, TriesFirst>(&self, run, place, nullptr, values, more...);
   }
 
   /// Lists the arrays of the values and of the mask, and gives the end of the list.
@@ -189,6 +215,9 @@ class call {
   axis_set axes;
   result_axes rule;
   Runner runner;
+  const lengths_policy* lengths;
+  /// Under `lengths`, a shorter row is refused.
+  std::int64_t least_count = 0;
   /// Throws for an output that a trial refused.
   void (*refuse)(const char* function, std::int64_t output) = &refuse_denominator;
   const fused_kernels* fused = nullptr;
@@ -206,52 +235,94 @@ class call {
     if constexpr (!std::same_as<Runner, workers>) return runner_for(name, policies...);
   }
 
-  template <class Program, element... Others, class... More>
-  GUARDIV_HOST_INLINE void run_into(const Program& p,
-                                    [[maybe_unused]] types<output, Others...> outputs,
-                                    const strided* const (&outs)[1 + sizeof...(Others)],
+  template <class Program, class Outs, class... More>
+  GUARDIV_HOST_INLINE void run_into(const Program& p, Outs outputs,
+                                    const strided* const (&outs)[Outs::count],
                                     const More&... more) {
-    if constexpr (std::same_as<Runner, workers>) {
-      const auto place = [&](source* to) GUARDIV_ALWAYS {
-        *to = source_of(*outs[0], written_as<decltype(held_by(p)), output>);
-        ((to[1] = source_of(*outs[sizeof...(Others)], read_as<Others>)), ...);
-      };
-      start<typename Program::inputs, 1 + sizeof...(Others), true, Program::may_refuse>(
-          &p, &run_program<Program, masked, several>, place, more...);
-    } else if constexpr (masked) {
-      run_call<true>(runner, p, {axes, rule, item<Result>, refuse}, outputs, outs, values, more...,
-                     mask);
-    } else {
-      run_call<false>(runner, p, {axes, rule, item<Result>, refuse}, outputs, outs, values,
-                      more...);
-    }
-  }
-
-  /// `place(to)` sets the sources of the outputs.
-  template <class Forms, int Outputs, bool IsProgram, bool TriesFirst, class Self, class Place,
-            class... More>
-  GUARDIV_HOST_INLINE void start(const Self* self, decltype(job::visit) visit_group,
-                                 const Place& place, const More&... more) const {
-    const auto with = [&]<class... Inputs>(const Inputs&... inputs) GUARDIV_ALWAYS {
-      using arrays = job_arrays<Outputs, Inputs...>;
-      arrays sources(joined<sublist<Forms, 0, 1 + sizeof...(More)>, types<std::uint8_t>>{},
-                     inputs...);
-      place(sources.all + arrays::inputs);
-      job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, masked}, axes, rule,
-            runner.is_one() ? this_thread : runner, self, visit_group);
-      j.is_program = IsProgram, j.fused = fused, j.adds_tuples = adds_tuples<Self>;
-      if constexpr (TriesFirst) j.refusal = refuse;
-      if constexpr (!TriesFirst &&
-                    arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {
-        const bool alone = runner.is_one() || runner.pieces_for(element_count(shape()) * 8, 2) == 1;
-        if (alone &&
-            try_one_panel<arrays::inputs, Outputs, arrays::count>(j, sources.all, axes, rule))
-          return;
+    const auto with = [&]<class... Arguments>(const Arguments&... all) GUARDIV_ALWAYS {
+      if constexpr ((has_step<Program, 0, Arguments> || ...)) {
+        const auto run = [&](const auto& whole, const auto&... inputs) {
+          (require_broadcast(function, all.array.shape, shape()), ...);
+          if constexpr (std::remove_cvref_t<decltype(whole)>::totals_may_refuse)
+            refuse = &refuse_empty_total;
+          run_on<false>(whole, outputs, outs, inputs...);
+        };
+        run_with_totals<masked, output>(p, run, std::make_integer_sequence<int, sizeof...(all)>{},
+                                        all...);
+      } else {
+        run_on<masked>(p, outputs, outs, all...);
       }
-      run_job(j);
     };
     if constexpr (masked) with(values, more..., mask);
     if constexpr (!masked) with(values, more...);
+  }
+
+  /// If it is `Masked`, the last input is the mask.
+  template <bool Masked, class Program, element... Others, class... Inputs>
+  GUARDIV_HOST_INLINE void run_on(const Program& p,
+                                  [[maybe_unused]] types<output, Others...> outputs,
+                                  const strided* const (&outs)[1 + sizeof...(Others)],
+                                  const Inputs&... inputs) {
+    const auto ends = ends_for(convert<output>(absent_result<Program>));
+    if constexpr (std::same_as<Runner, workers>) {
+      const auto place = [&](source* to) GUARDIV_ALWAYS {
+        *to = source_of(*outs[0], written_as<decltype(held_by(p)), output>);
+        [[maybe_unused]] int k = 0;
+        ((++k, to[k] = source_of(*outs[k], read_as<Others>)), ...);
+      };
+      using Forms = joined<sublist<typename Program::inputs, 0, sizeof...(Inputs) - Masked>,
+                           types<std::uint8_t>>;
+      start<Forms, 1 + sizeof...(Others), Masked, true, Program::may_refuse>(
+          &p, &run_program<Program, Masked, several>, place, ends, inputs...);
+    } else {
+      const row_ends* given = nullptr;
+      if constexpr (Shortened) given = &ends;
+      run_call<Masked>(runner, p, {axes, rule, item<Result>, refuse, given}, outputs, outs,
+                       inputs...);
+    }
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE static auto ends_for(output /*absent*/) requires(!Shortened) {
+    return nullptr;
+  }
+
+  [[nodiscard]] row_ends ends_for(output absent) const requires Shortened {
+    if (axes == 0 || (axes & (axes - 1)) != 0)
+      fail<shape_error>(function, "gd::lengths needs exactly one axis");
+    row_ends ends{lengths->array, lengths->type, least_count, refuse, 0};
+    if constexpr (has_vectors<X>)
+      static_cast<layout&>(ends.lengths) = with_axis(ends.lengths, ends.lengths.shape.size(), 1, 0);
+    const dims kept = reduced_shape(shape(), axes, true);
+    if (!broadcasts_to(ends.lengths.shape, kept))
+      fail<shape_error>(function, "lengths of shape ", ends.lengths.shape, " do not broadcast to ",
+                        kept);
+    __builtin_memcpy(&ends.absent, &absent, sizeof absent);
+    return ends;
+  }
+
+  /// `place(to)` sets the sources of the outputs.
+  template <class Forms, int Outputs, bool Masked, bool IsProgram, bool TriesFirst, class Self,
+            class Place, class... Inputs>
+  GUARDIV_HOST_INLINE void start(const Self* self, decltype(job::visit) visit_group,
+                                 const Place& place, [[maybe_unused]] const auto& ends,
+                                 const Inputs&... inputs) const {
+    using arrays = job_arrays<Outputs, Inputs...>;
+    arrays sources(Forms{}, inputs...);
+    place(sources.all + arrays::inputs);
+    job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, Masked}, axes, rule,
+          runner.is_one() ? this_thread : runner, self, visit_group);
+    j.is_program = IsProgram, j.fused = fused, j.adds_tuples = adds_tuples<Self>;
+    if constexpr (TriesFirst) j.refusal = refuse;
+    if constexpr (Shortened) {
+      return run_shortened<uint_like<output>>(j, ends);
+    } else if constexpr (!TriesFirst &&
+                         arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {
+      const bool alone = runner.is_one() || runner.pieces_for(element_count(shape()) * 8, 2) == 1;
+      if (alone &&
+          try_one_panel<arrays::inputs, Outputs, arrays::count>(j, sources.all, axes, rule))
+        return;
+    }
+    run_job(j);
   }
 
   Result held_;
@@ -275,7 +346,8 @@ class call_reader {
     const axis_set all = all_axes(function, x);
     if constexpr (rule<Ps...>() == result_axes::dropped) {
       using Item = item_of<Number, item_t<const X>>;
-      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item, runner_t<Ps...>>(
+      return call<X, input_t<X, Ps...>, mask_t<Ps...>, Item, runner_t<Ps...>,
+                  has<kind::lengths, Ps...>>(
           function, x, all, rule<Ps...>(), [] { return Item{}; }, policies...);
     } else {
       return to_tensor(function, x, all, policies...);
@@ -315,13 +387,14 @@ class call_reader {
   GUARDIV_HOST_INLINE static auto to_out(const char* function, const X& x, axis_set set, Out& out,
                                          const Ps&... policies) {
     require_like_items<const X, Out>();
-    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&, runner_t<Ps...>>(
+    return call<X, input_t<X, Out, Ps...>, mask_t<Ps...>, Out&, runner_t<Ps...>,
+                has<kind::lengths, Ps...>>(
         function, x, set, rule<Ps...>(), [&]() -> Out& { return out; }, policies...);
   }
 
   template <class... Ps>
   static constexpr auto rule() {
-    accepts<kind::execution, kind::mask, Kinds...>::template check<Ps...>();
+    accepts<kind::execution, kind::mask, kind::lengths, Kinds...>::template check<Ps...>();
     return Whole                            ? result_axes::whole
            : has<kind::result_shape, Ps...> ? result_axes::kept
                                             : result_axes::dropped;
@@ -336,8 +409,8 @@ class call_reader {
       return Result(for_overwrite{function}, reduced_shape(shape_of(function, x), Whole ? 0 : set,
                                                            rule<Ps...>() == result_axes::kept));
     };
-    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result, runner_t<Ps...>>(
-        function, x, set, rule<Ps...>(), make, policies...);
+    return call<X, input_t<X, Ps...>, mask_t<Ps...>, Result, runner_t<Ps...>,
+                has<kind::lengths, Ps...>>(function, x, set, rule<Ps...>(), make, policies...);
   }
 };
 

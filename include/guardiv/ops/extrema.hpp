@@ -25,9 +25,11 @@ template <class... Args, class Call>
 GUARDIV_HOST_INLINE void refuse_empty(Call& call) {
   if (!has<kind::empty, Args...> && element_count(call.shape()) == 0 && call.has_outputs())
     fail<shape_error>(call.function, "an axis of extent 0 has no extremum");
+  call.least_count = has<kind::empty, Args...> ? 0 : 1;
   call.refuse = [](const char* function, std::int64_t output) {
-    fail<std::invalid_argument>(function, "all elements of output ", output,
-                                Call::masked ? " are absent" : " are NaN");
+    fail<std::invalid_argument>(
+        function, "all elements of output ", output,
+        Call::masked || has<kind::lengths, Args...> ? " are absent" : " are NaN");
   };
 }
 
@@ -35,16 +37,21 @@ GUARDIV_HOST_INLINE void refuse_empty(Call& call) {
 template <element In>
 using ranked_t = std::conditional_t<floating<In> && sizeof(In) == 1, float, In>;
 
+template <seek Sought, element In, element Out, class... Args>
+GUARDIV_HOST_INLINE auto extremum_for(const char* function, const Args&... args) {
+  constexpr bool given = has<kind::empty, Args...>;
+  return extremum_program<ranked_t<In>, presence_for<In, Args...>, given,
+                          extremum_output<Sought, Out, given>>{
+      {default_among<Out>(function, args...)}};
+}
+
 template <seek Sought, class X, class... Args>
 auto find_extremum(const char* function, const X& x, Args&... args) {
   auto call = reduction_call<given_t<X, Args...>, kind::missing, kind::empty>(function, x, args...);
   using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   refuse_empty<Args...>(call);
-  constexpr bool given = has<kind::empty, Args...>;
-  call.run(extremum_program<ranked_t<In>, presence_for<In, Args...>, given,
-                            extremum_output<Sought, Out, given>>{
-      {default_among<Out>(function, args...)}});
+  call.run(extremum_for<Sought, In, Out>(function, args...));
   return call.result();
 }
 

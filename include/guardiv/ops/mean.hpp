@@ -7,7 +7,7 @@ namespace detail::inline GUARDIV_ABI {
 
 /// The mean of a call's elements, which are read as `Read`, into `Out`.
 template <element Out, element Read, class Call, class... Args>
-GUARDIV_HOST_INLINE auto mean_for(const Call& call, const Args&... args) {
+GUARDIV_HOST_INLINE auto mean_for(Call& call, const Args&... args) {
   using In = typename Call::input;
   refuse_accumulation_of_integers<In, Args...>();
   constexpr presence p = presence_for<In, Args...>;

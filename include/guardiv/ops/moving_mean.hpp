@@ -13,6 +13,7 @@ template <detail::array_or_formula X, array_like Out, policy... Ps>
 void moving_mean(const X& x, const detail::one_axis auto& axis, std::integral auto window,
                  Out&& out, const Ps&... policies) {
   using namespace detail;
+  accepts<kind::guard, kind::missing, kind::mask, kind::execution>::check<Ps...>();
   const axes list = single_axis("moving_mean", axis);
   auto call =
       row_call<double, kind::guard, kind::missing>("moving_mean", x, list, out, policies...);

@@ -10,6 +10,12 @@ template <class... Args>
 inline constexpr total_kind total_among =
     decltype(pick<kind::total>(by::l2, std::declval<Args>()...))::which;
 
+template <element In, element Out, class... Args>
+auto norm_for() {
+  using C = accumulation_t<In, Out, Args...>;
+  return norm_program<read_t<In, C>, C, total_among<Args...>, presence_for<In, Args...>, Out>{};
+}
+
 struct norm_kernels {
   template <class C>
   using all =
@@ -31,8 +37,7 @@ auto norm(const X& x, Args&&... args) {
                              kind::missing>("norm", x, args...);
   using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
-  using C = accumulation_t<In, Out, Args...>;
-  call.run(norm_program<read_t<In, C>, C, total_among<Args...>, presence_for<In, Args...>, Out>{});
+  call.run(norm_for<In, Out, Args...>());
   return call.result();
 }
 

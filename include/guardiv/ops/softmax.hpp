@@ -19,6 +19,12 @@ auto softmax_of(const char* function, const X& x, Args&... args) {
   return call.result();
 }
 
+template <element In, element Out, class... Args>
+auto logsumexp_for() {
+  using C = accumulation_t<In, Out>;
+  return logsumexp_program<read_t<In, C>, C, presence_for<In, Args...>, Out>{};
+}
+
 struct softmax_kernels {
   using exponentials = exponential_map<float, float>;
   using shares = share_map<float, float>;
@@ -53,8 +59,7 @@ auto logsumexp(const X& x, Args&&... args) {
   auto call = reduction_call<statistic_t<given_t<X, Args...>>>("logsumexp", x, args...);
   using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
-  using C = accumulation_t<In, Out>;
-  call.run(logsumexp_program<read_t<In, C>, C, presence_for<In, Args...>, Out>{});
+  call.run(logsumexp_for<In, Out, Args...>());
   return call.result();
 }
 

@@ -98,7 +98,7 @@ void top_k(const X& x, const detail::one_axis auto& axis, Values&& values, Indic
     fail<shape_error>("top_k", "k is ", shape[along], ", but the axis has only ", extent,
                       " elements");
   if (element_count(shape) == 0) return;
-  if (may_overlap(to, at)) fail<shape_error>("top_k", "the two outputs overlap each other");
+  require_apart("top_k", to, at);
   if (!holds<Index>(extent - 1))
     fail<std::invalid_argument>("top_k", "position ", extent - 1,
                                 " does not fit the elements of out");

@@ -7,7 +7,7 @@ namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
 template <bool Root, class Call, class... Args>
-GUARDIV_HOST_INLINE auto variance_for(const Call& call, const Args&... args) {
+GUARDIV_HOST_INLINE auto variance_for(Call& call, const Args&... args) {
   using In = typename Call::input;
   using Out = typename Call::output;
   using C = accumulation_t<In, Out, Args...>;

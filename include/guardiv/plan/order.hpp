@@ -20,10 +20,10 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 inline constexpr int line_bytes = 64;
 inline constexpr int block_lines = 16;
 inline constexpr std::int64_t least_chunk = 1 << 15;
+inline constexpr std::int64_t most_chunks = 256;
 
 /// A chunk is long enough that merging it costs nothing, and threads can keep all of them.
 GUARDIV_HOST_DEVICE inline std::int64_t chunk_length(std::int64_t count, std::int64_t least) {
-  constexpr std::int64_t most_chunks = 256;
   return least * ((count - 1) / (most_chunks * least) + 1);
 }
 

@@ -187,4 +187,8 @@ inline strided with_all_axes(const char* function, const strided& out, const dim
   return all;
 }
 
+inline void require_apart(const char* function, const strided& out, const strided& other) {
+  if (may_overlap(out, other)) fail<shape_error>(function, "the two outputs overlap each other");
+}
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI

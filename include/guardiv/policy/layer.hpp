@@ -22,4 +22,23 @@ class epsilon {
   double value_;
 };
 
+/// The part of an integer type that `quantize` uses, as in a format of 4 bits.
+class levels {
+ public:
+  using policy_kind = kind::levels;
+
+  GUARDIV_INLINE constexpr levels(std::int64_t least, std::int64_t greatest)
+      : least_(least), greatest_(greatest) {
+    if (least >= greatest)
+      detail::raise<std::invalid_argument>("guardiv: the least level must be below the greatest");
+  }
+
+  [[nodiscard]] GUARDIV_INLINE constexpr std::int64_t least() const { return least_; }
+  [[nodiscard]] GUARDIV_INLINE constexpr std::int64_t greatest() const { return greatest_; }
+
+ private:
+  std::int64_t least_;
+  std::int64_t greatest_;
+};
+
 }  // namespace guardiv

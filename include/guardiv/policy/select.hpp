@@ -31,6 +31,8 @@ struct reduction : detail::known_kind {};
 struct taps : detail::known_kind {};
 struct execution : detail::known_kind {};
 struct mask : detail::known_kind {};
+struct lengths : detail::known_kind {};
+struct levels : detail::known_kind {};
 struct empty : detail::known_kind {};
 struct epsilon : detail::known_kind {};
 struct affine : detail::known_kind {};
@@ -75,6 +77,10 @@ GUARDIV_INLINE constexpr void refuse_kind() {
   static_assert(!std::same_as<Kind, kind::execution>,
                 "guardiv: this function does not take threads.");
   static_assert(!std::same_as<Kind, kind::mask>, "guardiv: this function does not take gd::where.");
+  static_assert(!std::same_as<Kind, kind::lengths>,
+                "guardiv: this function does not take gd::lengths.");
+  static_assert(!std::same_as<Kind, kind::levels>,
+                "guardiv: this function does not take gd::levels.");
   static_assert(!std::same_as<Kind, kind::empty>,
                 "guardiv: this function does not take gd::if_empty.");
   static_assert(!std::same_as<Kind, kind::epsilon>,

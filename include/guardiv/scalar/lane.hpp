@@ -68,6 +68,12 @@ GUARDIV_INLINE constexpr To widened(From x) {
   return convert<To>(x);
 }
 
+/// The nearest values of type `To`, in the same lanes.
+template <floating To, std::floating_point T>
+GUARDIV_INLINE constexpr T rounded_as(T x) {
+  return convert<T>(convert<To>(x));
+}
+
 /// The nearest floats.
 GUARDIV_INLINE constexpr float narrowed(double x) { return convert<float>(x); }
 

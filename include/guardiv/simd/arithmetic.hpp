@@ -242,6 +242,11 @@ GUARDIV_LOOP_INLINE rebind_t<To, registers<T, Arch, I...>> widened(
   }
 }
 
+template <floating To, class T, class Arch, int... I>
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> rounded_as(const registers<T, Arch, I...>& x) {
+  return {opaque_register(from_storage<T, To>(to_storage<To>(x.parts[I])))...};
+}
+
 /// Whole numbers in floating lanes as one register of 32-bit integers. Doubles wrap.
 template <class To, class T, class Arch, int... I>
 GUARDIV_LOOP_INLINE single<To, Arch> to_integers(const registers<T, Arch, I...>& x) {

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <guardiv/array/lengths.hpp>
+#include <guardiv/cpu/planner.hpp>
+
+// Under `gd::lengths`, each row is a short row and nothing else, so no kernel knows of them.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// Throws for a length that is out of range, or else for the first row that is too short.
+GUARDIV_NOINLINE inline void check_lengths(const job& j, const row_ends& ends) {
+  const dims& shape = j.arrays->array->shape;
+  const std::int64_t extent = shape[__builtin_ctz(j.axes)];
+  const strided numbers{row_major(j.function, reduced_shape(shape, j.axes, true), 1)};
+  const strided distinct = {without_repeats(ends.lengths), ends.lengths.data,
+                            ends.lengths.element_size};
+  if (element_count(numbers.shape) == 0) return;
+  // The numbers of the first outputs that have each length.
+  const own_nest nest(without_repeats(broadcast(j.function, distinct, numbers.shape)).shape,
+                      {&distinct, &numbers});
+  std::int64_t first = limits<std::int64_t>::max();
+  for (std::int64_t step = 0, steps = nest.steps(); step < steps; ++step) {
+    const std::int64_t n = ends.type.at(distinct.data + nest.offset(nest.strides(0), step));
+    if (n < 0 || n > extent)
+      fail<std::out_of_range>(j.function, "length ", n, " does not fit an axis of extent ", extent);
+    if (n < ends.least) first = lesser(first, nest.offset(nest.strides(1), step));
+  }
+  // The program's own trial finds these too, and any before them.
+  if (first != limits<std::int64_t>::max() && j.refusal == nullptr) ends.refuse(j.function, first);
+}
+
+struct rows_with_ends : short_rows {
+  const row_ends& ends;
+  /// Repeats the bits of an absent element.
+  kernel fill;
+};
+
+/// Runs each stretch of rows with one length as a panel. The lengths are the last of the job's
+/// arrays.
+GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, bool in_rows) {
+  const std::int64_t size = g.size, extent = g.count;
+  auto* const starts = g.room->take<std::byte*>(count);
+  for (int k = 0; k < count; ++k) starts[k] = g.arrays[k].at.data;
+  const scratch room = *g.room;
+  const plane lengths = g.arrays[j.all_arrays - 1].at, out = g.out().at;
+  const auto& self = static_cast<const rows_with_ends&>(*j.shortened);
+  const length_type type = self.ends.type;
+  const bool fills = j.maps && g.refused == nullptr;
+  const plane absent = dense(as_bytes(&self.ends.absent), 0, 0);
+  for (std::int64_t r = 0, n = 0; r < size; r += n, *g.room = room) {
+    const std::int64_t length = type.at(lengths.at(r));
+    n = lengths.row == 0 ? size : 1;
+    while (r + n < size && type.at(lengths.at(r + n)) == length) ++n;
+    for (int k = 0; k < count; ++k)
+      g.arrays[k].at.data = advanced(starts[k], r * g.arrays[k].at.row);
+    g.size = n, g.count = length, g.bytes_per_output = j.bytes_per_output;
+    std::int64_t most = 0;
+    run_panel(j, g, count, in_rows, most);
+    if (!fills || length == extent) continue;
+    const plane rest = out.from(r, length);
+    (out.column == g.out().how->stored ? self.fill : g.out().how->copy())(
+        {n, extent - length, &rest, &absent, nullptr, g.memory});
+  }
+  g.count = extent;
+}
+
+/// Checks the lengths and runs a job, whose first output has elements of the size of `Bits`.
+template <std::unsigned_integral Bits>
+void run_shortened(job j, const row_ends& ends) {
+  static constexpr storage as_lengths{nullptr, nullptr, 1, 1};
+  const rows_with_ends rows{
+      {&run_short_rows}, ends, kernel_for<map_kernel<repetition<Bits>, true>>()};
+  j.shortened = &rows, j.arrays[j.all_arrays++] = source_of(ends.lengths, as_lengths);
+  check_lengths(j, ends);
+  run_job(j);
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

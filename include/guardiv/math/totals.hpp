@@ -1,0 +1,306 @@
+#pragma once
+
+#include <guardiv/math/bundle.hpp>
+#include <guardiv/math/formula.hpp>
+#include <guardiv/math/scaling.hpp>
+
+// A formula with totals as a program. Each array of the formula is an input of its own. A node
+// with one number for a row is a value, which a **maker** gives: `maker(rows, memo)`. The memo
+// holds the totals that have been made.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// The first lane of a node among the inputs, which holds an array's element or a value.
+template <int Lane, class Form>
+struct lane_slot {
+  static constexpr int lane = Lane;
+  using form = Form;
+};
+
+/// Puts the lanes of some slots where a node whose first lane is `First` expects them.
+template <int First, int Count, class... Slots, class V>
+GUARDIV_MATH state<V, Count> spread_lanes(types<Slots...> /*slots*/, const V* lanes) {
+  state<V, Count> all;
+  for_each_index<Count>([&](int k) GUARDIV_LOOP { all[k] = V(0); });
+  ((all[Slots::lane - First] = *lanes++), ...);
+  return all;
+}
+
+/// `M`, a map of all arrays of a node, as one of the arrays outside its totals and of their values.
+template <class M, int First, class... Slots>
+struct slotted_map {
+  static constexpr bool one_by_one = detail::one_by_one<M>;
+  /// Any of its arrays may be far away, and not only the first.
+  static constexpr bool fetches_all = true;
+  using compute = typename M::compute;
+  using inputs = types<typename Slots::form...>;
+  using outputs = typename M::outputs;
+  using array_numbers = joined<
+      std::conditional_t<is_value<typename Slots::form>, types<>, types<constant<Slots::lane>>>...>;
+  M map;
+
+  template <class V>
+  GUARDIV_MATH auto bound(const V* lanes) const {
+    return apply(spread_lanes<First, M::inputs::count>(types<Slots...>{}, lanes),
+                 std::make_integer_sequence<int, M::inputs::count>{});
+  }
+
+  template <class V, class... More>
+  GUARDIV_MATH auto operator()(const V& first, const More&... more) const {
+    const V lanes[] = {first, more...};
+    return bound(lanes);
+  }
+
+  /// The rows with its arrays as their first inputs.
+  template <class Rows>
+  GUARDIV_MATH static auto arrays_of(const Rows& rows) {
+    return rows.arrays(array_numbers{});
+  }
+
+ private:
+  template <class Lanes, int... K>
+  GUARDIV_MATH auto apply(const Lanes& all, std::integer_sequence<int, K...> /*arrays*/) const {
+    return map(all[K]...);
+  }
+};
+
+/// The values of some makers, made from left to right.
+template <int... K, class... Makers, class Rows, class Memo>
+GUARDIV_MATH auto make_values(
+    [[maybe_unused]] const numbered_bundle<std::integer_sequence<int, K...>, Makers...>& makers,
+    [[maybe_unused]] const Rows& rows, [[maybe_unused]] Memo& memo) {
+  using Values = bundle<std::conditional_t<(K >= 0), typename Memo::lanes, void>...>;
+  return Values{{part<K>(makers)(rows, memo)}...};
+}
+
+template <class Makers>
+inline constexpr bool any_may_refuse = false;
+template <class Numbers, class... Makers>
+inline constexpr bool any_may_refuse<numbered_bundle<Numbers, Makers...>> = (Makers::may_refuse ||
+                                                                             ...);
+
+/// A node with a number for each element.
+template <class Map, class Makers>
+struct element_part {
+  static constexpr bool may_refuse = any_may_refuse<Makers>;
+  Map map;
+  Makers makers;
+
+  /// The rows with these as their elements.
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto kept(const Rows& rows, Memo& memo) const {
+    return unpack(make_values(makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
+      return Map::arrays_of(rows).keep(map, values...);
+    });
+  }
+};
+
+/// The same for an array that is an input already.
+template <int Lane>
+struct input_part {
+  static constexpr bool may_refuse = false;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto kept(const Rows& rows, Memo& /*memo*/) const {
+    return rows.arrays(types<constant<Lane>>{});
+  }
+};
+
+struct no_part {
+  static constexpr bool may_refuse = false;
+};
+
+/// Arithmetic on values alone, which is done once for each row.
+template <std::floating_point C, class Node, int First, class Slots, class Makers>
+struct value_maker {
+  static constexpr bool may_refuse = any_may_refuse<Makers>;
+  Node bound;
+  Makers makers;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto operator()(const Rows& rows, Memo& memo) const {
+    return unpack(make_values(makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
+      return rows.template each<C, C>(*this, values...);
+    });
+  }
+
+  template <class V, std::same_as<V>... More>
+  GUARDIV_MATH V operator()(const V& first, const More&... more) const {
+    const V lanes[] = {first, more...};
+    return bound.apply(spread_lanes<First, Node::arrays>(Slots{}, lanes).field);
+  }
+};
+
+/// Rows on which a reduction's program leaves its result in a value, and not in an output.
+template <std::floating_point C, class Rows, class Value>
+struct total_rows : Rows {
+  static constexpr bool several = false;
+  Value* result;
+
+  [[nodiscard]] GUARDIV_MATH total_rows first(std::int64_t count) const {
+    return {Rows::first(count), result};
+  }
+
+  template <class M, class... Values>
+  [[nodiscard]] GUARDIV_MATH auto keep(const M& m, const Values&... given) const {
+    return total_rows<C, decltype(Rows::keep(m, given...)), Value>{Rows::keep(m, given...), result};
+  }
+
+  /// `Out` is `C`, or the integer that has its bits.
+  template <element Out, class Lane = double, int K = 0, class F, class... Values>
+  GUARDIV_MATH void store(const F& f, const Values&... given) const {
+    if constexpr (floating<Out>) *result = this->template each<C, Lane>(f, given...);
+    if constexpr (integer<Out>)
+      *result = this->template each<C, Lane>(
+          [&](const auto& key) GUARDIV_LOOP { return reinterpret<C>(f(key)); }, given...);
+  }
+};
+
+/// The same for a plain sum, which makes its elements in the registers. Only a second try keeps
+/// them.
+template <class Base, class Map, class Values>
+struct summed_rows : Base {
+  const Map& map;
+  const Values& values;
+  /// Whether the second half of its arrays are the first again, as in x · x.
+  bool twice;
+
+  template <accumulator A>
+  [[nodiscard]] GUARDIV_MATH auto fold(const A& /*sum*/) const {
+    const Base& rows = *this;
+    if constexpr (Values::count == 0 && has_like_halves<typename Map::inputs>) {
+      if (twice) return rows.fold(fused_sum<A, Map, no_condition, true>{{}, map, {}});
+    }
+    return unpack(values, [&](const auto&... each) GUARDIV_LOOP {
+      return rows.fold(fused_sum<A, Map, no_condition>{{}, map, {}}, each...);
+    });
+  }
+
+  template <class M, class Scale>
+  [[nodiscard]] GUARDIV_MATH auto keep(const M& m, const Scale& scale) const {
+    const Base& rows = *this;
+    return unpack(values, [&](const auto&... each)
+                              GUARDIV_LOOP { return rows.keep(map, each...).keep(m, scale); });
+  }
+};
+
+/// Total number `Index` of a call.
+template <std::floating_point C, int Index, class Program, class Elements, class Mask, bool Fuses>
+struct total_maker {
+  static constexpr bool may_refuse =
+      Program::may_refuse || Elements::may_refuse || Mask::may_refuse;
+  Program reduction;
+  Elements elements;
+  Mask mask;
+  /// An earlier total that is the same, or else its own index.
+  int twin;
+  bool twice;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto operator()(const Rows& rows, Memo& memo) const {
+    using Value = typename Memo::lanes;
+    Value& result = memo[Index];
+    if (twin != Index) {
+      for_each_index<Index + 1>([&](int k) GUARDIV_LOOP {
+        if (k == twin) result = memo[k];
+      });
+    } else if constexpr (Fuses) {
+      const auto values = make_values(elements.makers, rows, memo);
+      using Map = decltype(elements.map);
+      using Base = total_rows<C, decltype(Map::arrays_of(rows)), Value>;
+      reduction(summed_rows<Base, Map, decltype(values)>{
+          {Map::arrays_of(rows), &result}, elements.map, values, twice});
+    } else {
+      const auto own = with_mask(elements.kept(rows, memo), rows, memo);
+      reduction(total_rows<C, std::remove_const_t<decltype(own)>, Value>{own, &result});
+    }
+    return result;
+  }
+
+ private:
+  template <class Kept, class Rows, class Memo>
+  GUARDIV_MATH auto with_mask(const Kept& kept, const Rows& rows, Memo& memo) const {
+    if constexpr (std::same_as<Mask, no_part>) return kept;
+    if constexpr (!std::same_as<Mask, no_part>)
+      return kept.template with_input<-1>(mask.kept(rows, memo));
+  }
+};
+
+// A **step** is `step(rows, memo)`, which gives the rows for the next.
+
+/// Puts a part in the place of input `K`, or of the mask if that is -1.
+template <int K, class Part>
+struct input_step : Part {
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto operator()(const Rows& rows, Memo& memo) const {
+    return rows.template with_input<K>(this->kept(rows, memo));
+  }
+};
+
+/// Stores a part.
+template <presence P, class Part>
+struct map_step : Part {
+  template <class Rows, class Memo>
+  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
+    unpack(make_values(this->makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
+      this->map.arrays_of(rows).map(under_mask<P>(this->map), values...);
+    });
+    return rows;
+  }
+};
+
+/// Stores a value.
+template <element Out, class Maker>
+struct store_step {
+  static constexpr bool may_refuse = Maker::may_refuse;
+  Maker maker;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
+    rows.template store<Out>(unchanged{}, maker(rows, memo));
+    return rows;
+  }
+};
+
+/// `Program`, after some steps that make `Totals` totals in `C`.
+template <class Program, class Inputs, std::floating_point C, int Totals, class Steps>
+struct program_with_totals : Program {
+  using inputs = Inputs;
+  using sum = void;
+  static constexpr bool totals_may_refuse = any_may_refuse<Steps>;
+  static constexpr bool may_refuse = Program::may_refuse || totals_may_refuse;
+  static_assert(!Program::may_refuse || !totals_may_refuse,
+                "guardiv: this call may refuse its data, so give gd::if_empty to the extrema among "
+                "its totals.");
+  Steps steps;
+
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& rows) const {
+    state<decltype(rows.template each<C, C>(unchanged{}, C{})), Totals + 1> memo{};
+    run_from<0>(rows, memo);
+  }
+
+ private:
+  template <int K, class Rows, class Memo>
+  GUARDIV_MATH void run_from(const Rows& rows, Memo& memo) const {
+    if constexpr (K == Steps::count) Program::operator()(rows);
+    if constexpr (K < Steps::count) run_from<K + 1>(part<K>(steps)(rows, memo), memo);
+  }
+};
+
+/// Does nothing after its steps.
+struct no_program : program {
+  template <class Rows>
+  GUARDIV_MATH void operator()(const Rows& /*rows*/) const {}
+};
+
+/// `evaluate` along axes, whose last step stores the formula, as `Map` computes it.
+template <class Map, presence P>
+struct evaluation_program : no_program {
+  using inputs = types<typename Map::compute>;
+  using output = nth<0, typename Map::outputs>;
+  using root_map = Map;
+  static constexpr presence present = P;
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
