@@ -58,7 +58,9 @@ contest pooling(int64_t present) {
   };
 }
 
-contest causal_softmax(bool by_positions) {
+enum class causal { positions, mask, lengths };
+
+contest causal_softmax(causal by) {
   return [=](benchmark::State& state, size n) {
     const int64_t tokens = n.columns;
     auto x = random<float>({n.rows / tokens, tokens, tokens});
@@ -67,6 +69,8 @@ contest causal_softmax(bool by_positions) {
     gd::tensor<std::int32_t> keys({tokens});
     std::iota(keys.begin(), keys.end(), 0);
     const auto queries = keys.view().unsqueeze(1);
+    gd::tensor<std::int32_t> counts({tokens, 1});
+    std::iota(counts.begin(), counts.end(), 1);
     gd::tensor<bool> mask({tokens, tokens});
     for (int64_t r = 0; r < tokens; ++r) std::fill_n(&mask(r, 0), r + 1, true);
     const auto eigen = [&] {
@@ -81,8 +85,9 @@ contest causal_softmax(bool by_positions) {
       }
     };
     const auto ours = [&] {
-      if (by_positions) gd::softmax(x, last, out, gd::where(gd::lazy(keys) <= queries));
-      if (!by_positions) gd::softmax(x, last, out, gd::where(mask));
+      if (by == causal::lengths) gd::softmax(x, last, out, gd::lengths(counts));
+      if (by == causal::positions) gd::softmax(x, last, out, gd::where(gd::lazy(keys) <= queries));
+      if (by == causal::mask) gd::softmax(x, last, out, gd::where(mask));
     };
     race(state, {ours, {{"Eigen", eigen}}});
   };
@@ -130,8 +135,10 @@ const subject added =
         .add("affine layer norm of a few rows", layer_norm, {{4, 384}})
         .add("mean over tokens, all present", pooling(128), {{128, 384}})
         .add("mean over tokens, 10 present", pooling(10), {{128, 384}})
-        .add("causal softmax, by positions", causal_softmax(true), {{9 * 512, 512}})
-        .add("causal softmax, by a mask", causal_softmax(false), {{9 * 512, 512}})
+        .add("causal softmax, by positions", causal_softmax(causal::positions), {{9 * 512, 512}})
+        .add("causal softmax, by a mask", causal_softmax(causal::mask), {{9 * 512, 512}})
+        .add("causal softmax, by lengths", causal_softmax(causal::lengths),
+             {{384, 384}, {9 * 512, 512}, {8192, 4096}})
         .add("rotary embedding of 9 heads", rotary_embedding, {{128, 576}, {1, 576}})
         .add("l2 normalize of embeddings", unit_embeddings, {{20000, 384}});
 

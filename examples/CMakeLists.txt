@@ -15,6 +15,8 @@ guardiv_example(ndvi)
 guardiv_example(encoder_block guardiv::eigen)
 # GCC 12 sees an uninitialized register in Eigen 5's inner product, on a path that is never taken.
 target_compile_options(encoder_block PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+guardiv_example(classifier guardiv::eigen)
+target_compile_options(classifier PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 guardiv_example(velocity)
 guardiv_example(fit_ratio)
 guardiv_example(embeddings guardiv::eigen)

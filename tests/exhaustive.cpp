@@ -2,7 +2,7 @@
 // Configure with -DGUARDIV_EXHAUSTIVE_TESTS=ON.
 
 #include <guardiv/ops/divide.hpp>
-#include <guardiv/scalar/exponential.hpp>
+#include <guardiv/ops/evaluate.hpp>
 
 #include <bit>
 
@@ -108,4 +108,54 @@ TEST_CASE(
     worst = std::max(worst, std::fabs(result - exact) / exact / 0x1p-24);
   }
   CHECK(worst <= 4);
+}
+
+TEST_CASE("the functions of a formula hold their bounds at every float, by every route") {
+  constexpr std::int64_t size = 1 << 16;
+  gd::tensor<float> numbers({size}), got({size});
+  const auto x = gd::lazy(numbers);
+  double worst[4] = {};
+  std::int64_t wrong = 0;
+  const auto hold = [&](double& most, const auto& formula, const auto& exact, double least) {
+    gd::evaluate(formula, got);
+    for (std::int64_t i = 0; i < size; ++i) {
+      const double result = got.data()[i], wanted = exact(double{numbers.data()[i]});
+      if (same(result, static_cast<float>(wanted))) continue;
+      // The largest float and infinity are one step apart.
+      const double error = std::fabs(std::fmin(result, 0x1p128) - std::fmin(wanted, 0x1p128));
+      wrong += std::isnan(result) || std::isnan(wanted) ? 1 : 0;
+      if (error > least) most = std::max(most, (error - least) / std::fabs(wanted) / 0x1p-24);
+    }
+  };
+  const auto equal = [&](const auto& formula, const auto& exact) {
+    gd::evaluate(formula, got);
+    for (std::int64_t i = 0; i < size; ++i) {
+      const float result = got.data()[i], wanted = exact(numbers.data()[i]);
+      wrong += std::bit_cast<int>(result) == std::bit_cast<int>(wanted) ||
+                       (std::isnan(result) && std::isnan(wanted))
+                   ? 0
+                   : 1;
+    }
+  };
+  for (std::int64_t first = 0; first < std::int64_t{1} << 32; first += size) {
+    for (std::int64_t i = 0; i < size; ++i)
+      numbers.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(first + i));
+    hold(
+        worst[0], exp(x), [](double e) { return std::exp(e); }, 0x1p-149);
+    hold(
+        worst[1], log(x), [](double e) { return std::log(e); }, 0);
+    hold(
+        worst[2], sigmoid(x), [](double e) { return 1 / (1 + std::exp(-e)); }, 0x1p-126);
+    hold(
+        worst[3], tanh(x), [](double e) { return std::tanh(e); }, 0);
+    equal(exp(x), [](float e) { return any_exponential_by(gd::detail::double_step{}, e); });
+    equal(round(x), [](float e) { return std::nearbyint(e); });
+    equal(floor(x), [](float e) { return std::floor(e); });
+    equal(ceil(x), [](float e) { return std::ceil(e); });
+  }
+  CHECK(wrong == 0);
+  CHECK(worst[0] <= 4);
+  CHECK(worst[1] <= 4);
+  CHECK(worst[2] <= 6);
+  CHECK(worst[3] <= 6);
 }

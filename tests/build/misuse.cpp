@@ -94,6 +94,20 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::standardize(std::vector<gd::float3>(2));
 #elif defined(array_checked_functor)       // a functor cannot check all denominators first
   (void)gd::divides<int>();
+#elif defined(array_total_without_axes)    // a total needs axes
+  gd::evaluate(gd::lazy(floats) - gd::row::mean(floats), floats);
+#elif defined(array_total_in_division)     // a total needs axes
+  gd::divide(floats, gd::row::sum(floats), floats);
+#elif defined(array_condition_in_total)    // a condition is not a number
+  (void)gd::row::sum(gd::lazy(floats) > 0);
+#elif defined(array_condition_in_product)  // a condition is not a number
+  (void)((gd::lazy(floats) > 0) * floats);
+#elif defined(array_too_many_totals)       // a call has at most 8 totals
+  const auto three = gd::row::sum(gd::row::sum(gd::row::sum(floats)));
+  gd::evaluate(three + three + three, gd::axes{0});
+#elif defined(array_too_many_arrays)       // has at most 16 arrays
+  const auto x = gd::lazy(floats) + floats + floats + floats + floats + floats;
+  gd::evaluate(x + x + x, gd::axes{0});
 #elif defined(gpu_tensor)                  // so under gd::on_gpu pass an out
   gd::softmax(floats, gd::axes{0}, gd::on_gpu{});
 #elif defined(gpu_groups)                  // this function does not run under gd::on_gpu

@@ -14,4 +14,12 @@ for name, dtype, count in (
     ties = ((values[:-1] + values[1:]) / 2).astype(dtype).view(np.uint8)
     print(f"inline constexpr float {name}[] = {{{', '.join(f'{x:.17g}' for x in values)}}};")
     print(f"inline constexpr int {name}_ties[] = {{{', '.join(map(str, ties))}}};")
+powers = np.arange(255, dtype=np.uint8).view(ml_dtypes.float8_e8m0fnu).astype(np.float32)
+texts = [float(x).hex().replace(".0000000000000", "") + "F" for x in powers]
+print(f"inline constexpr float e8m0[] = {{{', '.join(texts)}}};")
+# What each power times 1.5 rounds to, and what the float below that does.
+halfway = powers * np.float32(1.5)
+for name, given in ("ties", halfway), ("below_ties", np.nextafter(halfway, np.float32(0))):
+    bits = given.astype(ml_dtypes.float8_e8m0fnu).view(np.uint8)
+    print(f"inline constexpr int e8m0_{name}[] = {{{', '.join(map(str, bits))}}};")
 print("\n}  // namespace test::float8_values")

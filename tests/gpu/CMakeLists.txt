@@ -1,6 +1,6 @@
 # The tests of gd::on_gpu, under an emulation of CUDA and as nvcc builds them.
 
-set(subjects calls maps folds rows)
+set(subjects calls maps folds rows totals)
 set(support device.cpp ../support/random.cpp)
 
 option(GUARDIV_EMULATED_GPU "Run the GPU's kernels on the processor, which needs Boost.Context" OFF)

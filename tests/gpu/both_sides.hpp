@@ -56,12 +56,16 @@ struct typed_arrays {
         mask(a.mask.as<const bool>()),
         out(a.out.as<Out>()),
         second(a.second.as<Second>()),
+        bytes(a.bytes.as<std::uint8_t>()),
+        lengths(a.lengths.as<const int>()),
         axes(a.axes) {}
 
   gd::view<const In> x, y;
   gd::view<const bool> mask;
   gd::view<Out> out;
   gd::view<Second> second;
+  gd::view<std::uint8_t> bytes;
+  gd::view<const int> lengths;
   gd::axes axes;
 };
 

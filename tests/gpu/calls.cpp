@@ -70,6 +70,16 @@ TEST_CASE("offsets on the device have 64 bits") {
   require_success(cudaStreamSynchronize(the_stream()));
 }
 
+TEST_CASE("lengths on the device are clamped to the axis") {
+  const device_array<float> x(counting(6)), sums(counting(2));
+  const device_array<int> n({-4, 9});
+  through_graph([&] {
+    gd::sum(x.view.reshape({2, 3}), gd::axes{1}, sums.view, gd::lengths(n.view.unsqueeze(1)),
+            gd::on_gpu{the_stream()});
+  });
+  REQUIRE(sums.fetched() == floats{0, 15});
+}
+
 #if defined(GUARDIV_TEST_DEVICE)
 
 TEST_CASE("memory that the device cannot reach is named") {

@@ -155,27 +155,46 @@ constexpr number_type truth{1,
                             },
                             [](const void* /*number*/) { return false; }};
 
+/// Up to `odd_one_in`.
+constexpr number_type length{sizeof(int),
+                             [](void* to, generator& random, const data_kind& kind) {
+                               *static_cast<int*>(to) =
+                                   static_cast<int>(random.between(0, kind.odd_one_in));
+                             },
+                             truth.is_nan};
+
 void compare_once(int trial, generator& random, int how, const call_types& types,
                   const any_call& on_host, const any_call& on_device) {
-  const call_case c(random, trial);
+  call_case c(random, trial);
+  if ((how & shortened) != 0) {
+    if (c.shape.empty()) return;
+    c.axes = {c.axes.empty() ? 0 : c.axes[0]};
+  }
   std::optional<forced_paths> chunks;
   if (c.short_chunks) chunks.emplace(256);
-  const gd::dims reduced =
-      gd::detail::reduced_shape(c.shape, gd::detail::resolve_axes("", c.axes, c.shape), trial % 2);
+  const auto along = gd::detail::resolve_axes("", c.axes, c.shape);
+  const gd::dims reduced = gd::detail::reduced_shape(c.shape, along, trial % 2);
   const data_kind kind{random.one_in(2) ? 0.0 : random.normal(3),
                        random.one_in(3) ? static_cast<int>(random.between(-1, 1)) : 0,
                        random.one_in(3) ? static_cast<int>(random.between(2, 1000)) : 0};
-  std::vector<host_array> all{{c.shape, types.in, c.dense, random},
-                              {random.broadcastable(c.shape), types.in, c.dense, random},
-                              {random.broadcastable(c.shape), truth, c.dense, random},
-                              {(how & maps) != 0 ? c.shape : reduced, types.out, c.dense, random},
-                              {reduced, types.second, c.dense, random}};
+  std::vector<host_array> all{
+      {c.shape, types.in, c.dense, random},
+      {random.broadcastable(c.shape), types.in, c.dense, random},
+      {random.broadcastable(c.shape), truth, c.dense, random},
+      {(how & maps) != 0 ? c.shape : reduced, types.out, c.dense, random},
+      {reduced, types.second, c.dense, random},
+      {reduced, truth, c.dense, random},
+      {gd::detail::reduced_shape(c.shape, along, true), length, c.dense, random}};
+  all[4].fill(random, kind);
+  all[6].fill(random,
+              {0, 0, (how & shortened) != 0 ? static_cast<int>(c.shape[__builtin_ctz(along)]) : 9});
   all[0].fill(random, kind), all[1].fill(random, kind);
   all[2].fill(random, {0, 0, static_cast<int>(random.between(1, 9))});
   const bool in_place = (how & maps) != 0 && types.in.make == types.out.make && random.one_in(3);
   const auto arrays = [&](const auto& memory) {
     const auto one = [&](std::size_t k) { return all[k].at(memory(k)); };
-    return call_arrays{one(0), one(1), one(2), one(in_place ? 0 : 3), one(4), c.axes};
+    return call_arrays{one(0), one(1), one(2), one(in_place ? 0 : 3),
+                       one(4), one(5), one(6), c.axes};
   };
   CAPTURE(trial, c.shape, c.axes, all[0].place.strides, all[1].shape, all[2].shape, in_place,
           kind.extreme, kind.odd_one_in);
@@ -188,15 +207,15 @@ void compare_once(int trial, generator& random, int how, const call_types& types
 #if defined(GUARDIV_TEST_DEVICE)
     emulation::backward = second_time;
 #endif
-    std::optional<device_bytes> there[5];
-    for (std::size_t k = 0; k < 5; ++k)
+    std::optional<device_bytes> there[7];
+    for (std::size_t k = 0; k < 7; ++k)
       there[k].emplace(before[k].bytes.data(), before[k].bytes.size());
     const auto call = [&] { on_device(arrays([&](std::size_t k) { return there[k]->data(); })); };
     REQUIRE(error_of([&] { second_time && (how & waits) == 0 ? through_graph(call) : call(); }) ==
             expected);
     // That error alone may leave `out` half written.
     if (expected.find("does not fit its integer type") != std::string::npos) continue;
-    for (std::size_t k = 0; k < 5; ++k) all[k].require_equal(*there[k]);
+    for (std::size_t k = 0; k < 7; ++k) all[k].require_equal(*there[k]);
   }
 }
 

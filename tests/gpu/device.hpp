@@ -76,15 +76,15 @@ struct some_array {
   }
 };
 
-/// `y` and `mask` broadcast to `x`, and `second` has a number for each output.
+/// `y` and `mask` broadcast to `x`, and the last three have a number for each output.
 struct call_arrays {
-  some_array x, y, mask, out, second;
+  some_array x, y, mask, out, second, bytes, lengths;
   gd::dims axes;
 };
 
 /// What a call is like: `out` has the shape of `x` if it maps, and only a call that never waits for
-/// its stream is captured in a graph.
-enum : int { folds = 0, maps = 1, waits = 2 };
+/// its stream is captured in a graph. One that is shortened has one axis.
+enum : int { folds = 0, maps = 1, waits = 2, shortened = 4 };
 
 struct call_types {
   number_type in, out, second;

@@ -1,0 +1,127 @@
+#include <guardiv/guardiv.hpp>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/check.hpp"
+#include "support/thread_executor.hpp"
+
+using namespace test;
+
+namespace {
+
+using floats = gd::view<float>;
+using counts = gd::view<const int>;
+
+/// A function along an axis, under lengths and with none.
+struct row_function {
+  bool maps;
+  float absent;
+  std::function<void(const floats&, int axis, const floats& out, const counts&)> shortened;
+  std::function<void(const floats&, const floats& out)> whole;
+};
+
+#define FUNCTION(maps, absent, name, input, ...)                                           \
+  row_function {                                                                           \
+    maps, absent,                                                                          \
+        [](const floats& x, int axis, const floats& out, const counts& n) {                \
+          gd::name(input, gd::axes{axis}, out, gd::lengths(n) __VA_OPT__(, ) __VA_ARGS__); \
+        },                                                                                 \
+        [](const floats& x, const floats& out) {                                           \
+          gd::name(input, gd::axes{0}, out __VA_OPT__(, ) __VA_ARGS__);                    \
+        }                                                                                  \
+  }
+
+std::vector<row_function> row_functions() {
+  return {FUNCTION(true, 0, softmax, x),
+          FUNCTION(true, -INFINITY, log_softmax, x),
+          FUNCTION(true, 0, layer_norm, x),
+          FUNCTION(true, 0, evaluate, gd::lazy(x) - gd::row::mean(x)),
+          FUNCTION(false, 0, sum, gd::lazy(x) * x),
+          FUNCTION(false, 0, mean, x, gd::where(gd::lazy(x) > 0)),
+          FUNCTION(false, 0, variance, x),
+          FUNCTION(false, 0, amax, x, gd::if_empty{-1})};
+}
+
+#undef FUNCTION
+
+}  // namespace
+
+TEST_CASE("lengths give the bits of the short row") {
+  generator random(28);
+  for (const row_function& f : row_functions()) {
+    for (int trial = 0; trial < 60; ++trial) {
+      const int axis = static_cast<int>(random.between(0, 2));
+      gd::dims shape{random.between(1, 5), random.between(1, 20), random.between(1, 3)},
+          kept = shape;
+      shape[axis] = random.between(0, trial % 10 == 0 ? 3000 : 300), kept[axis] = 1;
+      const scattered<float> x(shape, random, [&] { return random.normal(1); });
+      const scattered<int> n(random.broadcastable(kept), random,
+                             [&] { return random.between(0, shape[axis]); });
+      const scattered<float> out(f.maps ? shape : kept, random);
+      CAPTURE(trial, shape, axis, x.view.strides(), n.view.shape());
+      f.shortened(x.view, axis, out.view, n.view);
+      gd::tensor<float> expected(out.view.shape());
+      gd::fill(expected, f.absent);
+      for_each_index(kept, [&](const gd::dims& i) {
+        const auto start = [&](const floats& v, std::int64_t length) {
+          return floats(&at(v, i), {length}, {v.strides()[axis]});
+        };
+        const int length = at(n.view, i);
+        f.whole(start(x.view, length), start(expected.view(), f.maps ? length : 1));
+      });
+      require_elements(out, [&](const gd::dims& i) { return at(expected.view(), i); });
+    }
+  }
+}
+
+TEST_CASE("nothing beyond a length is read") {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  auto* const memory = static_cast<char*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  REQUIRE(mprotect(memory + page, page, PROT_NONE) == 0);
+  auto* const end = reinterpret_cast<float*>(memory + page);
+  std::fill(end - 400, end, 1.0F);
+  for (const row_function& f : row_functions()) {
+    for (int n = 0; n < 300; ++n) {
+      gd::tensor<float> out({f.maps ? 400 : 1}), expected(out.shape());
+      f.shortened(floats(end - n, {400}), 0, out.view(), counts(&n, {}));
+      f.whole(floats(end - n, {n}), expected.view().slice(0, 0, f.maps ? n : 1));
+      REQUIRE((n == 0 || same(out(0), expected(0))));
+    }
+  }
+  munmap(memory, 2 * page);
+}
+
+TEST_CASE("lengths 1, 2, 3 are a causal mask, in place and on threads too") {
+  generator random(29);
+  gd::tensor<float> x({5, 200, 200});
+  for (float& e : x) e = static_cast<float>(random.normal());
+  gd::tensor<std::uint8_t> n({200, 1}), keys({200});
+  for (std::uint8_t i = 0; i < 200; ++i) n(i, 0) = i + 1, keys(i) = i;
+  const auto expected = gd::softmax(x, gd::axes{-1}, gd::where(gd::lazy(keys) < n));
+  thread_executor threads;
+  gd::softmax(x, gd::axes{-1}, x, gd::lengths(n), gd::parallel_on(threads, 3));
+  REQUIRE(std::equal(x.begin(), x.end(), expected.begin()));
+}
+
+TEST_CASE("lengths that do not fit are refused by name before anything is written") {
+  gd::tensor<float> x({3, 4}), out({3, 4}), three({3});
+  gd::fill(out, 9), gd::fill(three, 9);
+  const gd::axes last{-1};
+  int n[] = {1, 0, 5};
+  const auto lengths = gd::lengths(gd::view(n, {3, 1}));
+  REQUIRE_THROWS_AS(gd::softmax(x, last, out, lengths), std::out_of_range);
+  n[2] = -1;
+  REQUIRE_THROWS_WITH(gd::softmax(x, last, out, lengths),
+                      ContainsSubstring("softmax: length -1 does not fit an axis of extent 4"));
+  n[2] = 0;
+  REQUIRE_THROWS_WITH(gd::softmax(x, last, out, gd::lengths(n)),
+                      ContainsSubstring("lengths of shape (3) do not broadcast to (3, 1)"));
+  REQUIRE_THROWS_WITH(gd::softmax(x, out, lengths), ContainsSubstring("exactly one axis"));
+  REQUIRE_THROWS_WITH(gd::amax(x, last, three, lengths), ContainsSubstring("output 1 are absent"));
+  REQUIRE(refused_index([&] { gd::mean(x, last, three, lengths, gd::checked{}); }) == 1);
+  REQUIRE(refused_index(
+              [&] { gd::variance(x, last, three, lengths, gd::checked{}, gd::ddof{1}); }) == 0);
+  REQUIRE((gd::amin(out) == 9 && gd::amin(three) == 9));
+}
