@@ -1,4 +1,4 @@
-// Two statistics at once, the best k, and means by group and by window.
+// Two statistics at once, the best k, and means by group.
 
 #include <algorithm>
 #include <numeric>
@@ -96,22 +96,28 @@ contest group_means(int groups, bool in_runs) {
   };
 }
 
-contest moving_means(int window, int axis) {
-  return [=](benchmark::State& state, size n) {
-    const auto x = random<float>({n.rows, n.columns});
-    floats out(x.shape());
-    race(state, {[&] { gd::moving_mean(x, axis, window, out); },
-                 {},
-                 {bytes(x), bytes(out)},
-                 nullptr,
-                 in_python<float>("moving_mean", x.shape(), window, axis)});
+void weighted_groups(benchmark::State& state, size n) {
+  constexpr int groups = 64;
+  const auto x = random<float>({n.count()}), w = random<float>({n.count()});
+  gd::tensor<int> labels(x.shape());
+  std::minstd_rand engine(1);
+  for (int& label : labels) label = static_cast<int>(engine() % groups);
+  floats out({groups});
+  const auto loop = [&, from = x.data(), weights = w.data(), names = labels.data()] {
+    double cells[groups][2] = {};
+    for (int64_t i = 0, end = n.count(); i < end; ++i) {
+      cells[names[i]][0] += double{weights[i]} * from[i];
+      cells[names[i]][1] += weights[i];
+    }
+    for (int g = 0; g < groups; ++g) out.data()[g] = static_cast<float>(cells[g][0] / cells[g][1]);
   };
+  race(state, {[&] { gd::group_mean(x, labels, out, gd::weights(w)); }, {{"a plain loop", loop}}});
 }
 
 constexpr size square{2048, 2048};
 
 subject add_all() {
-  const subject all{"Moments, top-k, groups and windows"};
+  const subject all{"Moments, top-k and groups"};
   all.add("moments", moments, {large});
   all.add("moments of rows", moments_of_rows, {large});
   all.add("minmax", minmax, {large});
@@ -122,11 +128,7 @@ subject add_all() {
                   (in_runs ? " groups in runs" : " groups at random"),
               group_means(groups, in_runs), {square});
   }
-  for (const int window : {7, 365}) {
-    const std::string name = "moving mean of " + std::to_string(window);
-    all.add(name + ", along", moving_means(window, 1), {square, {1, square.count()}});
-    all.add(name + ", across", moving_means(window, 0), {square});
-  }
+  all.add("weighted means of 64 groups", weighted_groups, {square});
   return all;
 }
 

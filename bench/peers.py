@@ -18,6 +18,7 @@ os.environ.update(OMP_NUM_THREADS="1", NUMPY_MADVISE_HUGEPAGE="0")
 import bottleneck
 import cv2
 import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
 from scipy import ndimage
@@ -161,6 +162,28 @@ def group_mean(kind: str, count: int, groups: int, in_runs: int) -> Contest:
 def moving_mean(kind: str, shape: Shape, window: int, axis: int) -> Contest:
     x = random(kind, shape).numpy()
     return Contest({"bottleneck": lambda: bottleneck.move_mean(x, window, 1, axis)})
+
+
+def moving_stddev(kind: str, shape: Shape, window: int, axis: int) -> Contest:
+    x = random(kind, shape).numpy()
+    return Contest({"bottleneck": lambda: bottleneck.move_std(x, window, 1, axis)})
+
+
+def cumsum(kind: str, shape: Shape, axis: int) -> Contest:
+    x = random(kind, shape).numpy()
+    out = np.empty_like(x)
+    return Contest({"NumPy": lambda: np.cumsum(x, axis, out=out)})
+
+
+def ewm_mean(kind: str, shape: Shape, alpha: float, axis: int) -> Contest:
+    x = random(kind, shape).numpy()
+    frame = pd.DataFrame(x.T if axis == 1 else x, copy=False)
+    return Contest({"pandas": lambda: frame.ewm(alpha=alpha).mean()})
+
+
+def median(kind: str, shape: Shape, axis: int) -> Contest:
+    x = random(kind, shape).numpy()
+    return Contest({"NumPy": lambda: np.median(x, axis)})
 
 
 def largest_error(result: Any, exact: Any) -> float:

@@ -23,7 +23,7 @@ floats counting(std::size_t count) {
 TEST_CASE("a number or a small vector comes back from the device") {
   const gd::on_gpu gpu{the_stream()};
   const device_array<float> x(counting(3000));
-  REQUIRE(gd::sum(x.view, gpu) == 3000 * 3001 / 2);
+  REQUIRE(gd::sum(x.view, gpu) == 1500 * 3001);
   const gd::view pixels(reinterpret_cast<gd::float3*>(x.view.data()), {1000});
   REQUIRE(gd::sum(pixels, gpu) == gd::float3{1499500, 1500500, 1501500});
   gd::fill(pixels, gd::float3{2, 6, 12}, gpu);

@@ -139,3 +139,58 @@ TEMPLATE_TEST_CASE("groups take the heap that the docs give", "", std::uint8_t, 
   const auto means = [&] { gd::group_mean(x, labels, out, gd::guard{}); };
   CHECK(allocated_bytes(means) == 1000 * (sizeof(TestType) == 8 ? 32 : 16));
 }
+
+TEMPLATE_TEST_CASE("weighted groups match a wider loop at any scale", "", float, double) {
+  using T = TestType;
+  generator random(6);
+  const auto values_at = at_any_scale<T>(), weights_at = at_any_scale<T>();
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::int64_t n = random.between(0, 400),
+                       columns = trial % 2 == 0 ? 1 : random.between(2, 9), groups = 5;
+    const scattered<T> x({n, columns}, random,
+                         [&] { return random.one_in(9) ? NAN : values_at(random); });
+    const scattered<T> w(random.broadcastable({n, columns}), random, [&] {
+      return random.one_in(9) ? 0 : random.one_in(30) ? NAN : std::fabs(weights_at(random));
+    });
+    int label = 0;
+    const scattered<int> labels({n}, random, [&] {
+      return label = trial % 4 < 2 || random.one_in(90)
+                         ? static_cast<int>(random.between(-1, groups - 1))
+                         : label;
+    });
+    const scattered<T> sums({groups, columns}, random), means({groups, columns}, random);
+    CAPTURE(trial, n, columns, w.view.shape());
+    gd::group_sum(x.view, labels.view, sums.view, gd::weights(w.view), gd::skip_nan);
+    gd::group_mean(x.view, labels.view, means.view, gd::weights(w.view), gd::skip_nan,
+                   gd::guard{0, -1});
+    const auto expected = [&](const gd::dims& o, bool mean) {
+      real products = 0, magnitudes = 0, weights = 0;
+      for (std::int64_t i = 0; i < n; ++i) {
+        const real weight = at(w.view, {i, o[1]}), term = weight * x.view(i, o[1]);
+        if (labels.view(i) == o[0] && !std::isnan(term))
+          products += term, magnitudes += std::fabs(term), weights += weight;
+      }
+      const real by = mean ? weights : 1;
+      return by == 0 ? expectation{-1}
+                     : expectation{products / by, 4 * roundoff<T> * magnitudes / by};
+    };
+    require_expected(sums, [&](const gd::dims& o) { return expected(o, false); });
+    require_expected(means, [&](const gd::dims& o) { return expected(o, true); });
+  }
+}
+
+TEST_CASE("a weight of 0 makes its element absent, and the guard sees the sum of the weights") {
+  const float x[] = {1, NAN, 4, 8};
+  const int labels[] = {0, 9, 0, 1};
+  const float w[] = {2, 0, 1, 0.25F};
+  float out[] = {7, 7};
+  CHECK(refused_index([&] { gd::group_mean(x, labels, out, gd::weights(w), gd::checked{0.5}); }) ==
+        1);
+  CHECK_THROWS_AS(gd::group_sum(x, labels, out, gd::weights(gd::view(w, {3}))), gd::shape_error);
+  CHECK(values(out) == list{7, 7});
+  gd::group_mean(x, labels, out, gd::weights(gd::lazy(w) * 2), gd::guard{0.5, -1});
+  CHECK(values(out) == list{2, -1});
+  const bool chosen[] = {true, false, true, true};
+  gd::group_sum(labels, labels, out, gd::weights(chosen));
+  CHECK(values(out) == list{0, 1});
+}

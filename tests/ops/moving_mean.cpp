@@ -1,41 +1,21 @@
 #include <guardiv/ops/evaluate.hpp>
+#include <guardiv/ops/fill.hpp>
 #include <guardiv/ops/moving_mean.hpp>
 
-#include "support/masked.hpp"
+#include "support/series.hpp"
 #include "support/thread_executor.hpp"
 
 using namespace test;
 
 namespace {
 
-/// Holds `call(x, axis, window, out, where)` to the mean of what `keep` leaves of each window.
-template <class In, class Out, class Call>
-void require_windows(const std::function<In(generator&)>& make, bool skips, const Call& call) {
-  generator random(1);
-  for (int trial = 0; trial < 150; ++trial) {
-    const masked_case<In> c(random, make, skips);
-    if (c.shape.empty()) continue;
-    const std::int64_t axis = random.between(0, c.shape.size() - 1);
-    const std::int64_t window = random.between(1, random.one_in(4) ? 150 : 9);
-    gd::tensor<real> copy(c.shape);
-    const auto x = copy.view();
-    for_each_index(c.shape, [&](const gd::dims& i) { at(x, i) = value(at(c.x.view, i)); });
-    const scattered<Out> other(c.shape, random);
-    const scattered<Out>* out = &other;
-    if constexpr (std::is_same_v<In, Out>) out = trial % 3 == 0 ? &c.x : out;
-    CAPTURE(trial, c.shape, c.x.view.strides(), axis, window);
-    call(c.x.view, axis, window, out->view, gd::where(c.mask.view));
-    require_expected(*out, [&](const gd::dims& last) {
-      std::vector<real> members;
-      for (gd::dims i = last; i[axis] >= 0 && i[axis] > last[axis] - window; --i[axis]) {
-        if (at(c.mask.view, i) && !(skips && std::isnan(at(x, i)))) members.push_back(at(x, i));
-      }
-      const real n = count_of(members);
-      return n == 0
-                 ? expectation{-1}
-                 : expectation{sum_of(members) / n, 2 * roundoff<Out> * magnitudes_of(members) / n};
-    });
-  }
+template <class Out>
+series_reference window_means() {
+  return by_window([](const std::vector<real>& x) {
+    const real n = count_of(x);
+    return n == 0 ? expectation{-1}
+                  : expectation{sum_of(x) / n, 2 * roundoff<Out> * magnitudes_of(x) / n};
+  });
 }
 
 const auto plain = [](const auto& x, std::int64_t axis, std::int64_t window, const auto& out,
@@ -45,15 +25,15 @@ const auto plain = [](const auto& x, std::int64_t axis, std::int64_t window, con
 
 TEMPLATE_TEST_CASE("a moving mean sees its own window alone", "", float, double) {
   using T = TestType;
-  require_windows<T, T>([](generator& r) { return r.any<T>(); }, false, plain);
-  require_windows<T, T>(with_nan<T>, true, [](const auto&... all) {
+  require_series<T, T>([](generator& r) { return r.any<T>(); }, false, window_means<T>(), plain);
+  require_series<T, T>(with_nan<T>, true, window_means<T>(), [](const auto&... all) {
     gd::moving_mean(all..., gd::skip_nan, gd::guard{0, -1});
   });
 }
 
 TEST_CASE("so does one of integers") {
-  require_windows<std::int64_t, double>([](generator& r) { return r.any<std::int64_t>(); }, false,
-                                        plain);
+  require_series<std::int64_t, double>([](generator& r) { return r.any<std::int64_t>(); }, false,
+                                       window_means<double>(), plain);
 }
 
 TEST_CASE("a moving mean is as accurate after ten million values as at the start") {
@@ -74,18 +54,13 @@ TEST_CASE("a moving mean is as accurate after ten million values as at the start
 }
 
 TEST_CASE("a moving mean has the same bits in any layout and on threads") {
-  generator random(3);
   thread_executor executor;
-  gd::tensor<float> x({37, 9001}), by_rows(x.shape()), turned({9001, 37}),
-      by_columns(turned.shape());
-  for (float& e : x) e = static_cast<float>(random.normal());
-  gd::evaluate(gd::lazy(x.view().transpose()), turned);
   for (const int window : {7, 365}) {
-    gd::moving_mean(x, 1, window, by_rows, gd::parallel_on(executor, 3));
-    gd::moving_mean(turned, 0, window, by_columns);
-    CHECK(values(by_rows) == values(gd::evaluate(gd::lazy(by_columns.view().transpose()))));
-    gd::moving_mean(gd::view(&x(3, 0), {9001}), 0, window, gd::view(by_columns.data(), {9001}));
-    CHECK(values(std::span(by_columns.data(), 9001)) == values(std::span(&by_rows(3, 0), 9001)));
+    require_same_in_any_batch<float>(
+        gd::parallel_on(executor, 3),
+        [&](const auto& x, int axis, const auto& out, const auto& threads) {
+          gd::moving_mean(x, axis, window, out, gd::skip_nan, threads);
+        });
   }
 }
 

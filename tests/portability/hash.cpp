@@ -172,6 +172,27 @@ void run_layers(const gd::view<float>& x, const Threads& threads) {
   gd::tensor<float> groups({256, x.shape()[1]});
   gd::group_mean(x, noise<std::uint8_t>(x.shape()[0], false), groups, threads);
   record("group_mean", groups);
+  gd::evaluate(tanh(a) * exp(a - gd::row::mean(a)) + log(abs(a)), gd::axes{1}, out, threads);
+  record("totals", out);
+}
+
+template <class T, class Threads>
+void run_series(const gd::view<T>& x, const Threads& threads) {
+  gd::tensor<T> out(x.shape()), groups({256, x.shape()[1]});
+  for (const int axis : {0, 1}) {
+    gd::moving_stddev(x, axis, 7, out, threads);
+    record("moving_stddev", out);
+    gd::cumsum(x, axis, out, threads);
+    record("cumsum", out);
+    gd::ewm_mean(x, axis, 0.1, out, gd::skip_nan, threads);
+    record("ewm_mean", out);
+    record("median", gd::median(x, gd::axes{axis}, threads));
+  }
+  gd::group_mean(x, noise<std::uint8_t>(x.shape()[0], false), groups, gd::weights(x), threads);
+  record("weights", groups);
+  gd::running_moments<T> moments;
+  moments.add(x.slice(0, 0, 1), threads), moments.add(x, threads);
+  record("running_moments", std::array{moments.mean(), moments.variance()});
 }
 
 /// Small vectors and single numbers. It leaves out the functions that are the C library's.
@@ -229,7 +250,7 @@ void run(const std::string& type, const Threads& threads) {
       const gd::view x(data.data() + a.origin, a.shape, a.strides);
       input = " " + type + " " + std::to_string(a.shape[0]) + "x" + std::to_string(a.shape[1]);
       run_common(x, threads);
-      if constexpr (std::is_floating_point_v<T>) run_floating(x, threads);
+      if constexpr (std::is_floating_point_v<T>) run_floating(x, threads), run_series(x, threads);
       if constexpr (std::is_same_v<T, float>) run_floats(x, threads), run_layers(x, threads);
       if constexpr (std::is_same_v<T, double>)
         record("logsumexp", gd::logsumexp(x, gd::axes{1}, threads));

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <guardiv/cpu/states.hpp>
-#include <guardiv/scalar/running_sum.hpp>
+#include <guardiv/cpu/series.hpp>
 
 // The sums of a sliding window, with no subtraction, so that nothing leaves a trace. The row is cut
 // into stretches as long as the window. A window is then the end of one stretch and the start of
@@ -11,34 +10,11 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// A sum, and if `Counted`, the number of its terms.
-template <class V, class Total, bool Counted>
-struct window_sum {
-  Total total;
-
-  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
-    return {total + other.total};
-  }
-};
-
-template <class V, class Total>
-struct window_sum<V, Total, true> {
-  Total total;
-  V count;
-
-  GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
-    return {total + other.total, count + other.count};
-  }
-};
-
-/// The scans of one row, or of as many as `V` has lanes. Only the first takes huge doubles.
-template <element In, bool Wide, presence P, class V>
+/// The scans of one row, or of as many as `V` has lanes, with a `Sum` of math/moving.hpp.
+template <element In, presence P, class V, class Sum, bool Wide>
 class window_scan {
  public:
-  static constexpr bool scales = std::same_as<In, double> && element<V>;
-  using sum =
-      window_sum<V, std::conditional_t<scales, scaled_sum, running_sum<V, Wide>>, drops_some(P)>;
-
+  using sum = Sum;
   static constexpr std::int64_t block_size = 64;
   static constexpr std::int64_t x_bytes = lane_traits<V>::size * std::int64_t{sizeof(In)};
   static constexpr std::int64_t mask_bytes = has_mask(P) ? lane_traits<V>::size : 0;
@@ -55,27 +31,6 @@ class window_scan {
     return (cleared_bytes() + kept_ * (x_bytes + mask_bytes) + 63) & -64;
   }
   [[nodiscard]] std::int64_t cleared_bytes() const { return sums_ * std::int64_t{sizeof(sum)}; }
-
-  /// Whether `n` rows of `x` have an element that these scans do not take. Below 2^959 no sum can
-  /// overflow.
-  GUARDIV_LOOP_INLINE static bool has_huge(std::int64_t n, std::int64_t columns, const plane x,
-                                           const plane mask) {
-    if constexpr (std::same_as<In, double> && !scales) {
-      using I = int_lanes<V>;
-      // Adding the least normal value wraps infinity and NaN around to the negative integers.
-      const uint_lanes<V> least(double_format::min_normal);
-      I most(0);
-      for (std::int64_t c = 0; c < columns; c += lane_traits<V>::size) {
-        for (std::int64_t i = 0; i < n; ++i) {
-          const V term = unmasked(load<V, In>(x.at(i, c)), mask.at(i, c));
-          most = maximum<std::int32_t>(
-              most, reinterpret<std::int64_t>(reinterpret<std::uint64_t>(absolute(term)) + least));
-        }
-      }
-      return any_lane(most > magnitude_key(V(0x1p960)));
-    }
-    return false;
-  }
 
   /// Takes in `n` rows of `x` from this position on, and calls `emit(row, sum)` with the sum of
   /// each window.
@@ -105,13 +60,13 @@ class window_scan {
         const bool has_old = position + i >= self.window_;
         rest[stop - start - 1] = backward;
         for (std::int64_t j = stop - 1; j > start; --j) {
-          if (has_old) backward = backward + term_of(old + j * x_bytes, old_mask + j * mask_bytes);
+          if (has_old) backward = with(backward, old + j * x_bytes, old_mask + j * mask_bytes);
           rest[j - start - 1] = backward;
         }
       }
       const std::int64_t begin = i;
       for (const std::int64_t end = lesser(n, i + stop - place); i < end; ++i, ++place) {
-        forward = forward + term_of(x.at(i), mask.at(i));
+        forward = with(forward, x.at(i), mask.at(i));
         if (self.kept_ > 0) {
           write(old + place * x_bytes, read<raw<std::uint8_t, x_bytes>>(x.at(i)));
           if constexpr (has_mask(P))
@@ -137,31 +92,9 @@ class window_scan {
   /// The way from an element to its wide mean is too long for the processor to overlap many.
   static constexpr bool emits_later = Wide && !element<V>;
 
-  GUARDIV_LOOP_INLINE static V unmasked(const V& x, const std::byte* mask) {
-    if constexpr (has_mask(P))
-      return only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
-    return x;
-  }
-
-  GUARDIV_LOOP_INLINE static sum term_of(const std::byte* from, const std::byte* mask) {
-    const V given = load<V, loaded_t<centred_input<In, double>>>(from);
-    const auto present = [&](V x) GUARDIV_LOOP {
-      if constexpr (drops_nan(P)) x = only_where(number_lanes(given), x);
-      return unmasked(x, mask);
-    };
-    const V x = present(given);
-    sum term{};
-    if constexpr (long_integer<In>) {
-      // Each half of the integer is exact.
-      using U = uint_lanes<V>;
-      const V high =
-          reinterpret<double>(reinterpret<std::uint64_t>(x) & U(~std::uint64_t{0xFFFFFFFF}));
-      term.total = term.total.of(deviation<In>(high, V(0))) + term.total.of(deviation<In>(x, high));
-    } else {
-      term.total = term.total.of(x);
-    }
-    if constexpr (drops_some(P)) term.count = present(V(1));
-    return term;
+  GUARDIV_LOOP_INLINE static sum with(const sum& s, const std::byte* from, const std::byte* mask) {
+    const auto term = term_at<In, P, V>(from, mask);
+    return s.with(term.x, term.one);
   }
 
   std::int64_t window_;

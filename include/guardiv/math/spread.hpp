@@ -173,6 +173,17 @@ GUARDIV_MATH auto spread_of(Rows& rows, double /*epsilon*/ = 0, const Show& show
       count, centre, squares, deviations, 1};
 }
 
+/// A variance or its `Root`, from a sum of squared deviations that are to be multiplied by `undo`.
+template <bool Root, class Finish, class V>
+GUARDIV_MATH auto variance_from(const Finish& divide, const V& total, const V& n, const V& undo) {
+  const auto whole = [&](const V& x) GUARDIV_LOOP { return x * undo * undo; };
+  const auto root = [&](const V& x) GUARDIV_LOOP { return square_root(absolute(x)) * undo; };
+  // A fallback is the result itself. Any other guard has its say before the root.
+  if constexpr (!Root) return divide(total, n, whole, whole);
+  if constexpr (Root && Finish::replaces) return divide(total, n, whole, root);
+  if constexpr (Root && !Finish::replaces) return root(divide.unrounded(total, n));
+}
+
 /// A variance, or its `Root`.
 template <element In, std::floating_point C, presence P, element Out, class Finish, bool Root>
 struct variance_program {
@@ -190,15 +201,8 @@ struct variance_program {
                   s.count);
     const auto result = [&]<class V>(const V& squares, const V& d, const V& n,
                                      const auto& scale) GUARDIV_LOOP {
-      const V undo = undoing<V>(scale);
-      const auto whole = [&](const V& x) GUARDIV_LOOP { return x * undo * undo; };
-      const auto root = [&](const V& x) GUARDIV_LOOP { return square_root(absolute(x)) * undo; };
-      const V total = squares_about_mean<C>(squares, d, n);
-      // A fallback is the result itself. Any other guard has its say before the root.
-      if constexpr (!Root) return divide(total, freedom(n, lost), whole, whole);
-      if constexpr (Root && Finish::replaces) return divide(total, freedom(n, lost), whole, root);
-      if constexpr (Root && !Finish::replaces)
-        return root(divide.unrounded(total, freedom(n, lost)));
+      return variance_from<Root>(divide, squares_about_mean<C>(squares, d, n), freedom(n, lost),
+                                 undoing<V>(scale));
     };
     rows.template store<Out, typename Finish::lanes>(result, s.squares, s.deviations, s.count,
                                                      s.scale);

@@ -25,6 +25,31 @@ struct weighted_terms {
   }
 };
 
+/// Σ w·x and Σ w, which may be beyond the range of a double.
+struct unbounded_weighted_sums {
+  unbounded_sum products;
+  unbounded_sum weights;
+
+  GUARDIV_INLINE void add(double value, double weight) {
+    const auto [x, x_exponent] = split_exponent(value);
+    const auto [w, w_exponent] = split_exponent(weight);
+    products.add(opaque(x * w), x_exponent + w_exponent);
+    weights.add(w, w_exponent);
+  }
+
+  template <element Out, class Finish>
+  [[nodiscard]] GUARDIV_HOST_DEVICE Out mean(const Finish& divide) const {
+    if (!divide.keeps(weights.value())) return divide.guarded(products.value(), weights.value());
+    const double ratio = products.fraction() / weights.fraction();
+    const int exponent = products.exponent() - weights.exponent();
+    // Rounding alone must not take a mean of finite values past the largest.
+    const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
+    if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
+      return convert<Out>(flip_sign(limits<double>::max(), ratio));
+    return convert<Out>(__builtin_ldexp(ratio, exponent));
+  }
+};
+
 /// Products are taken in `C`. An output that leaves the range of `float` is taken again in
 /// `double`, where products of floats are always in range, and one that leaves that of `double` in
 /// an `unbounded_sum`.
@@ -104,7 +129,7 @@ struct weighted_mean_program {
     const auto result = [&](double x, double w, double first, double d, const auto& all) {
       // Integers leave the range only by their weights, and a sum of 0 has not left it.
       if (left_doubles(x, w) && (floating<In> || x != 0 || absolute(w) < 0x1p-900))
-        return finish_unbounded(add_again(all));
+        return add_again(all).template mean<Out>(divide);
       if constexpr (long_integer<In>) {
         if (divide.keeps(w) && absolute(d / w) < 0x1p62) return beside(bit_cast<In>(first), d / w);
       }
@@ -114,34 +139,15 @@ struct weighted_mean_program {
                                      rows.template elements<P>());
   }
 
-  struct both_sums {
-    unbounded_sum products;
-    unbounded_sum weights;
-  };
-
   template <class Elements>
-  GUARDIV_NOINLINE GUARDIV_HOST_DEVICE static both_sums add_again(const Elements& all) {
-    both_sums sums;
+  GUARDIV_NOINLINE GUARDIV_HOST_DEVICE static unbounded_weighted_sums add_again(
+      const Elements& all) {
+    unbounded_weighted_sums sums;
     all.template for_each<In, Weight>([&](In value, Weight weight) {
-      const auto [x, x_exponent] = split_exponent(convert<double>(value));
-      const auto [w, w_exponent] = split_exponent(convert<double>(weight));
-      if (magnitude_bits(w) == 0 || (drops_nan(P) && (is_nan(x) || is_nan(w)))) return;
-      sums.products.add(opaque(x * w), x_exponent + w_exponent);
-      sums.weights.add(w, w_exponent);
+      const double x = convert<double>(value), w = convert<double>(weight);
+      if (magnitude_bits(w) != 0 && !(drops_nan(P) && (is_nan(x) || is_nan(w)))) sums.add(x, w);
     });
     return sums;
-  }
-
-  [[nodiscard]] GUARDIV_HOST_DEVICE Out finish_unbounded(const both_sums& sums) const {
-    const auto& [top, bottom] = sums;
-    if (!divide.keeps(bottom.value())) return divide.guarded(top.value(), bottom.value());
-    const double ratio = top.fraction() / bottom.fraction();
-    const int exponent = top.exponent() - bottom.exponent();
-    // Rounding alone must not take a mean of finite values past the largest.
-    const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
-    if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
-      return convert<Out>(flip_sign(limits<double>::max(), ratio));
-    return convert<Out>(__builtin_ldexp(ratio, exponent));
   }
 
   /// centre + offset, rounded once or nearly so.

@@ -33,6 +33,18 @@ using input_t =
 template <class X, class... Args>
 using given_t = std::conditional_t<formula<X>, input_t<X, Args...>, number_t<const X>>;
 
+template <class Weights, class... Args>
+auto weight_type() {
+  using given = item_t<const Weights>;
+  static_assert(element<given> || std::same_as<given, bool>,
+                "guardiv: weights must be numbers or bool.");
+  return input_t<std::conditional_t<element<given>, Weights, std::uint8_t>, Args...>{};
+}
+
+/// Likewise of weights, which may be `bool`.
+template <class Weights, class... Args>
+using weight_t = decltype(weight_type<Weights, Args...>());
+
 inline constexpr mask_policy<no_mask> no_mask_policy{};
 
 template <class... Ps>
@@ -179,13 +191,22 @@ class call {
     };
     static_assert(std::same_as<Runner, workers>,
                   "guardiv: this function does not run under gd::on_gpu.");
-    require_no_totals<X, Mask>();
+    static_assert(!has_totals<X> && !has_totals<Mask>,
+                  "guardiv: this function takes no totals, so evaluate them first.");
     using Forms = types<In, typename More::number..., std::uint8_t>;
     if constexpr (std::same_as<Runner, workers> && masked)
-      start<Forms, Outputs, true, false, TriesFirst>(&self, run, place, nullptr, values, more...,
-                                                     mask);
+      start<Forms, Outputs, true, false, TriesFirst>(&self, run, place, ends_for({}), values,
+                                                     more..., mask);
     if constexpr (std::same_as<Runner, workers> && !masked)
-      start<Forms, Outputs, false, false, TriesFirst>(&self, run, place, nullptr, values, more...);
+      start<Forms, Outputs, false, false, TriesFirst>(&self, run, place, ends_for({}), values,
+                                                      more...);
+  }
+
+  /// The same with the call's result as the one output.
+  template <bool TriesFirst, class Visit>
+  void visit_result(const Visit& self) {
+    const strided& out = numbers_of<has_vectors<X>>(held_);
+    visit<TriesFirst>(self, state<source, 1>{{source_of(out, read_as<output>)}});
   }
 
   /// Lists the arrays of the values and of the mask, and gives the end of the list.

@@ -24,10 +24,7 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, detail::array_or_formula Weights, class... Args>
 auto weighted_mean(const X& x, const Weights& weights, Args&&... args) {
   using namespace detail;
-  using given = item_t<const Weights>;
-  static_assert(element<given> || std::same_as<given, bool>,
-                "guardiv: weights must be numbers or bool.");
-  using Weight = input_t<std::conditional_t<element<given>, Weights, std::uint8_t>, Args...>;
+  using Weight = weight_t<Weights, Args...>;
   const argument<Weights, Weight, has_vectors<X>> w("weighted_mean", weights);
   auto call = reduction_call<weighted_mean_t<given_t<X, Args...>, Weight>, kind::guard,
                              kind::accumulation, kind::missing>("weighted_mean", x, args...);

@@ -32,6 +32,7 @@ struct taps : detail::known_kind {};
 struct execution : detail::known_kind {};
 struct mask : detail::known_kind {};
 struct lengths : detail::known_kind {};
+struct weights : detail::known_kind {};
 struct levels : detail::known_kind {};
 struct empty : detail::known_kind {};
 struct epsilon : detail::known_kind {};
@@ -79,6 +80,8 @@ GUARDIV_INLINE constexpr void refuse_kind() {
   static_assert(!std::same_as<Kind, kind::mask>, "guardiv: this function does not take gd::where.");
   static_assert(!std::same_as<Kind, kind::lengths>,
                 "guardiv: this function does not take gd::lengths.");
+  static_assert(!std::same_as<Kind, kind::weights>,
+                "guardiv: this function does not take gd::weights.");
   static_assert(!std::same_as<Kind, kind::levels>,
                 "guardiv: this function does not take gd::levels.");
   static_assert(!std::same_as<Kind, kind::empty>,

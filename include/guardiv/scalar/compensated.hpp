@@ -27,12 +27,67 @@ struct compensated {
     return compensated{a.sum, a.lost + b.lost} + b.sum;
   }
 
+  GUARDIV_INLINE friend constexpr compensated operator-(const compensated& a,
+                                                        const compensated& b) {
+    return a + compensated{flip_sign(b.sum, V(-1)), flip_sign(b.lost, V(-1))};
+  }
+
   /// An infinite sum has lost NaN, and -0 must not gain +0.
   [[nodiscard]] GUARDIV_INLINE constexpr V value() const {
     const auto finite = magnitude_key(V(limits<double>::infinity())) > magnitude_key(sum);
     return select(magnitude_key(lost) > int_lanes<V>(0), select(finite, V(sum + lost), sum), sum);
   }
 };
+
+// What follows lets one piece of code serve a plain number and a compensated one.
+
+template <class V>
+GUARDIV_INLINE V times(const V& a, const V& b) {
+  return opaque(a * b);
+}
+
+/// Dekker's product, with no fused multiply-add. The halves of a double are cut from its bits,
+/// which cannot overflow.
+template <class V>
+GUARDIV_INLINE compensated<V> times(const compensated<V>& a, const compensated<V>& b) {
+  const auto upper = [](const V& x) GUARDIV_ALWAYS -> V {
+    return reinterpret<double>(reinterpret<std::uint64_t>(x) &
+                               uint_lanes<V>(~std::uint64_t{0} << 27));
+  };
+  const V x = upper(a.sum), y = upper(b.sum), x_low = a.sum - x, y_low = b.sum - y;
+  const V all = times(a.sum, b.sum);
+  const V lost = times(x, y) - all + times(x, y_low) + times(x_low, y) + times(x_low, y_low);
+  return {all, lost + (times(a.sum, b.lost) + times(a.lost, V(b.sum + b.lost)))};
+}
+
+template <class V>
+GUARDIV_INLINE V value_of(const V& x) {
+  return x;
+}
+template <class V>
+GUARDIV_INLINE V value_of(const compensated<V>& x) {
+  return x.value();
+}
+
+/// The value, or nearly so.
+template <class V>
+GUARDIV_INLINE V leading(const V& x) {
+  return x;
+}
+template <class V>
+GUARDIV_INLINE V leading(const compensated<V>& x) {
+  return x.sum;
+}
+
+template <class Mask, class V>
+GUARDIV_INLINE V chosen(const Mask& condition, const V& a, const V& b) {
+  return select(condition, a, b);
+}
+template <class Mask, class V>
+GUARDIV_INLINE compensated<V> chosen(const Mask& condition, const compensated<V>& a,
+                                     const compensated<V>& b) {
+  return {select(condition, a.sum, b.sum), select(condition, a.lost, b.lost)};
+}
 
 /// A compensated sum of terms fraction · 2^exponent, which no range of exponents overflows.
 class unbounded_sum {

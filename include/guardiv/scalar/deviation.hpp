@@ -38,4 +38,11 @@ GUARDIV_INLINE constexpr V deviation(V x, V centre) {
   }
 }
 
+/// The bits of a 64-bit integer with its lower half cleared. Deviations of halves are exact.
+template <class V>
+GUARDIV_INLINE V upper_half(const V& bits) {
+  return reinterpret<double>(reinterpret<std::uint64_t>(bits) &
+                             uint_lanes<V>(~std::uint64_t{0xFFFFFFFF}));
+}
+
 }  // namespace guardiv::detail

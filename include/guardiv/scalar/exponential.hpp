@@ -79,7 +79,7 @@ GUARDIV_INLINE V exponential_by(const Step& step, const V& x) {
 }
 
 /// `f(step)` with the multiply-add of an exponential. The steps of a float are fused. Taking each
-/// in `double` gives the same at every input, which tests/exhaustive.cpp shows.
+/// in `double` gives the same at every input up to 0, which tests/exhaustive.cpp shows.
 template <class V, class F>
 GUARDIV_INLINE V with_step(const F& f) {
   if constexpr (sizeof(lane_t<V>) == 8) {

@@ -103,7 +103,7 @@ class whole_quotient {
     const V size = select(large, V(T(0.25)), absolute(q));
     V whole = truncate(size);
     V rest = size - whole;
-    const auto unsure = (rest == V(0)) | (rest == V(T(0.5)));
+    const auto unsure = either(rest == V(0), rest == V(T(0.5)));
     if (any_lane(unsure)) {
       const V top = select(large, V(0), absolute(a));
       const V bottom = select(large | (size == V(0)), V(0), absolute(d));

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <guardiv/cpu/elements.hpp>
+
+// Adds each element to the cell of its label, in their order. math/group_cells.hpp has the cells.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// It takes one `Weight` or none.
+template <element In, element Label, presence P, class Cell, element... Weight>
+struct group_table {
+  const char* function;
+  std::int64_t groups;
+  /// The cells from one group to the next.
+  std::int64_t pitch;
+  double scale;
+
+  /// The outputs are the columns, and the elements of the second input their labels.
+  void run(const group& g) const {
+    if (g.size > 1) return add_rows(g);
+    elements{g, g.arrays, 0}.for_each_piece<In, Label, Weight...>(
+        [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x,
+            const Label* labels, const Weight*... w) {
+          // Copies, since a count could otherwise be one of them.
+          group_table table = *this;
+          plane cells{g.out().at.data, pitch * std::int64_t{sizeof(Cell)}, 0};
+          const auto cell_of = [&](Label label) GUARDIV_ALWAYS {
+            return reinterpret_cast<Cell*>(cells.at(static_cast<std::int64_t>(label)));
+          };
+          constexpr std::int64_t run = 32;
+          for (std::int64_t i = 0; i < n;) {
+            const std::int64_t end = lesser(n, i + run);
+            // A run of one label is added in a register, for the same bits without the wait for
+            // each store.
+            if (end == i + run && labels[i] == labels[end - 1] &&
+                __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
+                table.names_group(labels[i])) {
+              Cell& stored = *cell_of(labels[i]);
+              Cell cell = stored;
+              for (; i < end; ++i) {
+                if (is_present(x, mask, i, w...))
+                  cell.template add<true>(table.scale, x[i], w[i]...);
+              }
+              stored = cell;
+            }
+            for (; i < end; ++i) {
+              if (is_present(x, mask, i, w...) && table.admits(labels[i]))
+                cell_of(labels[i])->add(table.scale, x[i], w[i]...);
+            }
+          }
+        });
+  }
+
+  GUARDIV_HOST_INLINE static bool is_present(const In* x, const std::uint8_t* mask, std::int64_t i,
+                                             const Weight*... w) {
+    if constexpr (drops_nan(P)) {
+      if (is_nan(x[i]) || (is_nan(w[i]) || ...)) return false;
+    }
+    return (!has_mask(P) || mask[i] != 0) && ((convert<compute_t<Weight>>(w[i]) != 0) && ...);
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE bool names_group(Label label) const {
+    return static_cast<std::uint64_t>(label) < static_cast<std::uint64_t>(groups);
+  }
+
+  /// For the label of an element that is present.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool admits(Label label) const {
+    if (__builtin_expect(names_group(label), 1)) return true;
+    if (!is_negative(label)) refuse(function, unsigned_abs(label), groups);
+    return false;
+  }
+
+  [[noreturn]] GUARDIV_NOINLINE static void refuse(const char* name, std::uint64_t label,
+                                                   std::int64_t count) {
+    const bool huge = !holds<std::int64_t>(label);
+    fail<std::out_of_range>(name, huge ? "a label above " : "label ",
+                            huge ? limits<std::int64_t>::max() : static_cast<std::int64_t>(label),
+                            " is too large for ", count, " groups");
+  }
+
+  /// For labels that have no elements to come with.
+  void check(const strided& labels) const {
+    const own_nest nest(labels.shape, {&labels});
+    for (std::int64_t i = 0; i < nest.steps(); ++i)
+      static_cast<void>(admits(read<Label>(labels.data + nest.offset(nest.strides(0), i))));
+  }
+
+  void add_rows(const group& g) const {
+    const plane cells = g.out().at;
+    const std::int64_t most = greater<std::int64_t>(
+        stage_bytes / (g.size * std::int64_t{(sizeof(In) + ... + sizeof(Weight))}), 1);
+    for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+      scratch room = *g.room;
+      n = lesser(lesser<std::int64_t>(most, 256), g.count - first);
+      const auto* labels =
+          reinterpret_cast<const Label*>(g.fetch(g.arrays[1], {0, first, 1, n}, false, room).data);
+      const plane x = g.fetch(*g.arrays, {0, first, g.size, n}, true, room);
+      [[maybe_unused]] const plane w =
+          sizeof...(Weight) > 0 ? g.fetch(g.arrays[2], {0, first, g.size, n}, true, room) : plane{};
+      const plane present =
+          has_mask(P) ? g.fetch(*g.mask(), {0, first, g.size, n}, true, room) : plane{};
+      for (std::int64_t i = 0; i < n; ++i) {
+        const auto* row = reinterpret_cast<const In*>(x.at(0, i));
+        const auto* row_mask = reinterpret_cast<const std::uint8_t*>(present.at(0, i));
+        for (std::int64_t k = 0; k < g.size; ++k) {
+          if (is_present(row, row_mask, k, reinterpret_cast<const Weight*>(w.at(0, i))...) &&
+              admits(labels[i]))
+            reinterpret_cast<Cell*>(cells.at(k))[static_cast<std::int64_t>(labels[i]) * pitch].add(
+                scale, row[k], read<Weight>(w.at(k, i))...);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <guardiv/cpu/panel.hpp>
+#include <guardiv/math/guarded_finish.hpp>
+
+// The way of a function that walks along an axis in order, as moving and running statistics do. The
+// lanes have a row each, so no instruction set or batch changes a bit.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// `n` positions of some rows. In these planes, a row is one position of all of them.
+struct series_piece {
+  std::int64_t first;
+  std::int64_t n;
+  plane x;
+  plane present;
+  plane out;
+};
+
+/// The rows that go together, as far as they fill registers. Those that lie along memory are turned
+/// on their way.
+template <class V>
+std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most_across) {
+  constexpr std::int64_t rows_along = 8, lanes = lane_traits<V>::size;
+  const bool along = stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row);
+  return lesser(g.size - first, along ? rows_along : most_across) / lanes * lanes;
+}
+
+/// Calls `run(piece)` for `rows` outputs from `top` on, for as long as that gives true, and says
+/// whether it came to the end. The first `skipped` results of each row are not stored.
+template <element Out, presence P, class Run>
+GUARDIV_LOOP_INLINE bool for_each_piece(const group& g, std::int64_t top, std::int64_t rows,
+                                        std::int64_t skipped, scratch rest, const Run& run) {
+  const auto turned = [](const plane& p) { return plane{p.data, p.column, p.row}; };
+  const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / rows, rows > 128 ? 1 : 8);
+  for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+    scratch room = rest;
+    const bool stores = g.refused == nullptr && first >= skipped;
+    n = lesser(most, (first < skipped ? skipped : g.count) - first);
+    const area part{top, first, rows, n};
+    const plane x = turned(g.fetch(*g.arrays, part, rows > 1, room));
+    const plane present = has_mask(P) ? turned(g.fetch(*g.mask(), part, rows > 1, room)) : plane{};
+    const plane stored = turned(g.out().at.from(top, first));
+    const bool direct = stores && g.lies_in_place(g.out(), part, true);
+    const plane out = direct ? stored : dense(room.take<Out>(n * rows), rows, sizeof(Out));
+    if (!run(series_piece{first, n, x, present, out})) return false;
+    if (stores && !direct) run_kernel(copier<Out>(), nullptr, rows, n, turned(stored), turned(out));
+  }
+  return true;
+}
+
+/// An element, which is 0 where it is absent, and a 1 or a 0 that says which.
+template <class V>
+struct series_term {
+  V x;
+  V one;
+};
+
+/// The lanes of a 64-bit integer hold its bits.
+template <element In, presence P, class V>
+GUARDIV_LOOP_INLINE series_term<V> term_at(const std::byte* from, const std::byte* mask) {
+  const V given = load<V, loaded_t<centred_input<In, double>>>(from);
+  const auto present = [&](V x) GUARDIV_LOOP {
+    if constexpr (drops_nan(P)) x = only_where(number_lanes(given), x);
+    if constexpr (has_mask(P))
+      x = only_where(load<int_lanes<V>, std::uint8_t>(mask) > int_lanes<V>(0), x);
+    return x;
+  };
+  return {present(given), present(V(1))};
+}
+
+/// In a trial, refuses the result at a position of an output. `inner` is the number of elements
+/// from one position to the next, in row-major order.
+inline void refuse_position(const group& g, std::int64_t output, std::int64_t position,
+                            std::int64_t inner) {
+  const std::int64_t row = g.number_of(output);
+  g.refuse((row / inner * g.count + position) * inner + row % inner);
+}
+
+/// A double has the digits to spare for a series of narrow elements, unless the result is as wide.
+template <element In, element Out>
+inline constexpr bool needs_wide = sizeof(In) == 8 || (sizeof(In) == 4 && integer<In>) ||
+                                   (floating<In> && std::same_as<Out, double>);
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
