@@ -15,34 +15,48 @@ contest series(const char* name, auto call, auto... arguments) {
   return [=](benchmark::State& state, size n) {
     const auto x = random<T>({n.rows, n.columns});
     gd::tensor<T> out(x.shape());
-    race(state, {[&] { call(x, out); }, {}, {bytes(x), bytes(out)}, nullptr, in_python<T>(name, x.shape(), arguments...)});
+    race(state, {[&] { call(x, out); },
+                 {},
+                 {bytes(x), bytes(out)},
+                 nullptr,
+                 in_python<T>(name, x.shape(), arguments...)});
   };
 }
 
 template <class T>
 contest moving_mean(int window, int axis) {
-  return series<T>("moving_mean", [=](const auto& x, auto& out) { gd::moving_mean(x, axis, window, out); }, window, axis);
+  return series<T>(
+      "moving_mean", [=](const auto& x, auto& out) { gd::moving_mean(x, axis, window, out); },
+      window, axis);
 }
 
 template <class T>
 contest moving_stddev(int window, int axis) {
-  return series<T>("moving_stddev", [=](const auto& x, auto& out) { gd::moving_stddev(x, axis, window, out); }, window, axis);
+  return series<T>(
+      "moving_stddev", [=](const auto& x, auto& out) { gd::moving_stddev(x, axis, window, out); },
+      window, axis);
 }
 
 template <class T>
 contest cumsum(int axis) {
-  return series<T>("cumsum", [=](const auto& x, auto& out) { gd::cumsum(x, axis, out); }, axis);
+  return series<T>(
+      "cumsum", [=](const auto& x, auto& out) { gd::cumsum(x, axis, out); }, axis);
 }
 
 template <class T>
 contest ewm_mean(int axis) {
-  return series<T>("ewm_mean", [=](const auto& x, auto& out) { gd::ewm_mean(x, axis, 0.1, out); }, 0.1, axis);
+  return series<T>(
+      "ewm_mean", [=](const auto& x, auto& out) { gd::ewm_mean(x, axis, 0.1, out); }, 0.1, axis);
 }
 
 void median_of_frames(benchmark::State& state, size n) {
   const auto x = random<std::uint16_t>({n.rows, n.columns});
   gd::tensor<float> out({n.columns});
-  race(state, {[&] { gd::median(x, gd::axes{0}, out); }, {}, {bytes(x), bytes(out)}, nullptr, in_python<std::uint16_t>("median", x.shape(), 0)});
+  race(state, {[&] { gd::median(x, gd::axes{0}, out); },
+               {},
+               {bytes(x), bytes(out)},
+               nullptr,
+               in_python<std::uint16_t>("median", x.shape(), 0)});
 }
 
 void median(benchmark::State& state, size n) {
@@ -81,7 +95,8 @@ subject add_all() {
   const subject all{"Series and medians"};
   for (const int window : {7, 365}) {
     const std::string of = " of " + std::to_string(window);
-    all.add("moving mean" + of + ", along", moving_mean<float>(window, 1), {square, {1, square.count()}});
+    all.add("moving mean" + of + ", along", moving_mean<float>(window, 1),
+            {square, {1, square.count()}});
     all.add("moving mean" + of + ", across", moving_mean<float>(window, 0), {square});
     all.add("moving deviation" + of + ", along", moving_stddev<float>(window, 1), {square});
     all.add("moving deviation" + of + ", across", moving_stddev<float>(window, 0), {square});
@@ -99,8 +114,10 @@ subject add_all() {
   all.add("median of uint16 frames", median_of_frames, {{16, 1 << 20}});
   all.add("median", median, {million});
   other_comparisons.add("median of a sorted row", arranged_median(sorted), {million, ten_million});
-  other_comparisons.add("median of a constant row", arranged_median(constant), {million, ten_million});
-  other_comparisons.add("median of a clustered row", arranged_median(clustered), {million, ten_million});
+  other_comparisons.add("median of a constant row", arranged_median(constant),
+                        {million, ten_million});
+  other_comparisons.add("median of a clustered row", arranged_median(clustered),
+                        {million, ten_million});
   return all;
 }
 

@@ -45,12 +45,14 @@ void call(std::string_view name, const array& first, const array& second, const 
 }  // namespace
 
 /// Along axis 0 of doubles, with gaps. `number` is a window or an alpha.
-extern "C" void guardiv_series(const char* name, const array* values, const array* out, double number) {
+extern "C" void guardiv_series(const char* name, const array* values, const array* out,
+                               double number) {
   const std::string_view function = name;
   const auto x = values->as<double>(), to = out->as<double>();
   const auto window = static_cast<int>(number);
   if (function == "mean") gd::moving_mean(x, 0, window, to, gd::skip_nan, gd::mark_nan{4});
-  if (function == "std") gd::moving_stddev(x, 0, window, to, gd::skip_nan, gd::ddof{1}, gd::mark_nan{3});
+  if (function == "std")
+    gd::moving_stddev(x, 0, window, to, gd::skip_nan, gd::ddof{1}, gd::mark_nan{3});
   if (function == "cumsum") gd::cumsum(x, 0, to, gd::skip_nan);
   if (function == "ewm") gd::ewm_mean(x, 0, number, to, gd::skip_nan);
   if (function == "median") gd::median(x, gd::axes{0}, to, gd::skip_nan);

@@ -56,7 +56,8 @@ struct group_table {
     if constexpr (drops_nan(P)) {
       if (is_nan(x[i]) || (is_nan(w[i]) || ...)) return false;
     }
-    return (!has_mask(P) || mask[i] != 0) && ((convert<compute_t<Weight>>(w[i]) != 0) && ...);
+    return (!has_mask(P) || mask[i] != 0) &&
+           ((magnitude_bits(convert<compute_t<Weight>>(w[i])) != 0) && ...);
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE bool names_group(Label label) const {

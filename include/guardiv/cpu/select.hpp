@@ -19,8 +19,8 @@ struct middle_keys {
 template <std::signed_integral Key>
 GUARDIV_NOINLINE middle_keys<Key> select_middle(Key* keys, std::int64_t count, scratch room) {
   using U = uint_like<Key>;
-  constexpr int most_bits = 10;
-  auto* const counts = room.take<std::int64_t>(2 << most_bits);
+  constexpr int most_bits = 9;
+  auto* const counts = room.take<std::int64_t>(4 << most_bits);
   std::int64_t rank = (count - 1) / 2;
   // The key after that of this rank, once it is no longer among those that are kept.
   bool has_next = count % 2 != 0;
@@ -35,12 +35,15 @@ GUARDIV_NOINLINE middle_keys<Key> select_middle(Key* keys, std::int64_t count, s
     };
     const int bits = lesser(bit_width(static_cast<std::uint64_t>(count)), most_bits);
     const int shift = greater(bit_width(offset(greatest)) - bits, 0);
-    // With two tables in turn, a run of one bucket waits half as long for its own stores.
-    __builtin_memset(counts, 0, sizeof *counts << (bits + 1));
+    // With four tables in turn, a run of one bucket waits less for its own stores.
+    __builtin_memset(counts, 0, sizeof *counts << (bits + 2));
     for (std::int64_t i = 0; i < count; ++i)
-      ++counts[2 * static_cast<std::int64_t>(offset(keys[i]) >> shift) + (i & 1)];
+      ++counts[4 * static_cast<std::int64_t>(offset(keys[i]) >> shift) + (i & 3)];
+    const auto size_of = [&](std::int64_t b) {
+      return counts[4 * b] + counts[4 * b + 1] + counts[4 * b + 2] + counts[4 * b + 3];
+    };
     std::int64_t bucket = 0, size = 0;
-    for (; rank >= (size = counts[2 * bucket] + counts[2 * bucket + 1]); ++bucket) rank -= size;
+    for (; rank >= (size = size_of(bucket)); ++bucket) rank -= size;
     const auto in_bucket = static_cast<U>(bucket);
     if (!has_next && rank + 1 == size) {
       next = greatest, has_next = true;

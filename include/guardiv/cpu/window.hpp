@@ -54,9 +54,11 @@ class window_scan {
       const std::int64_t start = place & -block_size;
       const std::int64_t stop = lesser(start + block_size, self.window_);
       if (place == start) {
-        sum backward = forward = sum{};
+        // This element is in every window that ends in its block.
+        const V first = term_at<In, P, V>(x.at(i), mask.at(i)).x;
+        sum backward = forward = sum{}.around(first);
         if (self.window_ > block_size)
-          backward = before + totals[lesser(start / block_size + 1, self.blocks_)];
+          backward = (before + totals[lesser(start / block_size + 1, self.blocks_)]).around(first);
         const bool has_old = position + i >= self.window_;
         rest[stop - start - 1] = backward;
         for (std::int64_t j = stop - 1; j > start; --j) {
@@ -72,8 +74,8 @@ class window_scan {
           if constexpr (has_mask(P))
             __builtin_memcpy(old_mask + place * mask_bytes, mask.at(i), mask_bytes);
         }
-        if constexpr (emits_later) rest[place - start] = forward + rest[place - start];
-        if constexpr (!emits_later) emit(i, forward + rest[place - start]);
+        if constexpr (emits_later) rest[place - start] = forward.beside(rest[place - start]);
+        if constexpr (!emits_later) emit(i, forward.beside(rest[place - start]));
       }
       for (std::int64_t k = begin; emits_later && k < i; ++k)
         emit(k, rest[place - start - (i - k)]);

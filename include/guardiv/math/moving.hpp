@@ -5,7 +5,8 @@
 #include <guardiv/scalar/spread_sum.hpp>
 
 // Statistics of a window. Each names the `sum` that it is made from, in lanes `V`: zeros are the
-// sum of nothing, `with(x, one)` takes in an element, and `+` joins two. Doubles from `least` to
+// sum of nothing, `with(x, one)` takes in an element, and `+` joins two, as `beside` does two that
+// were begun `around` the same element. Doubles from `least` to
 // `most` need no sum that `Scales`.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
@@ -35,6 +36,11 @@ struct window_sum {
   GUARDIV_LOOP_INLINE window_sum operator+(const window_sum& other) const {
     if constexpr (Counted) return {total + other.total, count + other.count};
     if constexpr (!Counted) return {total + other.total, {}};
+  }
+
+  [[nodiscard]] GUARDIV_LOOP_INLINE window_sum around(const V& /*x*/) const { return *this; }
+  [[nodiscard]] GUARDIV_LOOP_INLINE window_sum beside(const window_sum& other) const {
+    return *this + other;
   }
 
   [[nodiscard]] GUARDIV_LOOP_INLINE V count_or(const V& positions) const {
@@ -91,27 +97,49 @@ struct window_mean {
 };
 
 /// A variance, or its `Root`.
-template <element In, class Finish, bool Wide, bool Root>
+template <element In, bool Gaps, class Finish, bool Wide, bool Root>
 struct window_variance {
   using lanes = typename Finish::lanes;
   template <class V, bool Scales>
-  using sum = std::conditional_t<Scales, scaled_spread, spread_sum<V, Wide, centring_t<In>>>;
-  static constexpr bool wide = Wide, has_plain = false;
+  using sum =
+      std::conditional_t<Scales, scaled_spread<Gaps>, spread_sum<V, Wide, Gaps, centring_t<In>>>;
+  static constexpr bool wide = Wide, has_plain = !Gaps && !Wide;
   static constexpr double least = 0x1p-400, most = 0x1p450;
   Finish divide;
   double lost;
 
+  [[nodiscard]] bool is_plain(double count) const { return divide.keeps(freedom(count, lost)); }
   [[nodiscard]] bool refuses(double count) const { return divide.refuses(freedom(count, lost)); }
 
   template <class Sum, class V>
-  GUARDIV_LOOP_INLINE auto operator()(const Sum& w, const V& count) const {
-    return variance_from<Root>(divide, w.about_mean(), freedom(count, lost), V(1));
+  [[nodiscard]] GUARDIV_LOOP_INLINE V plain(const Sum& w, const V& count) const {
+    return kept(w, count * freedom(count, lost));
   }
 
-  GUARDIV_LOOP_INLINE auto operator()(const scaled_spread& w, double count) const {
+  /// The deviations are to be multiplied by `undo`.
+  template <class Sum, class V>
+  GUARDIV_LOOP_INLINE auto operator()(const Sum& w, const V& count, const V& undo = V(1)) const {
+    const V n = freedom(count, lost);
+    const auto keeps = divide.keeps(n);
+    const V usual =
+        opaque(kept(w, select(keeps, V(count * n), V(1))) * undo) * (Root ? V(1) : undo);
+    const auto guarded = [&]() GUARDIV_LOOP {
+      return variance_from<Root>(divide, quotient(w.about_mean(), at_least(count, V(1))), n, undo);
+    };
+    if constexpr (element<V>) return keeps ? convert<decltype(guarded())>(usual) : guarded();
+    if constexpr (!element<V>) return any_lane(!keeps) ? select(keeps, usual, guarded()) : usual;
+  }
+
+  GUARDIV_LOOP_INLINE auto operator()(const scaled_spread<Gaps>& w, double count) const {
     const int k = w.best();
-    return variance_from<Root>(divide, w.parts[k].about_mean(), freedom(count, lost),
-                               1 / scaled_spread::scales[k]);
+    return (*this)(w.parts[k], count, 1 / w.scales[k]);
+  }
+
+ private:
+  template <class Sum, class V>
+  GUARDIV_LOOP_INLINE static V kept(const Sum& w, const V& divisor) {
+    const V variance = quotient(w.about_mean(), divisor);
+    return Root ? square_root(absolute(variance)) : variance;
   }
 };
 

@@ -27,9 +27,10 @@ void move_spread(const char* function, const X& x, const one_axis auto& axis,
   };
   // The sums of a longer window could cancel the digits that a double has to spare.
   if constexpr (!needs_wide<In, Result> && sizeof(Result) < 8) {
-    if (length <= 1 << 15) return run(window_variance<In, Finish, false, Root>{divide, lost});
+    if (length <= 1 << 15)
+      return run(window_variance<In, drops_some(p), Finish, false, Root>{divide, lost});
   }
-  run(window_variance<In, Finish, true, Root>{divide, lost});
+  run(window_variance<In, drops_some(p), Finish, true, Root>{divide, lost});
 }
 
 }  // namespace detail::inline GUARDIV_ABI

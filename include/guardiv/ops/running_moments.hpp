@@ -10,22 +10,23 @@ namespace detail::inline GUARDIV_ABI {
 template <element In, std::floating_point C, presence P>
 struct spread_program : program {
   using inputs = types<In>;
-  scaled_spread* result;
+  scaled_spread<true>* result;
 
   template <class Rows>
   void operator()(Rows rows) const {
     const auto s = spread_of<In, C, P>(rows);
     const auto note = [&](double count, double centre, double d, double squares, double scale) {
-      using part = scaled_spread::part;
+      using part = scaled_spread<true>::part;
       part found{count, centre, part::whole(d), part::whole(squares)};
       if constexpr (long_integer<In>) {
         const auto whole = bit_cast<In>(centre);
         found.centre = static_cast<double>(whole);
         found = found.moved_by(
-            part::whole(static_cast<double>(whole - static_cast<int128>(found.centre))));
+            part::whole(static_cast<double>(whole - static_cast<int128>(found.centre))),
+            found.centre);
       }
       for (int k = 0; k < 3; ++k) {
-        const int by = scaled_spread::exponents[k] + 1 - split_exponent(scale).exponent;
+        const int by = scaled_spread<true>::exponents[k] + 1 - split_exponent(scale).exponent;
         result->parts[k] = {count, __builtin_ldexp(found.centre, by),
                             part::whole(__builtin_ldexp(found.deviations.value(), by)),
                             part::whole(__builtin_ldexp(found.squares.value(), 2 * by))};
@@ -55,7 +56,7 @@ class running_moments {
     auto call = reduction_call<double, kind::missing>("running_moments::add", x, policies...);
     using In = typename decltype(call)::input;
     using C = accumulation_t<In, result_type>;
-    scaled_spread batch{};
+    scaled_spread<true> batch{};
     call.run(spread_program<read_t<In, C>, C, presence_for<In, Ps...>>{{}, &batch});
     sums_ = sums_ + batch;
   }
@@ -88,14 +89,14 @@ class running_moments {
     accepts<kind::guard, kind::freedom>::check<Ps...>();
     auto g = guard_for<result_type>(policies...);
     using Finish = guarded_finish<result_type, double, decltype(g)>;
-    const window_variance<double, Finish, true, false> of{
+    const window_variance<double, true, Finish, true, false> of{
         Finish(g), pick<kind::freedom>(ddof{0}, policies...).value()};
     of.divide.check("running_moments::variance", freedom(sums_.parts[0].count, of.lost));
     return convert<result_type>(of(sums_, sums_.parts[0].count));
   }
 
  private:
-  detail::scaled_spread sums_{};
+  detail::scaled_spread<true> sums_{};
 };
 
 }  // namespace guardiv

@@ -41,23 +41,29 @@ struct compensated {
 
 // What follows lets one piece of code serve a plain number and a compensated one.
 
-template <class V>
+template <bool MayFuse = false, class V>
 GUARDIV_INLINE V times(const V& a, const V& b) {
   return opaque(a * b);
 }
 
-/// Dekker's product, with no fused multiply-add. The halves of a double are cut from its bits,
-/// which cannot overflow.
-template <class V>
+/// Dekker's product. The halves of a double are rounded from its bits, which overflows only at the
+/// very top of the range. Where nothing underflows, a fused multiply-add gives the same.
+template <bool MayFuse = false, class V>
 GUARDIV_INLINE compensated<V> times(const compensated<V>& a, const compensated<V>& b) {
-  const auto upper = [](const V& x) GUARDIV_ALWAYS -> V {
-    return reinterpret<double>(reinterpret<std::uint64_t>(x) &
-                               uint_lanes<V>(~std::uint64_t{0} << 27));
-  };
-  const V x = upper(a.sum), y = upper(b.sum), x_low = a.sum - x, y_low = b.sum - y;
   const V all = times(a.sum, b.sum);
-  const V lost = times(x, y) - all + times(x, y_low) + times(x_low, y) + times(x_low, y_low);
-  return {all, lost + (times(a.sum, b.lost) + times(a.lost, V(b.sum + b.lost)))};
+  const V rest = times(a.sum, b.lost) + times(a.lost, V(b.sum + b.lost));
+  if constexpr (MayFuse && GUARDIV_ALWAYS_FUSES) {
+    return {all, rest - residual(all, a.sum, b.sum)};
+  } else {
+    const auto upper = [](const V& x) GUARDIV_ALWAYS -> V {
+      using U = uint_lanes<V>;
+      return reinterpret<double>((reinterpret<std::uint64_t>(x) + U(1 << 26)) &
+                                 U(~std::uint64_t{0} << 27));
+    };
+    const V x = upper(a.sum), y = upper(b.sum), x_low = a.sum - x, y_low = b.sum - y;
+    return {all,
+            rest + (times(x, y) - all + times(x, y_low) + times(x_low, y) + times(x_low, y_low))};
+  }
 }
 
 template <class V>

@@ -9,8 +9,9 @@
 namespace guardiv::detail {
 
 /// For one lane or many. A `Wide` one has twice the digits of a double. If `Bits` is not void, a
-/// lane holds the bits of such an integer. Zeros are the empty set.
-template <class V, bool Wide, class Bits = void>
+/// lane holds the bits of such an integer. Zeros are the empty set. With `Gaps`, the first number
+/// to come is the centre; without, `around` sets it.
+template <class V, bool Wide, bool Gaps, class Bits = void>
 struct spread_sum {
   using number = std::conditional_t<Wide, compensated<V>, V>;
   V count;
@@ -20,31 +21,37 @@ struct spread_sum {
 
   /// With `x` too, in the lanes where `one` is 1 and not 0.
   [[nodiscard]] GUARDIV_HOST_INLINE spread_sum with(const V& x, const V& one) const {
-    const V c = select(count > V(0), centre, x);
-    const number d = between(select(one > V(0), x, c), c);
-    return {count + one, c, deviations + d, squares + times(d, d)};
+    const V c = Gaps ? select(count > V(0), centre, x) : centre;
+    const number d = between(Gaps ? select(one > V(0), x, c) : x, c);
+    return {count + one, c, deviations + d, squares + product_of(d, d)};
+  }
+
+  /// The same set, ready for `x` to come next.
+  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum around(const V& x) const {
+    return Gaps ? *this : centred_on(x);
   }
 
   GUARDIV_HOST_INLINE spread_sum operator+(const spread_sum& other) const {
-    const V c = select(count > V(0), centre, other.centre);
-    const spread_sum moved =
-        other.moved_by(between(select(other.count > V(0), other.centre, c), c));
-    return {count + other.count, c, deviations + moved.deviations, squares + moved.squares};
+    return added_to(other.centred_on(select(count > V(0), centre, other.centre)));
+  }
+
+  /// The sum of two that were made `around` the same number.
+  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum beside(const spread_sum& other) const {
+    return Gaps ? *this + other : added_to(other);
   }
 
   /// The sums for a centre that is lower by `shift`.
-  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum moved_by(const number& shift) const {
-    const number moved = deviations + times(whole(count), shift);
-    return {count, centre, moved, squares + times(shift, deviations + moved)};
+  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum moved_by(const number& shift, const V& c) const {
+    const number moved = deviations + product_of(whole(count), shift);
+    return {count, c, moved, squares + product_of(shift, deviations + moved)};
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE V count_or(const V& /*positions*/) const { return count; }
 
-  /// The sum of the squared deviations from the mean.
+  /// The count times the sum of the squared deviations from the mean.
   [[nodiscard]] GUARDIV_HOST_INLINE V about_mean() const {
-    const V n = at_least(count, V(1));
-    const number scaled = times(whole(n), squares) - times(deviations, deviations);
-    return at_least(quotient(value_of(scaled), n), V(0));
+    return at_least(
+        value_of(product_of(whole(count), squares) - product_of(deviations, deviations)), V(0));
   }
 
   GUARDIV_HOST_INLINE static number whole(const V& x) {
@@ -53,6 +60,20 @@ struct spread_sum {
   }
 
  private:
+  /// Many lanes hold only numbers whose products do not underflow.
+  GUARDIV_HOST_INLINE static number product_of(const number& a, const number& b) {
+    return times<!element<V>>(a, b);
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum centred_on(const V& c) const {
+    return moved_by(between(select(count > V(0), centre, c), c), c);
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE spread_sum added_to(const spread_sum& other) const {
+    return {count + other.count, other.centre, deviations + other.deviations,
+            squares + other.squares};
+  }
+
   GUARDIV_HOST_INLINE static number between(const V& x, const V& c) {
     if constexpr (!std::is_void_v<Bits>) {
       const V x_high = upper_half(x), c_high = upper_half(c);
@@ -68,19 +89,24 @@ struct spread_sum {
 
 /// The same for doubles of any size: as they are, scaled down for where their squares overflow,
 /// and scaled up for where those underflow.
+template <bool Gaps>
 struct scaled_spread {
-  using part = spread_sum<double, true>;
+  using part = spread_sum<double, true, Gaps>;
   static constexpr int exponents[] = {0, -600, 600};
   static constexpr double scales[] = {1, 0x1p-600, 0x1p600};
   part parts[3];
 
   [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread with(double x, double one) const {
-    return {{parts[0].with(x, one), parts[1].with(opaque(x * scales[1]), one),
-             parts[2].with(opaque(x * scales[2]), one)}};
+    return each([&](int k) { return parts[k].with(opaque(x * scales[k]), one); });
   }
-
+  [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread around(double x) const {
+    return each([&](int k) { return parts[k].around(opaque(x * scales[k])); });
+  }
   GUARDIV_HOST_INLINE scaled_spread operator+(const scaled_spread& other) const {
-    return {{parts[0] + other.parts[0], parts[1] + other.parts[1], parts[2] + other.parts[2]}};
+    return each([&](int k) { return parts[k] + other.parts[k]; });
+  }
+  [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread beside(const scaled_spread& other) const {
+    return each([&](int k) { return parts[k].beside(other.parts[k]); });
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE double count_or(double /*positions*/) const {
@@ -91,6 +117,14 @@ struct scaled_spread {
   [[nodiscard]] GUARDIV_HOST_INLINE int best() const {
     const auto fits = [&](int k) GUARDIV_ALWAYS { return parts[k].squares.sum < 0x1p960; };
     return !fits(0) ? 1 : parts[0].squares.sum < 0x1p-910 && fits(2) ? 2 : 0;
+  }
+
+ private:
+  template <class Make>
+  GUARDIV_HOST_INLINE static scaled_spread each(const Make& make) {
+    scaled_spread all;
+    for (int k = 0; k < 3; ++k) all.parts[k] = make(k);
+    return all;
   }
 };
 
