@@ -17,16 +17,13 @@ struct group_table {
 
   /// The outputs are the columns, and the elements of the second input their labels.
   void run(const group& g) const {
-    if (g.size > 1) return add_rows(g);
+    if (pitch > 1) return add_rows(g);
     elements{g, g.arrays, 0}.for_each_piece<In, Label, Weight...>(
         [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x,
             const Label* labels, const Weight*... w) {
-          // Copies, since a count could otherwise be one of them.
+          // A copy, since a count could otherwise be part of it.
           group_table table = *this;
-          plane cells{g.out().at.data, pitch * std::int64_t{sizeof(Cell)}, 0};
-          const auto cell_of = [&](Label label) GUARDIV_ALWAYS {
-            return reinterpret_cast<Cell*>(cells.at(static_cast<std::int64_t>(label)));
-          };
+          Cell* const cells = reinterpret_cast<Cell*>(g.out().at.data);
           constexpr std::int64_t run = 32;
           for (std::int64_t i = 0; i < n;) {
             const std::int64_t end = lesser(n, i + run);
@@ -35,7 +32,7 @@ struct group_table {
             if (end == i + run && labels[i] == labels[end - 1] &&
                 __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
                 table.names_group(labels[i])) {
-              Cell& stored = *cell_of(labels[i]);
+              Cell& stored = cells[static_cast<std::int64_t>(labels[i])];
               Cell cell = stored;
               for (; i < end; ++i) {
                 if (is_present(x, mask, i, w...))
@@ -45,7 +42,7 @@ struct group_table {
             }
             for (; i < end; ++i) {
               if (is_present(x, mask, i, w...) && table.admits(labels[i]))
-                cell_of(labels[i])->add(table.scale, x[i], w[i]...);
+                cells[static_cast<std::int64_t>(labels[i])].add(table.scale, x[i], w[i]...);
             }
           }
         });
