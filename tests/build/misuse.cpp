@@ -86,6 +86,10 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
 #elif defined(array_narrow_moving_mean)    // must hold every value of the elements
   short shorts[4] = {};
   gd::moving_mean(ints, 0, 2, shorts);
+#elif defined(array_dangling_weights)      // weights would outlive this temporary
+  (void)gd::weights(std::vector<float>(4));
+#elif defined(array_integer_weighted)      // with gd::weights, out must be floating
+  gd::group_sum(ints, ints, ints, gd::weights(floats));
 #elif defined(array_integer_quotient)      // so call gd::divide
   gd::evaluate(gd::quotient(ints, ints), ints);
 #elif defined(array_normalized_vectors)    // for small vectors, pass gd::components

@@ -163,6 +163,23 @@ TEMPLATE_TEST_CASE("running moments of batches have the bounds of one call", "",
   }
 }
 
+TEST_CASE("running moments keep huge, tiny and infinite values") {
+  const double most = gd::limits<double>::max(), infinity = gd::limits<double>::infinity();
+  const auto mean_of = [](const std::vector<list>& batches) {
+    gd::running_moments<double> moments;
+    for (const list& batch : batches) moments.add(batch);
+    return moments.mean();
+  };
+  for (const double x : {most, 1e200, 1e-200, 5e-324}) {
+    CHECK(mean_of({{x, x}}) == x);
+    CHECK(mean_of({{x}, {}, {x, x}}) == x);
+    CHECK(mean_of({{x}, {-x}}) == 0);
+  }
+  CHECK(mean_of({{1, infinity}, {2}}) == infinity);
+  CHECK(mean_of({{2}, {-infinity, 1}}) == -infinity);
+  CHECK(std::isnan(mean_of({{infinity}, {-infinity}})));
+}
+
 TEST_CASE("running moments of nothing are 0 / 0 under the guard") {
   gd::running_moments<float> moments;
   const float x[] = {NAN, 3, 5, 100};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/ops/mean.hpp>
 #include <guardiv/math/moving.hpp>
 #include <guardiv/ops/variance.hpp>
 
@@ -58,10 +59,13 @@ class running_moments {
     using C = accumulation_t<In, result_type>;
     scaled_spread<true> batch{};
     call.run(spread_program<read_t<In, C>, C, presence_for<In, Ps...>>{{}, &batch});
+    if constexpr (floating<In>) {
+      if (!is_finite(batch.parts[1].squares.sum)) unbounded_ += guardiv::mean(x, policies...);
+    }
     sums_ = sums_ + batch;
   }
 
-  GUARDIV_TAGGED void merge(const running_moments& other) { sums_ = sums_ + other.sums_; }
+  GUARDIV_TAGGED void merge(const running_moments& other) { sums_ = sums_ + other.sums_, unbounded_ += other.unbounded_; }
 
   [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t count() const {
     return static_cast<std::int64_t>(sums_.parts[0].count);
@@ -77,7 +81,7 @@ class running_moments {
     const int k = sums_.best();
     const auto& s = sums_.parts[k];
     divide.check("running_moments::mean", s.count);
-    const double mean = (s.centre + s.deviations.value() / greater(s.count, 1.0)) / sums_.scales[k];
+    const double mean = !is_finite(unbounded_) ? unbounded_ : (s.centre + s.deviations.value() / greater(s.count, 1.0)) / sums_.scales[k];
     return divide.keeps(s.count) ? convert<result_type>(mean)
                                  : divide.guarded(s.count == 0 ? 0 : mean * s.count, s.count);
   }
@@ -97,6 +101,8 @@ class running_moments {
 
  private:
   detail::scaled_spread<true> sums_{};
+  /// The sum of the infinities and NaN, which leave no deviation to go by.
+  double unbounded_ = 0;
 };
 
 }  // namespace guardiv
