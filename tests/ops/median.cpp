@@ -69,7 +69,8 @@ TEST_CASE("a median of long rows in any order, on threads, leaves them as they w
     for (int r = 0; r < 6; ++r)
       CHECK(medians(r) == nearest<double>(by_sorting({&x(r, 0), &x(r, 0) + n}).value));
     CHECK(values(x) == before);
-    CHECK(allocated_bytes([&] { CHECK(gd::median(gd::lazy(x.view().slice(0, 2, 3)) + 1) == 4); }) < 8 * n + 4096);
+    CHECK(allocated_bytes([&] { CHECK(gd::median(gd::lazy(x.view().slice(0, 2, 3)) + 1) == 4); }) <
+          8 * n + 4096);
   }
 }
 

@@ -73,7 +73,8 @@ TEMPLATE_TEST_CASE("a moving deviation has the same bits in any layout and on th
 TEST_CASE("a moving variance takes the heap that the docs give") {
   const std::int64_t window = 9000, rows = 8;
   gd::tensor<double> x({20'000, rows});
-  CHECK(allocated_bytes([&] { gd::moving_variance(x, 0, window, x); }) <= rows * (window * 8 + 4 * (window * 40 / 64 + 3072)));
+  CHECK(allocated_bytes([&] { gd::moving_variance(x, 0, window, x); }) <=
+        rows * (window * 8 + 4 * (window * 40 / 64 + 3072)));
 }
 
 TEST_CASE("a moving variance refuses bad arguments before anything is written") {

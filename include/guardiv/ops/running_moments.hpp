@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/ops/mean.hpp>
 #include <guardiv/math/moving.hpp>
+#include <guardiv/ops/mean.hpp>
 #include <guardiv/ops/variance.hpp>
 
 namespace guardiv {
@@ -65,7 +65,9 @@ class running_moments {
     sums_ = sums_ + batch;
   }
 
-  GUARDIV_TAGGED void merge(const running_moments& other) { sums_ = sums_ + other.sums_, unbounded_ += other.unbounded_; }
+  GUARDIV_TAGGED void merge(const running_moments& other) {
+    sums_ = sums_ + other.sums_, unbounded_ += other.unbounded_;
+  }
 
   [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t count() const {
     return static_cast<std::int64_t>(sums_.parts[0].count);
@@ -81,7 +83,10 @@ class running_moments {
     const int k = sums_.best();
     const auto& s = sums_.parts[k];
     divide.check("running_moments::mean", s.count);
-    const double mean = !is_finite(unbounded_) ? unbounded_ : (s.centre + s.deviations.value() / greater(s.count, 1.0)) / sums_.scales[k];
+    const double mean =
+        !is_finite(unbounded_)
+            ? unbounded_
+            : (s.centre + s.deviations.value() / greater(s.count, 1.0)) / sums_.scales[k];
     return divide.keeps(s.count) ? convert<result_type>(mean)
                                  : divide.guarded(s.count == 0 ? 0 : mean * s.count, s.count);
   }

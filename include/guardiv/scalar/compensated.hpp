@@ -35,7 +35,7 @@ struct compensated {
   /// An infinite sum has lost NaN, and -0 must not gain +0.
   [[nodiscard]] GUARDIV_INLINE constexpr V value() const {
     const auto finite = magnitude_key(V(limits<double>::infinity())) > magnitude_key(sum);
-    return select(magnitude_key(lost) > int_lanes<V>(0), select(finite, V(sum + lost), sum), sum);
+    return select(finite, V(sum - V(V(0) - lost)), sum);
   }
 };
 
