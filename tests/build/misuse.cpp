@@ -90,6 +90,8 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   (void)gd::weights(std::vector<float>(4));
 #elif defined(array_integer_weighted)      // with gd::weights, out must be floating
   gd::group_sum(ints, ints, ints, gd::weights(floats));
+#elif defined(array_cumsum_of_formula)     // needs an array of integers
+  gd::cumsum(gd::lazy(ints) + 1, 0, ints);
 #elif defined(array_integer_quotient)      // so call gd::divide
   gd::evaluate(gd::quotient(ints, ints), ints);
 #elif defined(array_normalized_vectors)    // for small vectors, pass gd::components

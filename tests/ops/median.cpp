@@ -52,6 +52,10 @@ TEST_CASE("a midpoint does not overflow, and NaN propagates") {
   std::uint8_t out = 0;
   gd::median(pair, gd::axes{0}, gd::view(&out, {1}), gd::rounding::ceil);
   CHECK(out == 255);
+  const int large[] = {1000, 2000};
+  gd::median(large, gd::axes{0}, gd::view(&out, {1}), gd::where(gd::lazy(large) < 0),
+             gd::guard{0, 7});
+  CHECK(out == 7);
 }
 
 TEST_CASE("a median of long rows in any order, on threads, leaves them as they were") {

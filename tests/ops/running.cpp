@@ -85,6 +85,12 @@ TEST_CASE("a cumulative sum comes back from beyond the largest double") {
   double x[] = {1, most, most, -most, -most, 2};
   gd::cumsum(x, 0, x);
   CHECK(values(x) == list{1, most, INFINITY, most, 1, 3});
+
+  double alone[] = {1e308, 1e290, -1e308, 1, 1};
+  gd::tensor<double> batch({5, 16});
+  for (int i = 0; i < 5; ++i) batch(i, 0) = alone[i], batch(i, 1) = 1e300;
+  gd::cumsum(alone, 0, alone), gd::cumsum(batch, 0, batch);
+  CHECK(list{alone[4], batch(4, 0)} == list{1e290, 1e290});
 }
 
 TEMPLATE_TEST_CASE("an exponential mean is within its bound, and gaps age it", "", float, double) {
@@ -161,6 +167,14 @@ TEMPLATE_TEST_CASE("running moments of batches have the bounds of one call", "",
              std::fabs(got - variance) <=
                  ulp<R>(variance) / 2 + 32 * u * (variance + offset * offset)));
   }
+}
+
+TEST_CASE("running moments keep the digits of a mean that is far from the first number") {
+  gd::running_moments<double> moments;
+  moments.add(1e9);
+  for (int i = 0; i < 100'000; ++i) moments.add(0.1);
+  const real mean = (1e9L + 100'000 * real{0.1}) / 100'001;
+  CHECK(std::fabs(moments.mean() - mean) <= ulp<double>(mean));
 }
 
 TEST_CASE("running moments keep huge, tiny and infinite values") {

@@ -29,13 +29,13 @@ struct running_total {
   GUARDIV_LOOP_INLINE static V step(state<V>& s, V x, const V& /*one*/) {
     if constexpr (sizeof(In) == 8) {
       const auto is_huge = magnitude_key(x) > magnitude_key(V(0x1p959));
-      const auto has_huge = [&]() GUARDIV_LOOP { return s.huge.value() != V(0); };
-      if (__builtin_expect(
-              any_lane(either(is_huge, magnitude_key(s.huge.plain.sum) > int_lanes<V>(0))), 0)) {
+      const auto had_huge = maximum(magnitude_key(s.huge.plain.sum),
+                                    magnitude_key(s.huge.plain.lost)) > int_lanes<V>(0);
+      if (__builtin_expect(any_lane(either(is_huge, had_huge)), 0)) {
         s.huge = s.huge + s.huge.of(opaque(only_where(is_huge, x) * V(0x1p-64)));
         s.plain = s.plain + s.plain.of(only_where(!is_huge, x));
         const V all = (s.huge.value() + opaque(s.plain.value() * V(0x1p-64))) * V(0x1p64);
-        return select(has_huge(), all, s.plain.value());
+        return select(s.huge.value() != V(0), all, s.plain.value());
       }
     }
     s.plain = s.plain + s.plain.of(x);

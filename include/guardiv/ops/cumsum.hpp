@@ -14,6 +14,9 @@ void cumsum(const X& x, const detail::one_axis auto& axis, Out&& out, const Ps&.
   auto call = series_call("cumsum", x, axis, out, policies...);
   using In = typename decltype(call)::input;
   using Result = typename decltype(call)::output;
+  static_assert(
+      integer<In> || floating<Result>,
+      "guardiv: an integer out of a cumsum needs an array of integers, so evaluate that first.");
   const auto run = [&]<class Total>(const Total& total) {
     call.template visit_result<Total::may_refuse>(
         running_job<In, Result, presence_for<In, Ps...>, Total>{total, inner_count(call)});

@@ -185,7 +185,7 @@ template <detail::array_or_formula Weights>
 [[nodiscard]] auto weights(Weights&& w) {
   using namespace detail;
   using Held = std::remove_cvref_t<Weights>;
-  if constexpr (formula<Held>) {
+  if constexpr (!array_like<const Held>) {
     return weights_policy<Held>{w};
   } else {
     static_assert(!owning_temporary<Weights>,

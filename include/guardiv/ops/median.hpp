@@ -93,15 +93,16 @@ struct median_job {
                                   middle_keys<Key> middle) const {
     const auto n = static_cast<double>(count);
     if (g.refused != nullptr) return divide.refuses(n) ? g.refuse(g.number_of(row)) : void();
+    if (count == 0) return write(g.out().at.at(row), divide.guarded(0, 0));
     if (floating<In> && order::is_nan_key(most)) middle = {most, most};
     const T low = order::value(middle.low), high = order::value(middle.high);
     const double mean = midpoint(convert<double>(low), convert<double>(high));
+    if (!divide.keeps(n)) return write(g.out().at.at(row), divide.guarded(mean * n, n));
     Out result = convert<Out>(mean);
     if constexpr (long_integer<In> || (integer<In> && integer<Out>))
       result =
           exact_integer(int128{low} + high).template mean<Out>("median", 2, rounding).or_throw();
-    write(g.out().at.at(row),
-          divide.keeps(n) ? result : divide.guarded(count == 0 ? 0 : mean * n, n));
+    write(g.out().at.at(row), result);
   }
 
   GUARDIV_LOOP_INLINE static double midpoint(double a, double b) {

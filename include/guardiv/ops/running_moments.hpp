@@ -65,6 +65,15 @@ class running_moments {
     sums_ = sums_ + batch;
   }
 
+  GUARDIV_TAGGED void add(T x) {
+    if constexpr (detail::long_integer<T>) {
+      add(view<const T>(&x, {1}));
+    } else {
+      const double number = detail::convert<double>(x);
+      sums_ = sums_.with(number, 1), unbounded_ += detail::is_finite(number) ? 0 : number;
+    }
+  }
+
   GUARDIV_TAGGED void merge(const running_moments& other) {
     sums_ = sums_ + other.sums_, unbounded_ += other.unbounded_;
   }
@@ -83,10 +92,7 @@ class running_moments {
     const int k = sums_.best();
     const auto& s = sums_.parts[k];
     divide.check("running_moments::mean", s.count);
-    const double mean =
-        !is_finite(unbounded_)
-            ? unbounded_
-            : (s.centre + s.deviations.value() / greater(s.count, 1.0)) / sums_.scales[k];
+    const double mean = is_finite(unbounded_) ? s.mean() / sums_.scales[k] : unbounded_;
     return divide.keeps(s.count) ? convert<result_type>(mean)
                                  : divide.guarded(s.count == 0 ? 0 : mean * s.count, s.count);
   }

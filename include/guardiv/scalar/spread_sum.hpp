@@ -48,6 +48,13 @@ struct spread_sum {
 
   [[nodiscard]] GUARDIV_HOST_INLINE V count_or(const V& /*positions*/) const { return count; }
 
+  /// The centre may be far from the mean, so what the division leaves counts too.
+  [[nodiscard]] GUARDIV_HOST_INLINE V mean() const {
+    const V n = at_least(count, V(1)), offset = quotient(value_of(deviations), n);
+    const V rest = value_of(deviations - product_of(whole(offset), whole(n)));
+    return opaque(centre + offset) + quotient(rest, n);
+  }
+
   /// The count times the sum of the squared deviations from the mean.
   [[nodiscard]] GUARDIV_HOST_INLINE V about_mean() const {
     return at_least(
