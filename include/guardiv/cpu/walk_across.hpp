@@ -160,7 +160,8 @@ class across_walk {
       return width_ * lesser(room / (width_ * bytes),
                              4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
     if (width_ * bytes <= room) return width_;
-    return greater<std::int64_t>(width_ / (width_ * bytes / room + 1) / k_.lanes, 1) * k_.lanes;
+    const std::int64_t lines = width_ / (width_ * bytes / room + 1) / k_.lanes;
+    return lesser(greater<std::int64_t>(lines, 1) * k_.lanes, width_);
   }
 
   /// The mask that all outputs share, or null once `part` ends where all before are present. With
