@@ -132,18 +132,36 @@ void run_floats(const gd::view<float>& x, const Threads& threads) {
 }
 
 /// Formulas, masks, the layers of a model, and averages by group and by window.
+// The frames of the functions that follow would not fit the small stack together.
+
 template <class Threads>
-void run_layers(const gd::view<float>& x, const Threads& threads) {
+[[gnu::noinline]] void run_formulas(const gd::view<float>& x, const Threads& threads) {
   const auto row = x.slice(0, 1, 2);
   const auto a = gd::lazy(x);
   gd::tensor<float> out(x.shape());
   gd::divide(a * row - x, gd::sqrt(gd::abs(a)) + row, out, gd::guard{0.25}, threads);
   record("formula", out);
+  for (const gd::axes& along : {gd::axes{0}, gd::axes{1}})
+    record("formula", gd::sum(gd::select(a > 1, a * row + 1, gd::min(a, row)), along, threads));
+}
+
+template <class Threads>
+[[gnu::noinline]] void run_totals(const gd::view<float>& x, const Threads& threads) {
+  const auto a = gd::lazy(x);
+  gd::tensor<float> out(x.shape());
+  gd::evaluate(tanh(a) * exp(a - gd::row::mean(a)) + log(abs(a)), gd::axes{1}, out, threads);
+  record("totals", out);
+}
+
+template <class Threads>
+[[gnu::noinline]] void run_layers(const gd::view<float>& x, const Threads& threads) {
+  const auto row = x.slice(0, 1, 2);
+  const auto a = gd::lazy(x);
+  gd::tensor<float> out(x.shape());
   gd::filter(x, gd::axes{1}, {1, 3, 7, 2}, out, gd::border::reflect, threads);
   record("border", out);
   for (const int axis : {0, 1}) {
     const gd::axes along{axis};
-    record("formula", gd::sum(gd::select(a > 1, a * row + 1, gd::min(a, row)), along, threads));
     record("where", gd::mean(x, along, gd::where(a < 2), threads));
     record("layer_norm", gd::layer_norm(x, along, gd::affine(row, row), threads));
     record("rms_norm", gd::rms_norm(x, along, gd::affine(row), threads));
@@ -172,12 +190,10 @@ void run_layers(const gd::view<float>& x, const Threads& threads) {
   gd::tensor<float> groups({256, x.shape()[1]});
   gd::group_mean(x, noise<std::uint8_t>(x.shape()[0], false), groups, threads);
   record("group_mean", groups);
-  gd::evaluate(tanh(a) * exp(a - gd::row::mean(a)) + log(abs(a)), gd::axes{1}, out, threads);
-  record("totals", out);
 }
 
 template <class T, class Threads>
-void run_series(const gd::view<T>& x, const Threads& threads) {
+[[gnu::noinline]] void run_series(const gd::view<T>& x, const Threads& threads) {
   gd::tensor<T> out(x.shape()), groups({256, x.shape()[1]});
   for (const int axis : {0, 1}) {
     gd::moving_stddev(x, axis, 7, out, threads);
@@ -251,7 +267,9 @@ void run(const std::string& type, const Threads& threads) {
       input = " " + type + " " + std::to_string(a.shape[0]) + "x" + std::to_string(a.shape[1]);
       run_common(x, threads);
       if constexpr (std::is_floating_point_v<T>) run_floating(x, threads), run_series(x, threads);
-      if constexpr (std::is_same_v<T, float>) run_floats(x, threads), run_layers(x, threads);
+      if constexpr (std::is_same_v<T, float>)
+        run_floats(x, threads), run_formulas(x, threads), run_totals(x, threads),
+            run_layers(x, threads);
       if constexpr (std::is_same_v<T, double>)
         record("logsumexp", gd::logsumexp(x, gd::axes{1}, threads));
       if constexpr (std::is_same_v<T, std::uint64_t>) {

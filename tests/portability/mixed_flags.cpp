@@ -75,6 +75,19 @@ bool arrays(std::ostream* stream) {
   return false;
 }
 
+bool series() {
+  const float x[] = {1, 3};
+  const int labels[] = {0, 0};
+  float out[2], one[1];
+  gd::moving_mean(x, 0, 2, out), gd::moving_stddev(x, 0, 2, out);
+  gd::cumsum(x, 0, out), gd::ewm_mean(x, 0, 0.5, out);
+  gd::group_mean(x, labels, one, gd::weights(x));
+  gd::evaluate(exp(gd::lazy(x) - gd::row::amax(x)), gd::axes{0}, out);
+  gd::running_moments<float> moments;
+  moments.add(x), moments.add(2), moments.merge(gd::running_moments<float>());
+  return one[0] == 2.5 && out[1] == 1 && gd::median(x) == moments.mean() && moments.variance() > 0;
+}
+
 }  // namespace
 
 #if defined(WIDE)
@@ -82,5 +95,5 @@ int wide_half() {
 #else
 int main() {
 #endif
-  return numbers() && vectors() && arrays(nullptr) ? 0 : 1;
+  return numbers() && vectors() && arrays(nullptr) && series() ? 0 : 1;
 }

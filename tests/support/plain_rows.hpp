@@ -178,7 +178,7 @@ class plain_rows {
   /// The state of one element, or of none.
   template <class A, class... Values>
   auto leaf(const A& a, int i, const Values&... values) const {
-    const auto load = [&]<int K, class As>(std::integral_constant<int, K>, As*, int) {
+    const auto load = [&]<int K, class As>(gd::detail::constant<K>, As*, int) {
       return gd::detail::convert<As>(input<typename A::inputs, K>(i, values...));
     };
     using block = gd::detail::block<typename A::compute, typename A::inputs, 1, decltype(load)>;

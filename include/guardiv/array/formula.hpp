@@ -80,7 +80,7 @@ GUARDIV_HOST_INLINE auto combine(const Operation& operation, const Parts&... par
 }
 
 template <class... Xs>
-constexpr auto require_no_conditions() {
+GUARDIV_INLINE constexpr auto require_no_conditions() {
   static_assert(!(condition<Xs> || ...),
                 "guardiv: a condition is not a number, so pass it to gd::where or gd::select.");
 }

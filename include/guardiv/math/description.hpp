@@ -26,8 +26,12 @@ types<std::conditional_t<K >= 0, T, void>...> repeat_type(std::integer_sequence<
 template <class T, int Count>
 using repeated_type = decltype(repeat_type<T>(std::make_integer_sequence<int, Count>{}));
 
+/// The standard library's conversion is a function that files with different flags would share.
 template <int K>
-using constant = std::integral_constant<int, K>;
+struct constant {
+  static constexpr int value = K;
+  GUARDIV_INLINE constexpr operator int() const { return K; }
+};
 
 template <int K, class T>
 struct numbered {};

@@ -95,8 +95,8 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
   // of each other, any centre may be further from them than they are apart. The correction would
   // then cancel their digits, so the centre moves to the number nearest the mean.
   const auto is_off = []<class V>(const V& squares, const V& d, const V& n) GUARDIV_LOOP {
-    const V small = d * V(0x1p-32);
-    return small * small > squares * V(0x1p-66) * n;
+    const V reduced = d * V(0x1p-32);
+    return reduced * reduced > squares * V(0x1p-66) * n;
   };
   const auto move = [&](double x, double squares, double d, double n) {
     return is_off(squares, d, n) ? x + mean_offset<C>(d, n) : x;

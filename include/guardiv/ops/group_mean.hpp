@@ -162,7 +162,7 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
                    element_t<const Labels>, Result>
         groups{given, names, to};
     in_width(std::bool_constant < sizeof(compute_t<In, Weight>) < 8 && sizeof(Result) < 8 > {},
-             [&](auto wide) { weigh_by_label<Mean, wide>(groups, divide, w); });
+             [&](auto wide) { weigh_by_label<Mean, decltype(wide)::value>(groups, divide, w); });
   } else {
     const finish_by_count<Result, decltype(g)> divide(g);
     const auto rounding = pick<kind::rounding>(rounding::nearest, policies...);
@@ -170,8 +170,9 @@ void reduce_groups(const char* function, const X& x, const Labels& labels, Out& 
         groups{given, names, to};
     constexpr bool narrow =
         sizeof(In) < 8 && (integer<In> || sizeof(Result) < 8 || integer<Result>);
-    in_width(std::bool_constant<narrow>{},
-             [&](auto wide) { add_by_label<Mean, wide>(groups, divide, rounding); });
+    in_width(std::bool_constant<narrow>{}, [&](auto wide) {
+      add_by_label<Mean, decltype(wide)::value>(groups, divide, rounding);
+    });
   }
 }
 

@@ -47,6 +47,8 @@ class running_moments {
  public:
   using result_type = std::conditional_t<detail::floating<T>, detail::compute_t<T>, double>;
 
+  GUARDIV_HOST_INLINE running_moments() = default;
+
   /// Takes in an array or a formula, under `where`, `skip_nan` and threads.
   template <detail::array_or_formula X, policy... Ps>
   GUARDIV_TAGGED void add(const X& x, const Ps&... policies) {

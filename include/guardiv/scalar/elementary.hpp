@@ -69,9 +69,9 @@ GUARDIV_INLINE V logistic(const V& x) {
 template <class V>
 GUARDIV_INLINE V hyperbolic_tangent(const V& x) {
   using T = lane_t<V>;
-  const auto small = magnitude_key(V(T(0.55))) > magnitude_key(x);
+  const auto is_small = magnitude_key(V(T(0.55))) > magnitude_key(x);
   // Near 0, where 1 - e would cancel, it is a part of Lambert's continued fraction.
-  const V near = only_where(small, absolute(x)), square = opaque(near * near);
+  const V size = only_where(is_small, absolute(x)), square = opaque(size * size);
   const auto in_square = [&](auto... terms) GUARDIV_ALWAYS {
     return polynomial(unfused_step{}, square, T(1), terms...);
   };
@@ -84,7 +84,8 @@ GUARDIV_INLINE V hyperbolic_tangent(const V& x) {
   }
   const V e = exponential(opaque(absolute(x) * V(-2)));
   return flip_sign(
-      quotient(select(small, opaque(near * top), V(1) - e), select(small, bottom, V(1) + e)), x);
+      quotient(select(is_small, opaque(size * top), V(1) - e), select(is_small, bottom, V(1) + e)),
+      x);
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -104,16 +104,16 @@ struct scaled_spread {
   part parts[3];
 
   [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread with(double x, double one) const {
-    return each([&](int k) { return parts[k].with(opaque(x * scales[k]), one); });
+    return each([&](int k) GUARDIV_ALWAYS { return parts[k].with(opaque(x * scales[k]), one); });
   }
   [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread around(double x) const {
-    return each([&](int k) { return parts[k].around(opaque(x * scales[k])); });
+    return each([&](int k) GUARDIV_ALWAYS { return parts[k].around(opaque(x * scales[k])); });
   }
   GUARDIV_HOST_INLINE scaled_spread operator+(const scaled_spread& other) const {
-    return each([&](int k) { return parts[k] + other.parts[k]; });
+    return each([&](int k) GUARDIV_ALWAYS { return parts[k] + other.parts[k]; });
   }
   [[nodiscard]] GUARDIV_HOST_INLINE scaled_spread beside(const scaled_spread& other) const {
-    return each([&](int k) { return parts[k].beside(other.parts[k]); });
+    return each([&](int k) GUARDIV_ALWAYS { return parts[k].beside(other.parts[k]); });
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE double count_or(double /*positions*/) const {
