@@ -2,7 +2,7 @@
 
 #include <guardiv/cpu/elements.hpp>
 
-// Adds each element to the cell of its label, in their order. math/group_cells.hpp has the cells.
+// Adds each element to the cell of its label, in their order. cpu/group_cells.hpp has the cells.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
