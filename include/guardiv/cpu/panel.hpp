@@ -43,9 +43,10 @@ struct panel {
     return advanced(x.at.data, output * x.at.row + gaps + offset(x, element));
   }
 
-  /// What the rows of a tile are: outputs, elements, the runs of one output, or the layers of one
-  /// element. Elements that are evenly spaced have runs of any length.
-  enum class rows_are { outputs, elements, runs, layers };
+  /// What the rows of a tile are. Beside columns of elements: outputs, or the runs of one output.
+  /// Beside columns of outputs: elements, the layers of one element, or one element of each run.
+  /// Elements that are evenly spaced have runs of any length.
+  enum class rows_are { outputs, runs, elements, layers, one_of_runs };
 
   /// A tile that starts at an output and an element.
   struct piece : area {
@@ -59,7 +60,7 @@ struct panel {
   GUARDIV_NOINLINE void place(const source& x, const piece& tile, source& to, scratch& room) const {
     const auto [data, row, column] = x.at;
     to.at.data = address(x, tile.r, tile.c);
-    to.at.column = tile.how == rows_are::elements || tile.how == rows_are::layers ? row : column;
+    to.at.column = tile.how == rows_are::outputs || tile.how == rows_are::runs ? column : row;
     to.at.row = tile.how == rows_are::outputs    ? row
                 : tile.how == rows_are::elements ? column
                 : tile.how == rows_are::layers   ? width * row + x.gap
@@ -88,7 +89,7 @@ struct panel {
     for (std::int64_t r = part.r, bottom = part.r + part.rows, m = 0; r < bottom; r += m) {
       m = lesser(bottom - r, width - (r < width ? r : r % width));
       if (const std::int64_t layers = turned && m == width ? (bottom - r) / m : 0;
-          layers > part.columns) {
+          layers > lesser(part.columns, run_from(0))) {
         for (std::int64_t e = 0; e < part.columns; ++e)
           visit(self, {{r, part.c + e, layers, m}, rows_are::layers}, room);
         m *= layers;
@@ -96,22 +97,27 @@ struct panel {
       }
       for (std::int64_t e = part.c, end = part.c + part.columns, n = 0; e < end; e += n) {
         n = lesser(run_from(e), end - e);
-        piece most{{r, e, m, n}, rows_are::outputs};
-        // The rows are the turns of whichever loop has most, if those are more than the outputs.
-        std::int64_t span = n,
-                     done = runs != nullptr && n == runs->extent(0) && !turned ? e / n : -1;
+        piece most = turned ? piece{{r, e, n, m}, rows_are::elements}
+                            : piece{{r, e, m, n}, rows_are::outputs};
+        // The rows are the turns of whichever loop has most, if those are more than it has now.
+        std::int64_t span = n, done = runs != nullptr && n == runs->extent(0) ? e / n : -1;
         for (int level = 1; done >= 0 && level < runs->depth() && span <= (end - e) / 2; ++level) {
           const std::int64_t extent = runs->extent(level), turn = done % extent;
           const std::int64_t turns = lesser((end - e) / span, extent - turn);
-          if (turns > most.rows) most = {{r, e, turns, n}, rows_are::runs, level, span};
+          if (turns > most.rows)
+            most = {{r, e, turns, most.columns},
+                    turned ? rows_are::one_of_runs : rows_are::runs,
+                    level,
+                    span};
           span *= extent, done = turn == 0 && most.rows < short_count ? done / extent : -1;
         }
-        if (most.how == rows_are::outputs) {
-          visit(self, turned ? piece{{r, e, n, m}, rows_are::elements} : most, room);
+        if (most.how == rows_are::outputs || most.how == rows_are::elements) {
+          visit(self, most, room);
           continue;
         }
-        for (most.r = r; most.r < r + m; ++most.r) {
-          for (most.c = e; most.c < e + most.span; most.c += n) visit(self, most, room);
+        for (most.r = r; most.r < r + m; most.r += turned ? m : 1) {
+          for (most.c = e; most.c < e + most.span; most.c += turned ? 1 : n)
+            visit(self, most, room);
         }
         n = most.rows * most.span;
       }
