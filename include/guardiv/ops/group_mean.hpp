@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/cpu/group_table.hpp>
 #include <guardiv/cpu/group_cells.hpp>
+#include <guardiv/cpu/group_table.hpp>
 #include <guardiv/ops/call.hpp>
 
 // Sums and means by label. The elements go into a table that is read only when all labels have
