@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <numeric>
+
 #include "support/check.hpp"
 #include "support/thread_executor.hpp"
 
@@ -32,6 +34,12 @@ struct row_function {
         }                                                                                  \
   }
 
+/// It keeps more elements than a group has room for.
+auto clipped_deviations(const floats& values) {
+  const auto x = gd::cast<double>(gd::lazy(values));
+  return x - gd::row::stddev(x, gd::where(x > gd::row::amin(x, gd::if_empty{0})));
+}
+
 std::vector<row_function> row_functions() {
   return {FUNCTION(true, 0, softmax, x),
           FUNCTION(true, -INFINITY, log_softmax, x),
@@ -39,11 +47,33 @@ std::vector<row_function> row_functions() {
           FUNCTION(true, 0, evaluate, gd::lazy(x) - gd::row::mean(x)),
           FUNCTION(false, 0, sum, gd::lazy(x) * x),
           FUNCTION(false, 0, mean, x, gd::where(gd::lazy(x) > 0)),
+          FUNCTION(true, 0, evaluate, clipped_deviations(x)),
+          FUNCTION(false, 0, mean, x, gd::exact, gd::guard{}),
+          FUNCTION(false, 0, logsumexp, x),
           FUNCTION(false, 0, variance, x),
           FUNCTION(false, 0, amax, x, gd::if_empty{-1})};
 }
 
 #undef FUNCTION
+
+/// Requires that `out` has what `f` gives for each short row alone.
+void require_short_rows(const row_function& f, const floats& x, int axis, const floats& out,
+                        const counts& n) {
+  gd::dims kept = x.shape();
+  kept[axis] = 1;
+  gd::tensor<float> expected(out.shape());
+  gd::fill(expected, f.absent);
+  for_each_index(kept, [&](const gd::dims& i) {
+    const auto start = [&](const floats& v, std::int64_t length) {
+      return floats(&at(v, i), {length}, {v.strides()[axis]});
+    };
+    const int length = at(n, i);
+    f.whole(start(x, length), start(expected.view(), f.maps ? length : 1));
+  });
+  require_close(
+      out.shape(), [&](const gd::dims& i) { return value(at(out, i)); },
+      [&](const gd::dims& i) { return at(expected.view(), i); }, nullptr);
+}
 
 }  // namespace
 
@@ -61,17 +91,49 @@ TEST_CASE("lengths give the bits of the short row") {
       const scattered<float> out(f.maps ? shape : kept, random);
       CAPTURE(trial, shape, axis, x.view.strides(), n.view.shape());
       f.shortened(x.view, axis, out.view, n.view);
-      gd::tensor<float> expected(out.view.shape());
-      gd::fill(expected, f.absent);
-      for_each_index(kept, [&](const gd::dims& i) {
-        const auto start = [&](const floats& v, std::int64_t length) {
-          return floats(&at(v, i), {length}, {v.strides()[axis]});
-        };
-        const int length = at(n.view, i);
-        f.whole(start(x.view, length), start(expected.view(), f.maps ? length : 1));
-      });
-      require_elements(out, [&](const gd::dims& i) { return at(expected.view(), i); });
+      require_short_rows(f, x.view, axis, out.view, n.view);
+      REQUIRE(out.sentinels_intact());
     }
+  }
+}
+
+TEST_CASE("contiguous rows of many lengths keep their bits, through second tries too") {
+  generator random(30);
+  for (const row_function& f : row_functions()) {
+    for (int trial = 0; trial < 12; ++trial) {
+      const std::int64_t rows = random.between(2, 70), extent = random.between(17, 500);
+      gd::tensor<float> x({rows, extent}), out({rows, f.maps ? extent : 1});
+      gd::tensor<int> n({rows, 1});
+      for (std::int64_t r = 0; r < rows; ++r) {
+        const double scales[] = {1, 1, 1e-30, 1e25, 5e37};
+        const double scale = scales[random.between(0, trial % 2 == 0 ? 0 : 4)];
+        n(r, 0) = static_cast<int>(random.between(trial < 8 ? 16 : 0, extent));
+        for (std::int64_t i = 0; i < extent; ++i)
+          x(r, i) = i < n(r, 0) ? static_cast<float>(scale * random.normal(1)) : NAN;
+      }
+      // Rows with the same elements still have lengths of their own.
+      const floats given = trial == 4 ? x.view().slice(0, 0, 1).broadcast_to(x.shape()) : x.view();
+      CAPTURE(trial, rows, extent);
+      f.shortened(given, 1, out.view(), n.view());
+      require_short_rows(f, given, 1, out.view(), n.view());
+    }
+  }
+}
+
+TEST_CASE("rows of bytes and of many lengths have the sums and maxima of a plain loop") {
+  generator random(31);
+  gd::tensor<std::uint8_t> x({50, 150}), n({50, 1});
+  for (std::uint8_t& e : x) e = static_cast<std::uint8_t>(random.between(0, 255));
+  for (std::uint8_t& e : n) e = static_cast<std::uint8_t>(random.between(16, 150));
+  const auto sums = gd::sum(x, gd::axes{1}, gd::lengths(n));
+  const auto means = gd::mean(x, gd::axes{1}, gd::lengths(n));
+  const auto maxima = gd::amax(x, gd::axes{1}, gd::lengths(n));
+  for (int r = 0; r < 50; ++r) {
+    const std::uint8_t *first = &x(r, 0), *end = first + n(r, 0);
+    const int sum = std::accumulate(first, end, 0);
+    REQUIRE(sums(r) == static_cast<std::uint64_t>(sum));
+    REQUIRE(means(r) == static_cast<double>(sum) / n(r, 0));
+    REQUIRE(maxima(r) == *std::max_element(first, end));
   }
 }
 
@@ -81,13 +143,18 @@ TEST_CASE("nothing beyond a length is read") {
       mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   REQUIRE(mprotect(memory + page, page, PROT_NONE) == 0);
   auto* const end = reinterpret_cast<float*>(memory + page);
-  std::fill(end - 400, end, 1.0F);
+  std::fill(end - 700, end, 1.0F);
   for (const row_function& f : row_functions()) {
     for (int n = 0; n < 300; ++n) {
       gd::tensor<float> out({f.maps ? 400 : 1}), expected(out.shape());
       f.shortened(floats(end - n, {400}), 0, out.view(), counts(&n, {}));
       f.whole(floats(end - n, {n}), expected.view().slice(0, 0, f.maps ? n : 1));
       REQUIRE((n == 0 || same(out(0), expected(0))));
+      // The same, after a longer row.
+      const int both[] = {400, n};
+      gd::tensor<float> two({2, f.maps ? 400 : 1});
+      f.shortened(floats(end - n - 400, {2, 400}), 1, two.view(), counts(both, {2, 1}));
+      REQUIRE((n == 0 || same(two(1, 0), expected(0))));
     }
   }
   munmap(memory, 2 * page);

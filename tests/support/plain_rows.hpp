@@ -42,6 +42,7 @@ class plain_rows {
   };
 
   [[nodiscard]] double count() const { return a_.count; }
+  [[nodiscard]] double longest() const { return a_.count; }
   template <class T>
   [[nodiscard]] static T ones() {
     return 1;

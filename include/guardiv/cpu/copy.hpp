@@ -17,7 +17,7 @@ inline void repeat_bytes(std::byte* data, std::int64_t period, std::int64_t size
 template <std::unsigned_integral T>
 struct copy_kernel {
   template <class Arch>
-  GUARDIV_WHOLE static void run(const tile& t) {
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
     using R = shuffle_register<T, Arch>;
     const plane to = t.output();
     const plane from = t.input();

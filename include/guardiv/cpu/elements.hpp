@@ -22,9 +22,9 @@ struct elements {
     bool direct = run.columns >= 64 && (mask == nullptr || g.lies_in_place(*mask, run, false));
     for (int k = 0; k < int{sizeof...(Ins)}; ++k)
       direct = direct && g.lies_in_place(inputs[k], run, false);
-    for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+    for (std::int64_t first = 0, n = 0, count = g.count_of(index); first < count; first += n) {
       scratch room = *g.room;
-      n = direct ? g.run_from(first) : lesser<std::int64_t>(256, g.count - first);
+      n = lesser<std::int64_t>(direct ? g.run_from(first) : 256, count - first);
       const auto piece = [&]<class T>(const source* x, T /*type*/) {
         return x == nullptr ? nullptr
                             : reinterpret_cast<const T*>(
@@ -59,8 +59,8 @@ struct elements {
       });
     } else {
       exact_access::add(sum, room.take<std::uint64_t>(exact_access::bins<In>),
-                        reinterpret_cast<const In*>(g.address(*inputs, index, 0)), g.count,
-                        inputs->at.column / std::int64_t{sizeof(In)});
+                        reinterpret_cast<const In*>(g.address(*inputs, index, 0)),
+                        g.count_of(index), inputs->at.column / std::int64_t{sizeof(In)});
     }
     return sum;
   }

@@ -110,9 +110,20 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const so
   // Outputs that have the same elements, as those of a mask often do, are one output.
   bool same = g.size > 1;
   for (int i = 0; same && i < count; ++i) same = inputs[i].repeats();
-  if (!same) return walk_chunks({k, g, inputs, count, totals}, room);
+  if (!same && g.ends == nullptr) return walk_chunks({k, g, inputs, count, totals}, room);
   group one = g;
-  one.size = 1, one.across = false;
+  one.size = 1, one.across = false, one.ends = nullptr;
+  if (g.ends != nullptr) {
+    source* const own = room.take<source>(count);
+    for (std::int64_t r = 0; r < g.size; ++r) {
+      scratch spare = room;
+      one.count = g.ends[r];
+      for (int i = 0; i < count; ++i)
+        g.place(inputs[i], {{r, 0, 1, one.count}, panel::rows_are::outputs}, own[i], spare);
+      walk_chunks({k, one, own, count, totals.from(0, r)}, spare);
+    }
+    return;
+  }
   walk_chunks({k, one, inputs, count, totals}, room);
   for (int f = 0; f < k.total.fields; ++f)
     repeat_bytes(totals.at(f), totals.column, g.size * totals.column);

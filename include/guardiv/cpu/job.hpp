@@ -160,11 +160,12 @@ template <class Program>
 concept adds_tuples = takes_tuples<typename Program::sum>;
 
 /// The `visit` of a program.
-template <class Program, bool Masked = false, bool Several = true>
+template <class Program, bool Masked = false, bool Several = true, bool Ragged = false>
 GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
   // For the device, nvcc would warn of every verb that the program asks of these rows.
 #if !defined(__CUDA_ARCH__)
-  (*static_cast<const Program*>(self))(rows<Several>(g, ready, adds_tuples<Program>, Masked));
+  (*static_cast<const Program*>(self))(
+      rows<Several, Ragged>(g, ready, adds_tuples<Program>, Masked));
 #endif
 }
 

@@ -35,8 +35,22 @@ struct rows_with_ends : short_rows {
   kernel fill;
 };
 
-/// Runs each stretch of rows with one length as a panel. The lengths are the last of the job's
-/// arrays.
+/// Finds how many rows from `r` on suit one ragged group, and writes their lengths to `ends`.
+inline std::int64_t ragged_rows(const group& g, length_type type, const plane& lengths,
+                                std::int64_t rows, std::int64_t* ends, std::int64_t& longest) {
+  const std::int64_t elements = mapped_group_bytes / greater<std::int64_t>(g.arrays->how->held, 4);
+  std::int64_t n = 0;
+  for (longest = 0; n < lesser(rows, few_outputs); longest = greater(longest, ends[n++])) {
+    ends[n] = type.at(lengths.at(n));
+    if (ends[n] < short_count || ends[n] > threshold.chunk ||
+        (n + 1) * greater(longest, ends[n]) > elements)
+      break;
+  }
+  return n;
+}
+
+/// Runs each stretch of rows with one length as a panel, or where that takes more rows, a ragged
+/// group. The lengths are the last of the job's arrays.
 GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, bool in_rows) {
   const std::int64_t size = g.size, extent = g.count;
   auto* const starts = g.room->take<std::byte*>(count);
@@ -47,19 +61,34 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   const length_type type = self.ends.type;
   const bool fills = j.maps && g.refused == nullptr;
   const plane absent = dense(as_bytes(&self.ends.absent), 0, 0);
+  const kernel fill = out.column == g.out().how->stored ? self.fill : g.out().how->copy();
+  const bool mixes = in_rows && j.is_program && !j.masked &&
+                     (!j.maps || (g.out().is_plain() && out.column == g.out().how->held));
+  std::int64_t ends[few_outputs];
   for (std::int64_t r = 0, n = 0; r < size; r += n, *g.room = room) {
     const std::int64_t length = type.at(lengths.at(r));
     n = lengths.row == 0 ? size : 1;
     while (r + n < size && type.at(lengths.at(r + n)) == length) ++n;
     for (int k = 0; k < count; ++k)
       g.arrays[k].at.data = advanced(starts[k], r * g.arrays[k].at.row);
-    g.size = n, g.count = length, g.bytes_per_output = j.bytes_per_output;
-    std::int64_t most = 0;
-    run_panel(j, g, count, in_rows, most);
-    if (!fills || length == extent) continue;
-    const plane rest = out.from(r, length);
-    (out.column == g.out().how->stored ? self.fill : g.out().how->copy())(
-        {n, extent - length, &rest, &absent, nullptr, g.memory});
+    g.bytes_per_output = j.bytes_per_output;
+    const std::int64_t mixed =
+        mixes ? ragged_rows(g, type, lengths.from(r, 0), size - r, ends, g.count) : 0;
+    const bool is_ragged = mixed > n;
+    if (is_ragged) {
+      g.size = n = mixed, g.ends = ends, g.across = false;
+      j.visit(j.self, g, true);
+      g.ends = nullptr;
+    } else {
+      std::int64_t most = 0;
+      g.size = n, g.count = length;
+      run_panel(j, g, count, in_rows, most);
+    }
+    for (std::int64_t i = 0, rows = is_ragged ? 1 : n; fills && i < n; i += rows) {
+      const std::int64_t end = is_ragged ? ends[i] : length;
+      const plane rest = out.from(r + i, end);
+      if (end < extent) fill({rows, extent - end, &rest, &absent, nullptr, g.memory});
+    }
   }
   g.count = extent;
 }

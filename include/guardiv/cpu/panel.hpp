@@ -26,6 +26,13 @@ struct panel {
   const loop_nest* runs = nullptr;
   /// Likewise only the outputs of one layer, which has this many, are evenly spaced.
   std::int64_t width = limits<std::int64_t>::max();
+  /// Null, or the number of elements of each output, of which `count` is the greatest. Such a panel
+  /// is **ragged**: it has no runs or layers, and its inputs are in place.
+  const std::int64_t* ends = nullptr;
+
+  [[nodiscard]] std::int64_t count_of(std::int64_t output) const {
+    return ends == nullptr ? count : ends[output];
+  }
 
   /// How many elements from this one on are in its run.
   [[nodiscard]] std::int64_t run_from(std::int64_t element) const {

@@ -30,11 +30,13 @@ inline void run_loops(const job& j, scratch room) {
       !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2 ||
                        (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
     kept.bring_longest_to(0);
-  // Rows of one length share the cost of a group, as those of the heads of an attention do.
-  if (const std::int64_t* lengths = kept.strides(j.all_arrays - 1);
-      j.shortened != nullptr && !are_tuples && kept.depth() > 1 && lengths[0] != 0 &&
-      lengths[1] == 0)
-    kept.swap(0, 1);
+  // The heads of an attention share their lengths, and so the cost of a group; or they share a
+  // condition, which is then made once for all of them.
+  const bool makes_mask = j.masked && j.mask()->made != nullptr && elements >= 64;
+  const std::int64_t* const own = kept.strides(makes_mask ? j.inputs - 1 : j.all_arrays - 1);
+  const bool are_heads = (makes_mask || j.shortened != nullptr) && !are_tuples &&
+                         kept.extent(1) >= 4 && own[0] != 0 && own[1] == 0;
+  if (are_heads) kept.swap(0, 1);
   const std::int64_t width = kept.extent(0);
   // The same goes for a few small layers.
   if (kept.extent(1) < 8 && width * kept.extent(1) * elements <= 2048) kept.bring_longest_to(1);
@@ -44,10 +46,10 @@ inline void run_loops(const job& j, scratch room) {
   // chunks of each pass.
   const std::int64_t unit = width < 32 && !along ? width : 1;
   // The rows of small panels are the layers of one, so that they share its cost.
-  const std::int64_t layers =
-      j.is_program && j.shortened == nullptr && width <= 1024 && width * elements <= stage_bytes
-          ? kept.extent(1)
-          : 1;
+  const std::int64_t layers = j.is_program && j.shortened == nullptr && !are_heads &&
+                                      width <= 1024 && width * elements <= stage_bytes
+                                  ? kept.extent(1)
+                                  : 1;
   int pieces = j.threads->pieces_for(
       outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
   if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;

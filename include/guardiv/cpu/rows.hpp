@@ -8,11 +8,12 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The verbs of math/program.hpp, for one group. A call that returns a number has no need of
-/// `Several` outputs, and so compiles less.
-template <bool Several>
+/// `Several` outputs, and so compiles less. Only one under `lengths` has groups that may be
+/// `Ragged`.
+template <bool Several, bool Ragged = false>
 class rows {
  public:
-  static constexpr bool several = Several;
+  static constexpr bool several = Several && !Ragged;
 
   GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples, bool masked)
       : g_(&g), given_(g.arrays), folded_{g.arrays, ready} {
@@ -28,7 +29,18 @@ class rows {
       padding_ = g.count - g_->count;
   }
 
-  [[nodiscard]] GUARDIV_HOST_INLINE double count() const { return static_cast<double>(g_->count); }
+  [[nodiscard]] GUARDIV_HOST_INLINE double longest() const {
+    return static_cast<double>(g_->count);
+  }
+  [[nodiscard]] GUARDIV_LOOP_INLINE auto count() const {
+    if constexpr (Ragged) {
+      auto* const counts = take<double>();
+      for (std::int64_t i = 0; i < size(); ++i) counts[i] = static_cast<double>(g_->count_of(i));
+      return values<double>{counts};
+    } else {
+      return longest();
+    }
+  }
   template <element T>
   [[nodiscard]] GUARDIV_HOST_INLINE static values_or_ones<T> ones() {
     return {};
@@ -97,12 +109,13 @@ class rows {
                                       const Values&... given) const {
     const group& g = *g_;
     plane to = made.states;
-    if (__builtin_expect(
-            (folded_.ready && (line_lanes<A> <= short_count || g.count >= line_lanes<A>)) ||
-                tuples_,
-            1)) {
+    if (__builtin_expect((folded_.ready && (line_lanes<A> <= short_count ||
+                                            (g.count >= line_lanes<A> && !is_ragged()))) ||
+                             tuples_,
+                         1)) {
       plane out = copy_of(to);
-      along_kernel_for<A, Several>()(
+      launch(
+          along_kernel_for<A, Several>(), A::inputs::count, to.column,
           {size(), apart(g.count), &out,
            bind(typename A::inputs{}, g, folded_.inputs, data_of(given...).field, as_plane).field,
            &a, traffic::cached, 0, true, nullptr, std::same_as<A, looped_t<A>>});
@@ -194,6 +207,14 @@ class rows {
     if constexpr (!Several) return constant<1>{};
   }
 
+  [[nodiscard]] GUARDIV_LOOP_INLINE bool is_ragged() const { return Ragged && g_->ends != nullptr; }
+
+  /// The results of the rows are `pitch` bytes apart.
+  GUARDIV_LOOP_INLINE void launch(kernel work, int inputs, std::int64_t pitch,
+                                  const tile& t) const {
+    is_ragged() ? run_ragged(*g_, work, inputs, pitch, t) : work(t);
+  }
+
   template <class T>
   GUARDIV_LOOP_INLINE T* take() const {
     if (size() == 0) g_->bytes_per_output += std::int64_t{sizeof(T)};
@@ -219,10 +240,10 @@ class rows {
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
                          1)) {
-      kernel_for<map_kernel<M, has_values<M>>>()(
-          {size(), apart(g.count), &out.at,
-           bind(typename M::inputs{}, g, arrays, data_of(given...).field, as_plane).field, &m,
-           memory, ahead});
+      launch(kernel_for<map_kernel<M, has_values<M>>>(), M::inputs::count, out.at.row,
+             {size(), apart(g.count), &out.at,
+              bind(typename M::inputs{}, g, arrays, data_of(given...).field, as_plane).field, &m,
+              memory, ahead});
     } else {
       map_elsewhere(m, g, arrays, data_of(given...).field, out, turned, memory, ahead);
     }

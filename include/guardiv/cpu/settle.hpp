@@ -76,6 +76,24 @@ inline bool are_dense_tuples(const group& g) {
          g.runs == nullptr && x.is_plain() && x.gap == 0 && is_dense(x.at, g.size, g.count, 4);
 }
 
+/// Runs a kernel on each row of a ragged group. No row waits for the one before, as it would in a
+/// group of its own.
+GUARDIV_NOINLINE inline void run_ragged(const group& g, kernel work, int count, std::int64_t pitch,
+                                        const tile& all) {
+  scratch room = *g.room;
+  plane* const inputs = room.take<plane>(count);
+  for (int k = 0; k < count; ++k) inputs[k] = copy_of(all.inputs[k]);
+  plane out = copy_of(all.output());
+  tile t = all;
+  t.rows = 1, t.outputs = &out, t.inputs = inputs;
+  for (const std::int64_t *next = g.ends, *end = next + g.size; next < end; out.data += pitch) {
+    t.columns = *next++;
+    work(t);
+    GUARDIV_NO_UNROLL
+    for (plane* x = inputs; x < inputs + count; ++x) x->data = advanced(x->data, x->row);
+  }
+}
+
 /// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
 /// there.
 GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const source& out,
@@ -85,14 +103,17 @@ GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const 
   const int pieces = g.threads->pieces_for(2 * g.count * g.size * out.how->held, lines);
   g.threads->share(pieces, lines, *g.room, [&](std::int64_t begin, std::int64_t end, scratch room) {
     source* const placed = room.take<source>(1 + map.inputs);
-    const area part{0, begin * line_bytes, g.size,
-                    lesser(end * line_bytes, g.count) - begin * line_bytes};
-    g.for_each_tile(part, turned, room, [&](const panel::piece& tile, scratch own) {
+    const auto map_tile = [&](const panel::piece& tile, scratch own) {
       for (int k = 0; k <= map.inputs; ++k)
         g.place(k == 0 ? out : inputs[k - 1], tile, placed[k], own);
       walker(map, placed, placed + 1, tile.rows, tile.columns, memory, own)
           .run(0, 0, turned ? 0 : ahead);
-    });
+    };
+    for (area part{0, begin * line_bytes, g.ends != nullptr ? 1 : g.size, 0}; part.r < g.size;
+         part.r += part.rows) {
+      part.columns = lesser(end * line_bytes, g.count_of(part.r)) - part.c;
+      g.for_each_tile(part, turned, room, map_tile);
+    }
     if (pieces > 1 && memory == traffic::stream) finish_streaming();
   });
 }

@@ -105,6 +105,7 @@ class rows {
     return static_cast<double>(who_.call->rows == 1 || !who_.is_head ? who_.longest
                                                                      : who_.head_count);
   }
+  [[nodiscard]] GUARDIV_DEVICE double longest() const { return count(); }
 
   template <element T>
   [[nodiscard]] GUARDIV_DEVICE static T ones() {

@@ -23,20 +23,23 @@ struct exact_program {
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     auto totals = rows.fold(sum{});
-    const auto count = [&](const state_of<sum>& s) {
-      return drops_some(P) ? s[sum::fields - 1] : rows.count();
+    const auto all = rows.count();
+    const auto count = [](const state_of<sum>& s, double n) {
+      return drops_some(P) ? s[sum::fields - 1] : n;
     };
     if constexpr (may_refuse)
-      rows.template refuse<singly>([&](const auto& s) { return divide.refuses(count(s)); }, totals);
-    const auto result = [&](const state_of<sum>& s, const auto& elements) {
+      rows.template refuse<singly>(
+          [&](const auto& s, double n) { return divide.refuses(count(s, n)); }, totals, all);
+    const auto result = [&](const state_of<sum>& s, double length, const auto& elements) {
+      const double n = count(s, length);
       if constexpr (divides) {
-        if (!divide.keeps(count(s))) return divide.guarded(over<double>(s, elements, 1), count(s));
+        if (!divide.keeps(n)) return divide.guarded(over<double>(s, elements, 1), n);
       }
       // An integer `Out` gets the correctly rounded double.
       return convert<Out>(over<std::conditional_t<floating<Out>, Out, double>>(
-          s, elements, divides ? static_cast<std::int64_t>(count(s)) : 1));
+          s, elements, divides ? static_cast<std::int64_t>(n) : 1));
     };
-    rows.template store<Out, singly>(result, totals, rows.template elements<P>());
+    rows.template store<Out, singly>(result, totals, all, rows.template elements<P>());
   }
 
  private:

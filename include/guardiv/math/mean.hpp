@@ -27,7 +27,7 @@ GUARDIV_MATH V zero_if_empty(const V& sum, const V& count) {
 template <element In, std::floating_point C, presence P, class Rows, class Finish>
 GUARDIV_MATH bool finish_one_block(const Rows& rows, const Finish& finish) {
   using sum = plain_sum<In, C, P>;
-  if (rows.count() == 0 || rows.count() > block_length<sum>) return false;
+  if (rows.longest() == 0 || rows.longest() > block_length<sum>) return false;
   auto s = rows.fold(one_block<sum>{});
   if (can_overflow<In, C> &&
       rows.template any<C>([](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); },
@@ -119,7 +119,7 @@ struct integer_sum_program : program {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
     if constexpr (most_to_fit > 0) {
-      if (rows.count() <= most_to_fit)
+      if (rows.longest() <= most_to_fit)
         return rows.template store<std::uint64_t, std::uint64_t>(unchanged{}, totals.field(0));
     }
     const auto result = [](const auto& s) {
@@ -151,7 +151,7 @@ struct integer_mean_program {
     auto totals = rows.fold(sum{});
     auto count = count_unmasked<P>(rows);
     if constexpr (divides_doubles) {
-      if (rows.count() < most_for_doubles) return finish<K>(rows, totals[0], count);
+      if (rows.longest() < most_for_doubles) return finish<K>(rows, totals[0], count);
     }
     if constexpr (may_refuse)
       rows.refuse([&](const auto& n) GUARDIV_LOOP { return divide.refuses(n); }, count);

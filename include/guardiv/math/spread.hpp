@@ -81,7 +81,7 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
   auto sums = rows.fold(sum, centre);
   if constexpr (shows) show(first, sums);
   if constexpr (drops_some(P)) {
-    if (rows.count() > elements_for_centre) rows.fold_again(first.totals, plain_sum<In, C, P>{});
+    if (rows.longest() > elements_for_centre) rows.fold_again(first.totals, plain_sum<In, C, P>{});
   }
   auto count = count_in<P>(rows, first.totals);
   auto scale = rows.template ones<C>();
@@ -166,7 +166,7 @@ GUARDIV_MATH auto spread_of(Rows& rows, double /*epsilon*/ = 0, const Show& show
         .template over<double>(1);
   };
   const auto squares =
-      rows.count() < 0x1p19
+      rows.longest() < 0x1p19
           ? rows.each(about_centre, sums[0], sums[1], centre, deviations)
           : rows.template each<double, singly>(in_integers, sums, centre, deviations);
   return spread<decltype(count), decltype(centre), decltype(squares), double>{
@@ -241,9 +241,9 @@ struct moments_program {
   template <class Rows, class First, class Second>
   GUARDIV_MATH bool shares(const Rows& rows, const First& first, const Second& second) const {
     if constexpr (integer<nth<0, inputs>>) {
-      if (rows.count() >= Mean::most_for_doubles) return false;
+      if (rows.longest() >= Mean::most_for_doubles) return false;
       mean.template finish<1>(rows, first, second);
-    } else if (rows.count() <= elements_for_centre) {
+    } else if (rows.longest() <= elements_for_centre) {
       mean.template finish<1>(rows, first.totals[0], count_in<P>(rows, first.totals), first.scale);
     } else if constexpr (drops_some(P)) {
       return false;

@@ -108,7 +108,8 @@ void evaluate(const X& formula, Out&& out, const Ps&... policies) {
     evaluate(zero_or_one(formula), bytes_of(out), policies...);
   } else if constexpr (!has_totals<X>) {
     require_like_items<const X, Out>();
-    if constexpr (!condition<X>) evaluate_into(lazy(formula), operand_of(out), policies...);
+    if constexpr (!condition<X>)
+      evaluate_into(as_expression<const X&>(formula), operand_of(out), policies...);
   }
 }
 
@@ -130,7 +131,8 @@ template <detail::array_or_formula X, class... Args>
 auto evaluate(const X& formula, const axes& list, Args&&... args) {
   using namespace detail;
   if constexpr (!condition<X>) {
-    return evaluate_along<input_t<decltype(lazy(formula))>>(lazy(formula), list, args...);
+    return evaluate_along<input_t<decltype(lazy(formula))>>(as_expression<const X&>(formula), list,
+                                                            args...);
   } else if constexpr ((policy<Args> && ...)) {
     const auto bytes = evaluate_along<std::uint8_t>(zero_or_one(formula), list, args...);
     tensor<bool> result(for_overwrite{"evaluate"}, bytes.shape());

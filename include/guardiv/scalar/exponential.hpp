@@ -72,7 +72,7 @@ template <class V, class Step>
 GUARDIV_INLINE V exponential_by(const Step& step, const V& x) {
   using T = lane_t<V>;
   // At the floor, the biased exponent is 0.
-  const auto parts = split_exponential(step, at_least(x, V(T(sizeof(T) == 4 ? -88 : -709))));
+  auto parts = split_exponential(step, at_least(x, V(T(sizeof(T) == 4 ? -88 : -709))));
   const V power =
       reinterpret<T>(reinterpret<uint_like<T>>(parts.rounded) << format_t<T>::fraction_bits);
   return opaque(power * parts.factor);
