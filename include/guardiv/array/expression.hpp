@@ -14,7 +14,7 @@ struct expression {
   using compute =
       compute_t<typename Views::value_type..., std::conditional_t<Node::is_wide, double, float>>;
 
-  /// It has the arrays of the parts, in turn. Unlike braces, this does not clear them first.
+  /// It has the arrays of the parts, in turn.
   template <class... Parts>
   GUARDIV_HOST_INLINE explicit expression(const Node& tree, const Parts&... parts) : node(tree) {
     strided* next = arrays;
@@ -26,8 +26,20 @@ struct expression {
     (append(parts), ...);
   }
 
+  GUARDIV_HOST_INLINE expression(const expression& other) : expression(other.node, other) {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying onto itself changes nothing.
+  GUARDIV_HOST_INLINE expression& operator=(const expression& other) {
+    node = other.node;
+    copy_strided(arrays, other.arrays, sizeof...(Views));
+    return *this;
+  }
+  ~expression() = default;
+
   Node node;
-  strided arrays[sizeof...(Views)];
+  // Nothing is cleared, since all of it is set.
+  union {
+    strided arrays[sizeof...(Views)];
+  };
 };
 
 template <class X>
@@ -77,12 +89,7 @@ inline namespace GUARDIV_ABI {
 template <class X>
 decltype(auto) shape_of(const char* function, const X& x) {
   if constexpr (formula<X> || condition<X>) {
-    dims shape = x.arrays->shape;
-    for (const strided& array : x.arrays) {
-      if (&array != x.arrays && !broadcasts_to(array.shape, shape))
-        shape = broadcast_shapes(function, shape, array.shape);
-    }
-    return shape;
+    return broadcast_shapes(function, x.arrays, std::extent_v<decltype(x.arrays)>);
   } else if constexpr (!array_like<const X>) {
     return dims{};
   } else if constexpr (requires { view_access::layout_of(x); }) {

@@ -169,10 +169,22 @@ inline std::int64_t broadcast_stride(const layout& l, int axis, int rank) {
 }
 
 inline bool broadcasts_to(const dims& from, const dims& shape) {
-  const int extra = shape.size() - from.size();
-  bool fits = extra >= 0;
-  for (int i = 0; fits && i < from.size(); ++i) fits = from[i] == 1 || from[i] == shape[extra + i];
-  return fits;
+  if (from.size() > shape.size()) return false;
+  GUARDIV_NO_UNROLL
+  for (const std::int64_t *own = from.end(), *whole = shape.end(); own != from.begin();) {
+    if (*--own != *--whole && *own != 1) return false;
+  }
+  return true;
+}
+
+/// The shape that they give some arrays, of which there is at least one.
+GUARDIV_NOINLINE inline dims broadcast_shapes(const char* function, const strided* arrays,
+                                              std::size_t count) {
+  dims shape = arrays->shape;
+  for (const strided* x = arrays + 1; x < arrays + count; ++x) {
+    if (!broadcasts_to(x->shape, shape)) shape = broadcast_shapes(function, shape, x->shape);
+  }
+  return shape;
 }
 
 inline void require_broadcast(const char* function, const dims& from, const dims& shape) {

@@ -107,33 +107,45 @@ GUARDIV_HOST_INLINE bool try_one_plane(const map_job& job, const dims& shape) {
   if (rows * columns * job.arrays->how->stored >
       (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
     return false;
+  const int count = job.count();
+  for (int k = 0; outer >= 0 && k < count; ++k) {
+    const strided& x = *job.arrays[k].array;
+    std::int64_t next = broadcast_stride(x, before, rank);
+    GUARDIV_NO_UNROLL
+    for (int i = outer, inner = before; i >= 0; inner = i--) {
+      next *= shape[inner];
+      if (shape[i] != 1 && broadcast_stride(x, i, rank) != next) return false;
+    }
+  }
   plane planes[most_arrays];
-  std::int64_t written = 0;
+  GUARDIV_NO_UNROLL
+  for (int k = 0; k < count; ++k) {
+    const strided& x = *job.arrays[k].array;
+    planes[k] = {x.data, apart(broadcast_stride(x, before, rank) * x.element_size),
+                 broadcast_stride(x, last, rank) * x.element_size};
+  }
+  const std::int64_t written = (rows - 1) * planes->row + columns * planes->column;
   // Whether the inputs that may be values are, and are not; and whether the rows follow each other.
   bool some = false, others = false, flat = true;
   GUARDIV_NO_UNROLL
-  for (int k = 0; k < job.count(); ++k) {
+  for (int k = 0; k < count; ++k) {
     const storage& how = *job.arrays[k].how;
-    const strided& x = *job.arrays[k].array;
-    const std::int64_t size = x.element_size, column = broadcast_stride(x, last, rank) * size;
-    const std::int64_t row = before < 0 ? 0 : broadcast_stride(x, before, rank);
-    GUARDIV_NO_UNROLL
-    for (std::int64_t i = outer, inner = before, next = row; i >= 0; inner = i--) {
-      next *= shape[inner];
-      if (shape[i] != 1 && broadcast_stride(x, static_cast<int>(i), rank) != next) return false;
+    const auto [data, row, column] = planes[k];
+    if (how.convert != nullptr || row < 0) return false;
+    std::int64_t length = columns * column;
+    flat &= row == length;
+    if (column == how.stored) {
+      others |= how.per_row;
+    } else {
+      if (column != 0 || !how.per_row) return false;
+      some = true, length = how.stored;
     }
-    planes[k] = {x.data, row * size, column};
-    const std::int64_t bytes = ((rows - 1) * row + 1) * size + (columns - 1) * column;
     const auto gap =
-        reinterpret_cast<std::intptr_t>(x.data) - reinterpret_cast<std::intptr_t>(planes->data);
-    if (k == 0) written = bytes;
-    const bool lies_apart = gap >= written || -gap >= bytes;
-    if (how.convert != nullptr || row < 0 || (column != size && !(column == 0 && how.per_row)) ||
-        !(lies_apart || (gap == 0 && row * size == planes->row && column == planes->column)))
-      return false;
-    some |= column == 0, others |= column != 0 && how.per_row;
-    flat &= before < 0 || row * size == columns * column;
+        reinterpret_cast<std::intptr_t>(data) - reinterpret_cast<std::intptr_t>(planes->data);
+    const bool lies_apart = gap >= written || -gap >= (rows - 1) * row + length;
+    if (!lies_apart && (gap != 0 || row != planes->row || column != planes->column)) return false;
   }
+  flat |= rows == 1;
   const kernel loop = some ? job.map.by_rows : job.map.general;
   // Many short rows are worth a plan.
   if ((some && others) || loop == nullptr || (!flat && columns < 64 && rows > 2 * columns))
