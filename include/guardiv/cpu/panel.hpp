@@ -191,6 +191,8 @@ struct group : panel {
   /// Whether its first output has all elements.
   bool maps = false;
   traffic memory = traffic::cached;
+  /// The bytes to the first input's rows that come next, unless those follow its own.
+  std::int64_t next_rows = 0;
   /// For its passes, if the outputs themselves are not shared out.
   const workers* threads;
   scratch* room;

@@ -70,6 +70,7 @@ inline void run_loops(const job& j, scratch room) {
           group g = j;
           g.arrays = arrays, g.count = elements, g.memory = memory;
           if (layers > 1) g.width = width;
+          if (are_heads) g.next_rows = kept.strides(0)[1];
           g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
           g.threads = pieces == 1 ? j.threads : &this_thread;
           g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;

@@ -235,7 +235,9 @@ class rows {
     const bool fetches =
         g.memory != traffic::cached && arrays->array != nullptr &&
         (arrays->at.data == g.arrays->at.data || requires { requires M::fetches_all; });
-    const std::int64_t ahead = fetches ? size() * g.arrays->at.row : 0;
+    const std::int64_t ahead = !fetches           ? 0
+                               : g.next_rows != 0 ? g.next_rows
+                                                  : size() * g.arrays->at.row;
     if (fetches) memory = greater(memory, traffic::prefetch);
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
