@@ -171,12 +171,117 @@ void group_sums(benchmark::State& state, size n) {
       state, out, [&] { gd::group_sum(x, labels, out); }, loop);
 }
 
-const subject added = bare_loops.add("mean without nodata", nodata_mean, {small})
-                          .add("prod of rows", products, {small})
-                          .add("sum along the first axis", sums_of_columns, {odd})
-                          .add("weighted means of planes", area_means, {{24 * 180, 360}})
-                          .add("causal softmax, by positions", causal_softmax, {{9 * 512, 512}})
-                          .add("double: sums of 100 groups", group_sums, {{1024, 1024}});
+/// Of rows of 384. Taken into one loop, three of these would not fit the registers.
+template <bool Same>
+[[gnu::noinline, gnu::flatten]] double dot(const float* p, const float* q) {
+  const auto term = [=](int64_t i) { return eight_at(p + i) * eight_at((Same ? p : q) + i); };
+  return double{block_sum(term)} + block_sum<8>(term, 256);
+}
+
+/// Each row is read from the second cache once.
+void cosine_similarity(benchmark::State& state, size n) {
+  const auto a = random<float>({n.rows, n.columns}), b = random<float>(a.shape());
+  floats out({n.rows});
+  Eigen::ArrayX3d sums(n.rows, 3);
+  const auto loop = [&] {
+    const float *p = a.data(), *q = b.data();
+    for (int64_t r = 0; r < n.rows; ++r, p += n.columns, q += n.columns)
+      sums.row(r) << dot<false>(p, q), dot<true>(p, p), dot<true>(q, q);
+    flat(out) = sums.col(0).cast<float>() /
+                (sums.col(1).sqrt().cast<float>() * sums.col(2).sqrt().cast<float>());
+  };
+  const auto ours = [&, x = gd::lazy(a), y = gd::lazy(b)] {
+    gd::evaluate(
+        gd::quotient(gd::row::sum(x * y), gd::row::norm(x) * gd::row::norm(y), gd::guard{}),
+        gd::axes{-1}, out);
+  };
+  race_bare_loop(state, out, ours, loop);
+}
+
+/// It finds the first block with the greatest key, and searches only that. The rows are whole
+/// blocks.
+void positions_of_maxima(benchmark::State& state, size n) {
+  constexpr int64_t block = 512;
+  const auto x = random<float>({n.rows, n.columns});
+  gd::tensor<int64_t> out({n.rows});
+  const auto key = [](float e) {
+    return gd::detail::ranking<float, gd::detail::seek::greatest, false>::key(
+        std::bit_cast<int>(e));
+  };
+  const auto loop = [&] {
+    for (int64_t r = 0; r < n.rows; ++r) {
+      const float *const row = x.data() + r * n.columns, *first = row;
+      int best = key(*row);
+      for (const float* p = row; p < row + n.columns; p += block) {
+        int top = best;
+        for (int64_t i = 0; i < block; ++i) top = std::max(top, key(p[i]));
+        if (top > best) best = top, first = p;
+      }
+      out.data()[r] =
+          std::find_if(first, first + block, [&](float e) { return key(e) == best; }) - row;
+    }
+  };
+  race_bare_loop(
+      state, out, [&] { gd::argmax(x, gd::axes{1}, out); }, loop);
+}
+
+/// Four rows at a time, with guardiv's sums. A window is the rest of one stretch and the start of
+/// the next, and a stretch has blocks.
+void moving_deviations(benchmark::State& state, size n) {
+  constexpr int64_t window = 365, block = 64, blocks = 6;
+  using V = gd::detail::pack<double, 4, gd::detail::native_arch>;
+  using sum = gd::detail::spread_sum<V, true, false>;
+  auto x = random<double>({n.rows, n.columns});
+  gd::tensor<double> out(x.shape()), turned({n.columns, 4}), results(turned.shape());
+  const auto at = [from = turned.data()](int64_t i) {
+    return gd::detail::lanes_in<V>(from, 4 * i);
+  };
+  const auto scan_block = [&, to = results.data()](int64_t first, int64_t count,
+                                                   const sum& others) {
+    sum rest[block], backward = others.around(at(first)), forward = sum{}.around(at(first));
+    for (int64_t j = count - 1; j >= 0; --j) {
+      rest[j] = backward;
+      if (first >= window) backward = backward.with(at(first + j - window), V(1));
+    }
+    count = std::min(count, n.columns - first);
+    for (int64_t j = 0; j < count; ++j)
+      forward = forward.with(at(first + j), V(1)), rest[j] = forward.beside(rest[j]);
+    for (int64_t j = 0; j < count; ++j)
+      gd::detail::store_in(
+          to, 4 * (first + j),
+          square_root(quotient(rest[j].about_mean(), V(rest[j].count * rest[j].count))));
+    return forward;
+  };
+  const auto loop = [&] {
+    for (int64_t r = 0; r < n.rows; r += 4) {
+      matrix(turned) = matrix(x).middleRows<4>(r).transpose();
+      sum totals[blocks + 1]{};
+      for (int64_t start = 0; start < n.columns; start += window) {
+        sum before{};
+        for (int64_t b = 0; b < blocks && start + b * block < n.columns; ++b) {
+          totals[b] = scan_block(start + b * block, std::min(block, window - b * block),
+                                 before + totals[b + 1]);
+          before = before + totals[b];
+        }
+        for (int64_t b = blocks - 1; b > 0; --b) totals[b] = totals[b + 1] + totals[b];
+      }
+      matrix(out).middleRows<4>(r) = matrix(results).transpose();
+    }
+  };
+  race_bare_loop(
+      state, out, [&] { gd::moving_stddev(x, 1, window, out); }, loop);
+}
+
+const subject added =
+    bare_loops.add("mean without nodata", nodata_mean, {small})
+        .add("prod of rows", products, {small})
+        .add("sum along the first axis", sums_of_columns, {odd})
+        .add("weighted means of planes", area_means, {{24 * 180, 360}})
+        .add("causal softmax, by positions", causal_softmax, {{9 * 512, 512}})
+        .add("double: sums of 100 groups", group_sums, {{1024, 1024}})
+        .add("cosine similarity", cosine_similarity, {{128, 384}})
+        .add("argmax of rows", positions_of_maxima, {large})
+        .add("moving deviation of 365 doubles, along", moving_deviations, {{2048, 2048}});
 
 }  // namespace
 }  // namespace bench
