@@ -61,7 +61,6 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   const length_type type = self.ends.type;
   const bool fills = j.maps && g.refused == nullptr;
   const plane absent = dense(as_bytes(&self.ends.absent), 0, 0);
-  const kernel fill = out.column == g.out().how->stored ? self.fill : g.out().how->copy();
   const bool mixes = in_rows && j.is_program && !j.masked &&
                      (!j.maps || (g.out().is_plain() && out.column == g.out().how->held));
   std::int64_t ends[few_outputs];
@@ -86,8 +85,10 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
     }
     for (std::int64_t i = 0, rows = is_ragged ? 1 : n; fills && i < n; i += rows) {
       const std::int64_t end = is_ragged ? ends[i] : length;
+      if (end == extent) continue;
       const plane rest = out.from(r + i, end);
-      if (end < extent) fill({rows, extent - end, &rest, &absent, nullptr, g.memory});
+      (out.column == g.out().how->stored ? self.fill : g.out().how->copy())(
+          {rows, extent - end, &rest, &absent, nullptr, g.memory});
     }
   }
   g.count = extent;

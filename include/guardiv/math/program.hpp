@@ -21,14 +21,14 @@
 // are bound by their role: to the values in turn, to the elements and the further arrays in turn,
 // or to the mask.
 //
-// Besides, `count()` is a value: the number of elements of each output. `longest()` is the greatest
-// of those, `ones<T>()` a value of 1 that
-// another can be assigned to, `first_of<T, K>()` the first element of array K, `first(n)` the rows
-// cut to n elements, `mask()` and `further<K>()` the same rows with the mask or array K as their
-// elements, `arrays(numbers)` and `with_input<K>(rows)` the same with those inputs first, or with
-// the elements of other rows as input K or, for -1, as the mask, and `elements<P>()` a value that
-// can read an output's elements again, `singly`. `several` says whether the executor may work on
-// more than one output at a time, all of one length.
+// Besides, `count()` is a value with the number of elements of each output, `longest()` the
+// greatest of those, `ones<T>()` a value of 1 that another can be assigned to, `first_of<T, K>()`
+// the first element of array K, `first(n)` the rows cut to n elements, `mask()` and `further<K>()`
+// the same rows with the mask or array K as their elements, `arrays(numbers)` and
+// `with_input<K>(rows)` the same with those inputs first, or with the elements of other rows as
+// input K or, for -1, as the mask, and `elements<P>()` a value that can read an output's elements
+// again, `singly`. `several` says whether the executor may work on more than one output at a time,
+// all of one length.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 

@@ -210,9 +210,9 @@ class call {
       };
       using Forms = joined<sublist<typename Program::inputs, 0, sizeof...(Inputs) - Masked>,
                            types<std::uint8_t>>;
+      constexpr bool ragged = several && Shortened && !Masked;
       start<Forms, 1 + sizeof...(Others), Masked, true, Program::may_refuse>(
-          &p, &run_program < Program, Masked, several, several && Shortened && !Masked >, place,
-          ends, inputs...);
+          &p, &run_program<Program, Masked, several, ragged>, place, ends, inputs...);
     } else {
       const row_ends* given = nullptr;
       if constexpr (Shortened) given = &ends;
