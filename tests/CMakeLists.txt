@@ -53,9 +53,12 @@ foreach(source IN LISTS sources)
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${subject})
 endforeach()
 catch_discover_tests(tests)
-add_test(NAME "the tests pass with the paths for large arrays forced" COMMAND tests "~[usual_paths]")
-set_tests_properties("the tests pass with the paths for large arrays forced" PROPERTIES
-                     ENVIRONMENT GUARDIV_FORCE_PATHS=1)
+# These are the longest tests, so they start first, in parts. Only a fixed order gives each part its own.
+foreach(part RANGE 3)
+  set(name "the tests pass with the paths for large arrays forced, part ${part}")
+  add_test(NAME "${name}" COMMAND tests "~[usual_paths]" --order lex --shard-count 4 --shard-index ${part})
+  set_tests_properties("${name}" PROPERTIES ENVIRONMENT GUARDIV_FORCE_PATHS=1 COST 100)
+endforeach()
 
 if(GUARDIV_EXHAUSTIVE_TESTS)
   add_executable(exhaustive exhaustive.cpp)

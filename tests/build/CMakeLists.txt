@@ -81,7 +81,8 @@ function(guardiv_route_test route cmake compiler)
                    -D "WORK=${CMAKE_CURRENT_BINARY_DIR}/${route}_${name}" -D "XSIMD=${xsimd_home}"
                    -D "HEADERS=$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>" -D "EIGEN=${eigen_home}"
                    -D "COMPILER=${compiler}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/package.cmake")
-  set_tests_properties("a consumer builds with ${name} by the route: ${route}" PROPERTIES LABELS package)
+  # These are the longest, so they start first.
+  set_tests_properties("a consumer builds with ${name} by the route: ${route}" PROPERTIES LABELS package COST 100)
 endfunction()
 
 FetchContent_GetProperties(Eigen3 BINARY_DIR eigen_home)
