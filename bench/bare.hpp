@@ -54,4 +54,10 @@ template <int Lines = 16, class Term>
   return s[0] + s[1];
 }
 
+/// The same for a row of 384 terms.
+template <class Term>
+[[gnu::always_inline]] inline double row_sum(const Term& term) {
+  return double{block_sum(term)} + block_sum<8>(term, 256);
+}
+
 }  // namespace bench

@@ -174,8 +174,7 @@ void group_sums(benchmark::State& state, size n) {
 /// Of rows of 384. Taken into one loop, three of these would not fit the registers.
 template <bool Same>
 [[gnu::noinline, gnu::flatten]] double dot(const float* p, const float* q) {
-  const auto term = [=](int64_t i) { return eight_at(p + i) * eight_at((Same ? p : q) + i); };
-  return double{block_sum(term)} + block_sum<8>(term, 256);
+  return row_sum([=](int64_t i) { return eight_at(p + i) * eight_at((Same ? p : q) + i); });
 }
 
 /// Each row is read from the second cache once.

@@ -13,11 +13,6 @@ constexpr int64_t length = 384;
 constexpr size token{1, length};
 const gd::axes last{-1};
 
-template <class Term>
-[[gnu::always_inline]] inline double row_sum(const Term& term) {
-  return double{block_sum(term)} + block_sum<8>(term, 256);
-}
-
 [[gnu::always_inline]] inline double sum_of(const float* x) {
   return row_sum([=](int64_t i) { return eight_at(x + i); });
 }
