@@ -21,22 +21,26 @@ template <accumulator A>
 struct along_kernel {
   template <class Arch>
   static void run(const tile& t) {
-    __builtin_expect(t.rows < 8 || t.columns > 64, 1) ? take_rows<Arch>(t, 0)
-                                                      : take_many_rows<Arch>(t);
+    __builtin_expect(t.rows < 8, 1) ? take_rows<Arch>(t, 0) : take_many_rows<Arch>(t);
   }
 
  protected:
   using Total = total_t<A>;
   static constexpr int count = A::inputs::count;
   static constexpr unsigned lanes = line_lanes<A>;
+  /// Whether a register's worth of blocks, a **batch**, share the shuffles that fold their lanes.
+  /// Those are a chain, which a block alone would wait for.
+  static constexpr bool batches =
+      !one_by_one<A> && sizeof(typename A::field) >= 4 && A::fields <= 3;
 
   template <class Arch>
   GUARDIV_NOINLINE static void take_many_rows(const tile& t) {
     const std::int64_t columns = t.fresh ? t.columns : 0;
     std::int64_t r = 0;
-    if constexpr (lanes == 16 && count <= 2 && A::fields <= 2) {
+    if constexpr (batches && lanes == 16 && count <= 2 && A::fields <= 2) {
+      // Choosing the steps of so short a row would take as long as running them.
       if (columns == 32 || columns == 64)
-        r = columns == 32 ? take_short_rows<Arch, 2>(t) : take_short_rows<Arch, 4>(t);
+        r = columns == 32 ? take_batches<Arch, 2>(t) : take_batches<Arch, 4>(t);
     }
     if constexpr (takes_tuples<A>) {
       if (columns > 1 && columns < lanes && t.rows >= fewest_tuples && t.input().row == 4 * columns)
@@ -45,12 +49,18 @@ struct along_kernel {
             : columns == 4 ? take_pixels<Arch, 4>(t)
                            : take_tuples<Arch>(t);
     }
+    if constexpr (batches) {
+      // A long sum of one field waits for memory, which is quickest to read in order.
+      if (r == 0 && (A::fields > 1 || t.columns <= block_length<A>)) r = take_batches<Arch>(t);
+    }
     take_rows<Arch>(t, r);
   }
 
-  /// Takes the rows from `r` on, one by one.
+  /// Takes the rows from `r` on, one by one. A batch is then the next blocks of a row.
   template <class Arch>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void take_rows(const tile& t, std::int64_t r) {
+    using V = lanes_for<A, typename A::field, Arch>;
+    constexpr int most = batches && A::fields > 1 ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t columns = t.columns;
@@ -60,18 +70,48 @@ struct along_kernel {
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
-      const std::int64_t place = r * std::int64_t{sizeof(typename Total::field)};
+      const std::int64_t place = r * totals.column;
       state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
-      for (std::int64_t c = 0; c < columns; c += block_length<A>) {
-        const auto length =
-            static_cast<unsigned>(lesser<std::int64_t>(columns - c, block_length<A>));
-        auto s = one_lane(a, take_block<Arch>(a, inputs, r, c, length));
-        if (!widens) store_block(totals, r, s, false);
-        auto part = as_total<Total, A>(s);
-        total = fresh && c == 0 ? part : merge_totals(a, total, part);
+      for (std::int64_t c = 0, first = 0; c < columns; first = c) {
+        state<V, A::fields> waiting[most];
+        const int n = most == 1 ? 1 : blocks_in(columns - c, most);
+        GUARDIV_NO_UNROLL
+        for (int i = 0; i < n; ++i, c += block_length<A>) {
+          auto s = take_block<Arch>(a, inputs, r, c, columns - c);
+          for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
+        }
+        for_each_folded<most>(a, waiting, n, [&](int i, const state_of<A>& s) GUARDIV_LOOP {
+          if (!widens) states_in<A, typename A::field>::store_to(totals, place, s);
+          auto part = as_total<Total, A>(s);
+          total = fresh && first + i == 0 ? part : merge_totals(a, total, part);
+        });
       }
       if (widens) L::store_to(totals, place, total);
     }
+  }
+
+  /// Calls `visit(i, state)` with all the lanes of each of `n` states, halved into one.
+  template <int Batch, class S, class Visit>
+  GUARDIV_LOOP_INLINE static void for_each_folded(const A& a, const S* states, int n,
+                                                  const Visit& visit) {
+    using L = states_in<A, typename A::field>;
+    typename A::field folded[A::fields][Batch];
+    const plane all = dense(folded, Batch, sizeof(typename A::field));
+    const bool is_batch = Batch > 1 && n == Batch;
+    if constexpr (Batch > 1) {
+      if (is_batch)
+        states_in<A, typename S::lanes>::store_to(all, 0, lane_each<0, 1, Batch>(a, states));
+    }
+    GUARDIV_NO_UNROLL
+    for (int i = 0; i < n; ++i)
+      visit(i, is_batch ? L::load_from(all, i * all.column) : one_lane(a, states[i]));
+  }
+
+  /// How many blocks so many elements are, up to `most`.
+  GUARDIV_LOOP_INLINE static int blocks_in(std::int64_t elements, int most) {
+    return static_cast<int>(
+        lesser<std::uint64_t>(static_cast<std::uint64_t>(elements - 1) / block_length<A> + 1,
+                              static_cast<unsigned>(most)));
   }
 
   /// Only plain sums are ever of `one_block`.
@@ -90,32 +130,51 @@ struct along_kernel {
                                   as_total<Total, A>(s));
   }
 
-  GUARDIV_LOOP_INLINE static auto merge_totals(const A& a, const state_of<Total>& x,
-                                               const state_of<Total>& y) {
+  template <class S>
+  GUARDIV_LOOP_INLINE static S merge_totals(const A& a, const S& x, const S& y) {
     if constexpr (std::same_as<Total, A>) return a.merge(x, y);
     if constexpr (!std::same_as<Total, A>) return Total::merge(x, y);
   }
 
-  /// Takes the first rows, which have just so many lines, and says how many. Choosing the steps of
-  /// such a row would take as long as running them, and a register's worth of them share the
-  /// shuffles that fold their lanes.
-  template <class Arch, int Lines>
-  GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_short_rows(const tile& t) {
+  /// Takes the first rows, with a block of each to a batch, and says how many. Unless `Lines` is 0,
+  /// they have just so many.
+  template <class Arch, int Lines = 0>
+  GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_batches(const tile& t) {
     using V = single<typename A::field, Arch>;
+    using L = states_in<Total, V>;
+    // Making two batches at once reads most rows of a model in the order of memory.
+    constexpr int depth = Lines == 0 && A::fields > 1 ? 2 : 1;
     const auto& a = parameters_of<A>(t);
     const plane totals = t.output();
-    const bool widens = widens_in(t);
-    const std::int64_t rows = t.rows & -V::width;
+    const bool fresh = Lines != 0 || t.fresh, widens = widens_in(t);
+    const std::int64_t rows = t.rows & -V::width, columns = Lines != 0 ? Lines * lanes : t.columns;
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = t.inputs[k]; });
     for (std::int64_t r = 0; r < rows; r += V::width) {
-      state<V, A::fields> waiting[V::width];
-      GUARDIV_NO_UNROLL
-      for (int i = 0; i < V::width; ++i) {
-        auto s = take_block<Arch, Lines>(a, inputs, r + i, 0, Lines * lanes);
-        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
+      const std::int64_t place = r * std::int64_t{sizeof(typename Total::field)};
+      for (std::int64_t first = 0; first < columns; first += depth * block_length<A>) {
+        const int n = depth == 1 ? 1 : blocks_in(columns - first, depth);
+        state<V, A::fields> waiting[depth][V::width];
+        GUARDIV_NO_UNROLL
+        for (int i = 0; i < V::width; ++i) {
+          GUARDIV_NO_UNROLL
+          for (int b = 0; b < n; ++b) {
+            const std::int64_t c = first + b * block_length<A>;
+            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c);
+            for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[b][i][f] = s[f]; });
+          }
+        }
+        GUARDIV_NO_UNROLL
+        for (int b = 0; b < n; ++b) {
+          auto s = lane_each<0, 1, V::width>(a, waiting[b]);
+          if (fresh && first + b == 0) {
+            store_block(totals, r, s, widens);
+          } else {
+            L::store_to(totals, place,
+                        merge_totals(a, L::load_from(totals, place), as_total<Total, A>(s)));
+          }
+        }
       }
-      store_block(totals, r, lane_each<0, 1, V::width>(a, waiting), widens);
     }
     return rows;
   }
@@ -170,11 +229,12 @@ struct along_kernel {
     return rows;
   }
 
-  /// The state of the block at a row and column, in the lanes of one register. Unless `Lines` is 0,
-  /// the block is one step of that many.
+  /// The state of the block at a row and column, which has so many `left`, in the lanes of one
+  /// register. Unless `Lines` is 0, the block is one step of that many.
   template <class Arch, int Lines = 0>
   GUARDIV_LOOP_INLINE static auto take_block(const A& a, const plane* inputs, std::int64_t r,
-                                             std::int64_t c, unsigned length) {
+                                             std::int64_t c, std::int64_t left) {
+    const auto length = static_cast<unsigned>(lesser<std::int64_t>(left, block_length<A>));
     using V = line_for<A, Arch>;
     using L = states_in<A, V>;
     typename L::S s = L::repeated(a.identity());
@@ -186,8 +246,22 @@ struct along_kernel {
         return load<As, T>(inputs[K].at(r) +
                            (c + first + i * std::int64_t{lanes}) * std::int64_t{sizeof(T)});
       };
-      s = a.step(s, block<V, typename A::inputs, Leaves, decltype(load_input)>{
-                        load_input, static_cast<int>(lines)});
+      const auto taken = [&]<class S>(const S& before, auto type) GUARDIV_ALWAYS {
+        return a.step(before,
+                      block<decltype(type), typename A::inputs, Leaves, decltype(load_input)>{
+                          load_input, static_cast<int>(lines)});
+      };
+      if constexpr (A::ordered && A::fields > 1) {
+        // The trees of a whole line at once would not fit the registers.
+        using One = single<typename A::compute, Arch>;
+        for_each_index<lanes / One::width>([&](int p) GUARDIV_ALWAYS {
+          auto own = taken(register_at<One>(s, p), One{});
+          for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f].parts[p] = own[f].parts[0]; });
+          first += One::width;
+        });
+      } else {
+        s = taken(s, V{});
+      }
     };
     const unsigned lines = length / lanes;
     // Most blocks are whole steps of 8 lines, and take only this test.
@@ -224,14 +298,19 @@ struct along_kernel {
     if constexpr (!one_by_one<A>) return halve<Arch, 0, 1>(a, s);
   }
 
+  template <class One, class S>
+  GUARDIV_LOOP_INLINE static state<One, A::fields> register_at(const S& s, int p) {
+    state<One, A::fields> part;
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP { part[f] = {s[f].parts[p]}; });
+    return part;
+  }
+
   /// Merges the registers `First`, `First + Step`, ... of a line, in the order of halving.
   template <class Arch, int First, int Step, class S>
   GUARDIV_LOOP_INLINE static auto halve(const A& a, const S& s) {
     using One = single<typename A::field, Arch>;
     if constexpr (Step * One::width == lane_traits<typename S::lanes>::size) {
-      state<One, A::fields> part;
-      for_each_index<A::fields>([&](int f) GUARDIV_LOOP { part[f] = {s[f].parts[First]}; });
-      return part;
+      return register_at<One>(s, First);
     } else {
       return a.merge(halve<Arch, First, 2 * Step>(a, s), halve<Arch, First + Step, 2 * Step>(a, s));
     }
