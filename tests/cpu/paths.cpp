@@ -35,6 +35,29 @@ TEST_CASE("streaming, fetching ahead and threads change no bit, however short th
   CHECK(shared > 200);
 }
 
+TEMPLATE_TEST_CASE("long rows that are read as several streams keep their bits", "", float,
+                   double) {
+  generator random(24);
+  for (int trial = 0; trial < 40; ++trial) {
+    const gd::dims shape{random.between(1, 23), random.between(60, 1500)};
+    gd::tensor<TestType> x(shape), y(shape);
+    for (TestType& e : x) e = static_cast<TestType>(random.normal(1));
+    for (TestType& e : y) e = static_cast<TestType>(random.normal(1));
+    const gd::axes along = trial % 2 == 0 ? gd::axes{1} : gd::axes{0, 1};
+    CAPTURE(trial, shape);
+    const auto results = [&] {
+      return std::vector{values(gd::sum(x, along)), values(gd::variance(x, along)),
+                         values(gd::amax(x, along)), values(gd::weighted_mean(x, y, along))};
+    };
+    const forced_paths short_chunks(trial % 4 < 2 ? 512 : 2048);
+    const std::int64_t chunk = gd::detail::threshold.chunk;
+    gd::detail::threshold = {.chunk = chunk};
+    const auto usual = results();
+    const forced_paths forced(chunk);
+    REQUIRE(results() == usual);
+  }
+}
+
 TEST_CASE("forced paths stream a small output, and cut a short row into chunks") {
   using namespace gd::detail;
   const forced_paths forced(256);

@@ -7,6 +7,35 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// Runs the kernel along rows that are in main memory. Each stream has a part of the rows, and a
+/// call of the kernel takes a turn of each. A row still meets its blocks in order.
+GUARDIV_NOINLINE inline void run_in_streams(const pass& p, const tile& all, scratch room) {
+  const int count = p.count;
+  int arrays = 0;
+  for (const plane* x = all.inputs; x < all.inputs + count; ++x)
+    arrays += x->row != 0 && x->column != 0 ? 1 : 0;
+  const std::int64_t streams = arrays > 1 ? far_streams / 2 : far_streams;
+  const std::int64_t height = (all.rows - 1) / streams + 1;
+  const std::int64_t span = greater<std::int64_t>(turn_bytes / p.inputs->how->held,
+                                                  p.kernels.ordered ? p.kernels.block : 1);
+  plane* const inputs = room.take<plane>(count);
+  plane to{nullptr, all.output().row, height * all.output().column};
+  tile t = all;
+  t.outputs = &to, t.inputs = inputs;
+  for (std::int64_t r = 0; r < height; ++r) {
+    t.rows = (all.rows - r - 1) / height + 1, t.fresh = all.fresh, to.data = all.output().at(0, r);
+    for (int k = 0; k < count; ++k)
+      inputs[k] = {all.inputs[k].at(r), height * all.inputs[k].row, all.inputs[k].column};
+    for (std::int64_t left = all.columns; left > 0; left -= span, t.fresh = false) {
+      t.columns = lesser(span, left);
+      p.kernels.along(t);
+      GUARDIV_NO_UNROLL
+      for (plane* x = inputs; x < inputs + count; ++x)
+        x->data = advanced(x->data, span * x->column);
+    }
+  }
+}
+
 /// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
 /// order matters it ends as a block does, so a block that the end of a run cuts is staged.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
@@ -42,6 +71,8 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     if (own > 0) height = greater<std::int64_t>((capacity / n - shared) / own, 1);
     if (own > 0 && height > 4) height -= height % 4;
   }
+  const bool in_streams =
+      p.reads_streams() && own == 0 && 2 * n * p.inputs->how->held >= turn_bytes;
   plane* const planes = room.take<plane>(p.count);
   for (area part{0, begin, 0, n}; part.r < g.size; part.r += part.rows) {
     part.rows = lesser(
@@ -54,8 +85,9 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
                       : g.gather(x, part, false, spare);
     }
     const plane to = p.totals.from(0, part.r);
-    p.kernels.along({part.rows, n, &to, planes, p.kernels.parameters, traffic::cached, 0, p.fresh,
-                     nullptr, p.kernels.absorb != p.kernels.merge});
+    const tile t{part.rows,       n, &to,     planes,  p.kernels.parameters,
+                 traffic::cached, 0, p.fresh, nullptr, p.kernels.absorb != p.kernels.merge};
+    in_streams&& part.rows > 1 ? run_in_streams(p, t, spare) : p.kernels.along(t);
   }
   return n;
 }
@@ -63,9 +95,20 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
 /// Takes the elements from `begin` to `end` into the totals.
 GUARDIV_NOINLINE inline void walk_pass(pass p, std::int64_t begin, std::int64_t end, scratch room) {
   for (std::int64_t n = 0; begin < end; begin += n, p.fresh = false) {
-    n = p.g.size > 1 ? p.kernels.walk_across(p, begin, end, room) : 0;
+    n = p.g.size > 1 && p.kernels.across != nullptr ? p.kernels.walk_across(p, begin, end, room)
+                                                    : 0;
     if (n == 0) n = walk_along(p, begin, end, room);
   }
+}
+
+/// Takes each row of a tile into a total of its own.
+inline void walk_as_rows(const pass& p, const panel::piece& tile, scratch room) {
+  group rows = p.g;
+  rows.size = tile.rows, rows.count = tile.columns, rows.across = false, rows.ends = nullptr;
+  rows.width = limits<std::int64_t>::max();
+  source* const placed = room.take<source>(p.count);
+  for (int k = 0; k < p.count; ++k) p.g.place(p.inputs[k], tile, placed[k], room);
+  walk_pass({p.kernels, rows, placed, p.count, p.totals}, 0, rows.count, room);
 }
 
 /// Takes all elements, of which there is at least one. Threads share the chunks.
@@ -75,20 +118,27 @@ inline void walk_chunks(pass p, scratch room) {
   const std::int64_t length = chunk_length(g.count, threshold.chunk);
   const std::int64_t chunks = (g.count - 1) / length + 1;
   const int pieces = g.threads->pieces_for(g.count * g.size * p.inputs->how->held, chunks);
-  // One thread merges each chunk at once. Several keep them all, to be merged in the same order.
-  const plane first = p.kernels.total.take(room, g.size);
-  const std::int64_t bytes = pieces == 1 ? 0 : first.row * p.kernels.total.fields;
-  const buffer kept = pieces == 1 ? buffer() : buffer(chunks * bytes);
-  const plane parts{pieces == 1 ? first.data : kept.get(), first.row, first.column};
+  // Whole chunks of one far row are the rows of a group, so that they are read as streams.
+  const std::int64_t most = p.reads_streams() && g.size == 1 && g.runs == nullptr ? far_streams : 1;
+  // One thread merges its chunks at once. Several keep them all, to be merged in the same order.
+  const std::int64_t kept = pieces == 1 ? most : chunks;
+  const state_size size = p.kernels.total;
+  const buffer heap = pieces == 1 ? buffer() : buffer(size.fields * chunks * g.size * size.field);
+  const plane parts =
+      pieces == 1 ? size.take(room, kept * g.size) : dense(heap.get(), chunks * g.size, size.field);
+  const auto merge = [&](std::int64_t count) {
+    p.absorb(p.kernels.merge, 0, g.size, parts, count, g.size * size.field), p.fresh = false;
+  };
   g.threads->share(pieces, chunks, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      walk_pass(
-          {p.kernels, g, p.inputs, p.count, {parts.data + i * bytes, parts.row, parts.column}},
-          i * length, lesser(g.count, (i + 1) * length), own);
-      if (pieces == 1) p.absorb(p.kernels.merge, 0, g.size, parts), p.fresh = false;
+    for (std::int64_t i = begin, n = 0; i < end; i += n) {
+      n = greater<std::int64_t>(lesser(most, lesser(end, g.count / length) - i), 1);
+      const pass part{p.kernels, g, p.inputs, p.count, parts.from(0, pieces == 1 ? 0 : i * g.size)};
+      n > 1 ? walk_as_rows(part, {{0, i * length, n, length}, panel::rows_are::runs}, own)
+            : walk_pass(part, i * length, lesser(g.count, (i + 1) * length), own);
+      if (pieces == 1) merge(n);
     }
   });
-  if (pieces > 1) p.absorb(p.kernels.merge, 0, g.size, parts, chunks, bytes);
+  if (pieces > 1) merge(chunks);
 }
 
 /// Leaves in `totals` those of a whole group. If it `fuses`, the kernels read the arrays of its
@@ -110,20 +160,19 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const so
   // Outputs that have the same elements, as those of a mask often do, are one output.
   bool same = g.size > 1;
   for (int i = 0; same && i < count; ++i) same = inputs[i].repeats();
-  if (!same && g.ends == nullptr) return walk_chunks({k, g, inputs, count, totals}, room);
-  group one = g;
-  one.size = 1, one.across = false, one.ends = nullptr;
   if (g.ends != nullptr) {
-    source* const own = room.take<source>(count);
-    for (std::int64_t r = 0; r < g.size; ++r) {
-      scratch spare = room;
-      one.count = g.ends[r];
-      for (int i = 0; i < count; ++i)
-        g.place(inputs[i], {{r, 0, 1, one.count}, panel::rows_are::outputs}, own[i], spare);
-      walk_chunks({k, one, own, count, totals.from(0, r)}, spare);
-    }
+    for (std::int64_t r = 0; r < g.size; ++r)
+      walk_as_rows({k, g, inputs, count, totals.from(0, r)},
+                   {{r, 0, 1, g.ends[r]}, panel::rows_are::outputs}, room);
     return;
   }
+  if (!same) {
+    walk_chunks({k, g, inputs, count, totals}, room);
+    g.is_far = g.is_far && g.count > threshold.chunk;
+    return;
+  }
+  group one = g;
+  one.size = 1, one.across = false;
   walk_chunks({k, one, inputs, count, totals}, room);
   for (int f = 0; f < k.total.fields; ++f)
     repeat_bytes(totals.at(f), totals.column, g.size * totals.column);

@@ -65,25 +65,34 @@ struct job : group {
   }
 };
 
-/// How many outputs have elements that the cache holds together, and that scratch holds if they are
-/// staged.
+/// How many rows the cache holds together, and scratch holds if they are staged.
+inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
+                                  std::int64_t row_bytes) {
+  // Rows that no cache holds go together, so that their runs are read in the order of memory.
+  if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
+  std::int64_t staged = 0, further = 0;
+  for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
+    // What all rows share is staged and cached once, however many there are.
+    if (x->repeats()) continue;
+    if (!ready && g.fused == nullptr && !g.lies_in_place(*x, {0, 0, 1, g.count}, false))
+      staged += g.count * x->how->held;
+    const source* twin = g.arrays;
+    while (twin->at.data != x->at.data) ++twin;
+    if (twin == x && x != g.arrays) further += g.count * x->how->held;
+  }
+  const bool is_far = g.memory != traffic::cached && g.count <= threshold.chunk;
+  const std::int64_t cached = j.maps ? mapped_group_bytes / (row_bytes + further)
+                                     : (is_far ? far_group_bytes : folded_group_bytes) / row_bytes;
+  return greater<std::int64_t>(staged > 0 ? lesser(cached, stage_bytes / staged) : cached, 1);
+}
+
+/// The same for outputs that lie either way.
 inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
   const source& x = *g.arrays;
   const std::int64_t row_bytes =
       greater<std::int64_t>(g.count * greater<std::int64_t>(x.how->held, 4), 1);
-  if (!g.across && (stride_order(x.at.column) < stride_order(x.at.row) || g.size >= short_count)) {
-    // Rows that no cache holds go together, so that their runs are read in the order of memory.
-    if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
-    // What all rows share is staged once, however many there are.
-    std::int64_t staged = 0;
-    for (const source* each = g.arrays; !ready && g.fused == nullptr && each < g.arrays + g.inputs;
-         ++each) {
-      if (!each->repeats() && !g.lies_in_place(*each, {0, 0, 1, g.count}, false))
-        staged += g.count * each->how->held;
-    }
-    const std::int64_t cached = (j.maps ? mapped_group_bytes : folded_group_bytes) / row_bytes;
-    return greater<std::int64_t>(staged > 0 ? lesser(cached, stage_bytes / staged) : cached, 1);
-  }
+  if (!g.across && (stride_order(x.at.column) < stride_order(x.at.row) || g.size >= short_count))
+    return rows_in_cache(j, g, ready, row_bytes);
   if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
   const bool in_place =
@@ -115,7 +124,7 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
       most = lesser(most, g.size / ((g.size - 1) / (most & -short_count) + 1) + short_count - 1) &
              -short_count;
   }
-  return most > 4 && most < g.size ? most & -4 : most;
+  return most > 4 && most < g.size ? (most + 2) & -4 : most;
 }
 
 /// Visits the outputs of a panel `most` at a time; or if that is 0, first finds it. It moves the
@@ -129,6 +138,7 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
   for (std::int64_t left = g.size, column = 0; left > 0; left -= g.size, *g.room = room) {
     g.size = lesser(lesser(step, left), step < g.width ? g.width - column : step);
     g.across = g.across && g.size >= 4;
+    g.is_far = g.memory != traffic::cached && !j.maps && !g.across;
     j.visit(j.self, g, ready);
     column += g.size;
     const std::int64_t layers = column < g.width ? 0 : column / g.width;

@@ -191,6 +191,9 @@ struct group : panel {
   /// Whether its first output has all elements.
   bool maps = false;
   traffic memory = traffic::cached;
+  /// Whether a fold would find the elements in main memory. The first brings them near, if they
+  /// fit.
+  mutable bool is_far = false;
   /// The bytes to the first input's rows that come next, unless those follow its own.
   std::int64_t next_rows = 0;
   /// For its passes, if the outputs themselves are not shared out.

@@ -56,6 +56,11 @@ struct pass {
   /// Whether the totals hold nothing yet.
   bool fresh = true;
 
+  /// A state of many fields takes longer to gather from its lanes than a turn takes to read.
+  [[nodiscard]] bool reads_streams() const {
+    return g.is_far && kernels.lanes > 1 && kernels.block_state.fields <= 3;
+  }
+
   /// Has `work` take `blocks` states, which are `pitch` bytes apart, into each of `outputs` totals
   /// from `first` on.
   void absorb(kernel work, std::int64_t first, std::int64_t outputs, const plane& states,

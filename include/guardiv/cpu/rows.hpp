@@ -109,10 +109,11 @@ class rows {
                                       const Values&... given) const {
     const group& g = *g_;
     plane to = made.states;
-    if (__builtin_expect((folded_.ready && (line_lanes<A> <= short_count ||
-                                            (g.count >= line_lanes<A> && !is_ragged()))) ||
-                             tuples_,
-                         1)) {
+    if (__builtin_expect(
+            (folded_.ready && !g.is_far &&
+             (line_lanes<A> <= short_count || (g.count >= line_lanes<A> && !is_ragged()))) ||
+                tuples_,
+            1)) {
       plane out = copy_of(to);
       launch(
           along_kernel_for<A, Several>(), A::inputs::count, to.column,
