@@ -107,6 +107,14 @@ TEST_CASE("a formula with totals has the bits of storing each total first") {
                               along, out)));
 }
 
+TEST_CASE("so has one whose sums share a pass") {
+  require_as_stored<float, float>(
+      false,
+      CALL(gd::evaluate(totals.sum(x * y) / (totals.norm(c.x.view) * totals.norm(y)), along, out)));
+  require_as_stored<double, double>(
+      true, CALL(gd::evaluate((x - totals.mean(x)) / totals.mean(y * y), along, out)));
+}
+
 TEST_CASE("totals nest, and have masks and policies of their own") {
   require_as_stored<float, float>(
       true,

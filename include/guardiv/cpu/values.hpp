@@ -52,6 +52,10 @@ struct totals {
   };
 
   GUARDIV_LOOP_INLINE sum operator[](int k) const { return {states, k}; }
+  template <class One>
+  [[nodiscard]] GUARDIV_LOOP_INLINE totals<One> only(int k) const {
+    return {{states.at(k * One::fields), states.row, states.column}};
+  }
   [[nodiscard]] GUARDIV_LOOP_INLINE auto field(int f) const {
     return values<typename Total::field>{reinterpret_cast<typename Total::field*>(states.at(f))};
   }

@@ -15,6 +15,12 @@ struct folded {
   bool is_head;
 
   GUARDIV_DEVICE double operator[](int k) const { return is_head ? Total::value(whole, k) : 0; }
+  template <class One>
+  [[nodiscard]] GUARDIV_DEVICE folded<One> only(int k) const {
+    folded<One> own{{}, is_head};
+    for (int f = 0; f < One::fields; ++f) own.whole[f] = whole[k * One::fields + f];
+    return own;
+  }
   [[nodiscard]] GUARDIV_DEVICE auto field(int f) const { return whole[f]; }
 };
 

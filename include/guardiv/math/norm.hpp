@@ -38,6 +38,8 @@ GUARDIV_MATH auto norms_of(Rows rows) {
 template <element In, std::floating_point C, total_kind Kind, presence P, element Out>
 struct norm_program : program {
   using inputs = types<In>;
+  using squares = std::conditional_t<Kind == total_kind::l2 && floating<In>,
+                                     floating_sum<In, C, power_terms<2, P>>, void>;
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {

@@ -6,7 +6,8 @@
 // asks an executor's `rows`, which are some outputs and their elements, for these verbs:
 //
 // - `fold(accumulator, values...)`: for each output, a total of its elements. `[k]` is the value of
-//   its k-th sum, and `field(f)` that of a field. `fold_again(totals, ...)` replaces some.
+//   its k-th sum, `only<Total>(k)` that sum as a total of its own, and `field(f)` the value of a
+//   field. `fold_again(totals, ...)` replaces some.
 // - `each<R>(f, values...)`: for each output, `f` of its values, as an `R`.
 // - `any(test, values...)`: whether some output passes the test. All then take the same branch, so
 //   that must leave the bits of the others as they would have been.

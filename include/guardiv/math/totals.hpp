@@ -1,7 +1,7 @@
 #pragma once
 
-#include <guardiv/math/bundle.hpp>
 #include <guardiv/math/formula.hpp>
+#include <guardiv/math/joint_sum.hpp>
 #include <guardiv/math/scaling.hpp>
 
 // A formula with totals as a program. Each array of the formula is an input of its own. A node
@@ -9,6 +9,13 @@
 // holds the totals that have been made.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
+
+/// A value for each total. If some were `joined` in one pass, it has their sums from the start.
+template <class Value, class Sums, int Totals>
+struct memo_of : state<Value, Totals + 1> {
+  Sums sums[Totals + 1];
+  bool joined;
+};
 
 /// The first lane of a node among the inputs, which holds an array's element or a value.
 template <int Lane, class Form>
@@ -99,10 +106,11 @@ struct element_part {
 template <int Lane>
 struct input_part {
   static constexpr bool may_refuse = false;
+  using array_numbers = types<constant<Lane>>;
 
   template <class Rows, class Memo>
   GUARDIV_MATH auto kept(const Rows& rows, Memo& /*memo*/) const {
-    return rows.arrays(types<constant<Lane>>{});
+    return rows.arrays(array_numbers{});
   }
 };
 
@@ -184,9 +192,31 @@ struct summed_rows : Base {
   }
 };
 
-/// Total number `Index` of a call.
-template <std::floating_point C, int Index, class Program, class Elements, class Mask, bool Fuses>
+/// Rows whose `Sum` is `known`, unless that is null.
+template <class Base, class Sum, class Sums>
+struct known_rows : Base {
+  const Sums* known;
+
+  template <accumulator A>
+  [[nodiscard]] GUARDIV_MATH auto fold(const A& a) const {
+    if constexpr (std::same_as<A, Sum>) {
+      if (known != nullptr) return *known;
+    }
+    return Base::fold(a);
+  }
+
+  template <class M, class Scale>
+  [[nodiscard]] GUARDIV_MATH auto keep(const M& m, const Scale& scale) const {
+    return known_rows<decltype(Base::keep(m, scale)), Sum, Sums>{Base::keep(m, scale), nullptr};
+  }
+};
+
+/// Total number `Index` of a call. Unless `Sum` is void, its program starts with that, which it can
+/// share with others.
+template <std::floating_point C, int Index, class Program, class Elements, class Mask, bool Fuses,
+          class Sum>
 struct total_maker {
+  static constexpr bool joins = !std::is_void_v<Sum>;
   static constexpr bool may_refuse =
       Program::may_refuse || Elements::may_refuse || Mask::may_refuse;
   Program reduction;
@@ -208,16 +238,40 @@ struct total_maker {
       const auto values = make_values(elements.makers, rows, memo);
       using Map = decltype(elements.map);
       using Base = total_rows<C, decltype(Map::arrays_of(rows)), Value>;
-      reduction(summed_rows<Base, Map, decltype(values)>{
-          {Map::arrays_of(rows), &result}, elements.map, values, twice});
+      reduce(
+          summed_rows<Base, Map, decltype(values)>{
+              {Map::arrays_of(rows), &result}, elements.map, values, twice},
+          memo);
     } else {
       const auto own = with_mask(elements.kept(rows, memo), rows, memo);
-      reduction(total_rows<C, std::remove_const_t<decltype(own)>, Value>{own, &result});
+      reduce(total_rows<C, std::remove_const_t<decltype(own)>, Value>{own, &result}, memo);
     }
     return result;
   }
 
+  [[nodiscard]] auto as_summand() const {
+    using In = nth<0, typename Program::inputs>;
+    constexpr bool squares = !std::same_as<Sum, floating_sum<In, C, value_terms>>;
+    if constexpr (Fuses) {
+      using Map = decltype(elements.map);
+      return summand<Index, Map, typename Map::array_numbers, squares>{elements.map, twin != Index};
+    } else {
+      return summand<Index, plain_input<In>, typename Elements::array_numbers, squares>{
+          {}, twin != Index};
+    }
+  }
+
  private:
+  template <class Rows, class Memo>
+  GUARDIV_MATH void reduce(const Rows& rows, const Memo& memo) const {
+    if constexpr (joins) {
+      using Sums = std::remove_cvref_t<decltype(*memo.sums)>;
+      reduction(known_rows<Rows, Sum, Sums>{rows, memo.joined ? memo.sums + Index : nullptr});
+    } else {
+      reduction(rows);
+    }
+  }
+
   template <class Kept, class Rows, class Memo>
   GUARDIV_MATH auto with_mask(const Kept& kept, const Rows& rows, Memo& memo) const {
     if constexpr (std::same_as<Mask, no_part>) return kept;
@@ -227,6 +281,24 @@ struct total_maker {
 };
 
 // A **step** is `step(rows, memo)`, which gives the rows for the next.
+
+/// Takes some sums in one pass, unless one of them is another again.
+template <std::floating_point C, class... Summands>
+struct joint_step {
+  static constexpr bool may_refuse = false;
+  joint_sum<C, Summands...> sum;
+  bool has_twins;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
+    if (has_twins) return rows;
+    const auto sums = rows.arrays(joined<typename Summands::array_numbers...>{}).fold(sum);
+    int k = 0;
+    ((memo.sums[Summands::index] = sums.template only<wide_total<C>>(k++)), ...);
+    memo.joined = true;
+    return rows;
+  }
+};
 
 /// Puts a part in the place of input `K`, or of the mask if that is -1.
 template <int K, class Part>
@@ -276,7 +348,9 @@ struct program_with_totals : Program {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
-    state<decltype(rows.template each<C, C>(unchanged{}, C{})), Totals + 1> memo{};
+    memo_of<decltype(rows.template each<C, C>(unchanged{}, C{})),
+            decltype(rows.fold(floating_sum<C, C, value_terms>{})), Totals>
+        memo{};
     run_from<0>(rows, memo);
   }
 

@@ -188,22 +188,36 @@ class totals_planner {
     }();
     constexpr int own = Index + Node::totals - 1;
     using Elements = std::remove_const_t<decltype(elements)>;
-    return total_maker < C, own, Program, Elements, std::remove_const_t<decltype(mask)>,
-           A::template in_registers<C> && fuses < Program,
-           Elements >> {reduction, elements, mask,
-                        find_twin<expression_at<Lane, Node>>(node, Lane, own),
-                        repeats_half(Lane, A::arrays)};
+    constexpr bool fused = A::template in_registers<C> && fuses<Program, Elements>;
+    constexpr bool joins = A::totals == 0 && (fused || std::same_as<Elements, input_part<Lane>>);
+    using Sum = std::conditional_t<joins, nth<0, decltype(first_sum<Program>())>, void>;
+    return total_maker<C, own, Program, Elements, std::remove_const_t<decltype(mask)>, fused, Sum>{
+        reduction, elements, mask, find_twin<expression_at<Lane, Node>>(node, Lane, own),
+        repeats_half(Lane, A::arrays)};
   }
 
-  template <class Program>
+  template <class Program, class In = C>
   static constexpr bool adds_values = requires {
-    requires std::same_as<typename Program::sum, floating_sum<C, C, value_terms>>;
+    requires std::same_as<typename Program::sum, floating_sum<In, C, value_terms>>;
   };
 
   template <class Program, class Elements>
   static constexpr bool fuses = adds_values<Program>&& requires(Elements e) {
     requires decltype(e.map)::inputs::count <= most_fused_arrays;
   };
+
+  /// The plain sum of values or of squares that a program starts with, or else void.
+  template <class Program, class In = nth<0, typename Program::inputs>>
+  static auto first_sum() {
+    using squares = floating_sum<In, C, power_terms<2>>;
+    if constexpr (adds_values<Program, In>) {
+      return types<typename Program::sum>{};
+    } else if constexpr (requires { requires std::same_as<typename Program::squares, squares>; }) {
+      return types<squares>{};
+    } else {
+      return types<void>{};
+    }
+  }
 
   template <class X>
   static constexpr char type_tag = 0;
@@ -304,6 +318,38 @@ auto plan_steps(Planner& planner, const Arguments& arguments) {
   }
 }
 
+/// The sums in some steps or makers that can share a pass.
+template <class X>
+auto summands_in(const X& x) {
+  if constexpr (requires { requires X::joins; }) {
+    return bundled(x.as_summand());
+  } else if constexpr (requires { x.elements; }) {
+    return join(summands_in(x.elements), summands_in(x.mask));
+  } else if constexpr (requires { x.maker; }) {
+    return summands_in(x.maker);
+  } else if constexpr (requires { x.makers; }) {
+    return summands_in(x.makers);
+  } else if constexpr (requires { X::count; }) {
+    return unpack(x, [](const auto&... parts) { return join(bundle<>{}, summands_in(parts)...); });
+  } else {
+    return bundle<>{};
+  }
+}
+
+/// The steps, after one that takes those sums, if there are several and the registers hold them.
+template <std::floating_point C, class Steps>
+auto with_joint_step(const Steps& steps) {
+  return unpack(summands_in(steps), [&]<class... Summands>(const Summands&... all) {
+    constexpr int count = sizeof...(all), arrays = (0 + ... + Summands::inputs::count);
+    if constexpr (count < 2 || count > 3 || arrays > most_fused_arrays) {
+      return steps;
+    } else {
+      return join(bundled(joint_step<C, Summands...>{{{}, bundled(all...)}, (all.is_twin || ...)}),
+                  steps);
+    }
+  });
+}
+
 template <class... Leaves>
 types<typename Leaves::number...> numbers_in(types<Leaves...>);
 
@@ -342,8 +388,8 @@ void run_with_totals(const Program& p, const Run& run, std::integer_sequence<int
                         std::conditional_t<floating<Out>, Out, float>,
                         std::conditional_t<evaluates<Program>, Own, float>>;
     totals_planner<Inputs, C> planner;
-    const auto steps =
-        plan_steps<Program, Out, Masked, count - 1, Inputs::count - 1, 0>(planner, arguments);
+    const auto steps = with_joint_step<C>(
+        plan_steps<Program, Out, Masked, count - 1, Inputs::count - 1, 0>(planner, arguments));
     const program_with_totals<Program, Inputs, C, totals, std::remove_const_t<decltype(steps)>> all{
         p, steps};
     const auto leader = leader_of(*part<0>(arguments));
