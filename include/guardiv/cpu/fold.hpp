@@ -11,13 +11,15 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// call of the kernel takes a turn of each. A row still meets its blocks in order.
 GUARDIV_NOINLINE inline void run_in_streams(const pass& p, const tile& all, scratch room) {
   const int count = p.count;
-  int arrays = 0;
+  const std::int64_t size = p.inputs->how->held;
+  std::int64_t bytes = 0;
   for (const plane* x = all.inputs; x < all.inputs + count; ++x)
-    arrays += x->row != 0 && x->column != 0 ? 1 : 0;
-  const std::int64_t streams = arrays > 1 ? far_streams / 2 : far_streams;
+    bytes += x->row != 0 ? x->column : 0;
+  // A second array is a stream too.
+  const std::int64_t streams = bytes >= 2 * size ? far_streams / 2 : far_streams;
   const std::int64_t height = (all.rows - 1) / streams + 1;
-  const std::int64_t span = greater<std::int64_t>(turn_bytes / p.inputs->how->held,
-                                                  p.kernels.ordered ? p.kernels.block : 1);
+  const std::int64_t span =
+      greater<std::int64_t>(turn_bytes / size, p.kernels.ordered ? p.kernels.block : 1);
   plane* const inputs = room.take<plane>(count);
   plane to{nullptr, all.output().row, height * all.output().column};
   tile t = all;
