@@ -104,7 +104,16 @@ struct scalar_node {
 };
 
 /// Stands for the operands that an operation lacks.
-using no_node = scalar_node<float>;
+struct no_node {
+  static constexpr int totals = 0, arrays = 0, digits = 0;
+  static constexpr bool has_elements = false, is_wide = false, is_int32 = false, is_long = false;
+  template <class C>
+  static constexpr bool in_registers = true;
+  template <class C>
+  [[nodiscard]] GUARDIV_HOST_INLINE no_node bind() const {
+    return {};
+  }
+};
 
 template <class Operation>
 inline constexpr arithmetic arithmetic_in = arithmetic::none;
