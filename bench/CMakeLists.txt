@@ -39,11 +39,12 @@ function(guardiv_bench_subject name)
 endfunction()
 
 foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps totals
-             exact bare_loops bare_steps threads scaling)
+             exact bare_loops bare_rows bare_steps threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 # A fused multiplication would change their bits.
-set_source_files_properties(bare_loops.cpp bare_steps.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(bare_loops.cpp bare_rows.cpp bare_steps.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 guardiv_bench_subject(formulas flagged_formula)
 guardiv_bench_subject(dispatch dispatched_work native_work dispatched_formula flagged_formula)
 

@@ -171,30 +171,42 @@ void group_sums(benchmark::State& state, size n) {
       state, out, [&] { gd::group_sum(x, labels, out); }, loop);
 }
 
-/// Of rows of 384. Taken into one loop, three of these would not fit the registers.
-template <bool Same>
-[[gnu::noinline, gnu::flatten]] double dot(const float* p, const float* q) {
-  return row_sum([=](int64_t i) { return eight_at(p + i) * eight_at((Same ? p : q) + i); });
-}
-
-/// Each row is read from the second cache once.
-void cosine_similarity(benchmark::State& state, size n) {
-  const auto a = random<float>({n.rows, n.columns}), b = random<float>(a.shape());
-  floats out({n.rows});
-  Eigen::ArrayX3d sums(n.rows, 3);
-  const auto loop = [&] {
-    const float *p = a.data(), *q = b.data();
-    for (int64_t r = 0; r < n.rows; ++r, p += n.columns, q += n.columns)
-      sums.row(r) << dot<false>(p, q), dot<true>(p, p), dot<true>(q, q);
-    flat(out) = sums.col(0).cast<float>() /
-                (sums.col(1).sqrt().cast<float>() * sums.col(2).sqrt().cast<float>());
+/// For 128 rows of 256, where nothing is guarded. A product of floats is exact as a double.
+void gradients(benchmark::State& state, size n) {
+  constexpr int64_t columns = 256;
+  const auto grad = random<float>({n.rows, columns}), a = random<float>(grad.shape());
+  const auto b = random<float>({columns});
+  floats grad_a(a.shape()), grad_b(b.shape());
+  const auto loop = [&, g = grad.data(), x = a.data(), by = b.data(), to = grad_a.data()] {
+    const auto wide = [](const float* p) { return four{p[0], p[1], p[2], p[3]}; };
+    // The rows of a lane share one set of the first cache, so only four are read at a time.
+    four lanes[8][columns / 4] = {};
+    for (int64_t r = 0; r < 16; ++r) {
+      const int64_t first = (r / 8 * 64 + r % 8) * columns;
+      for (int64_t c = 0; c < columns; c += 16) {
+        four products[2][4];
+        for (int64_t half = 0; half < 2; ++half) {
+          for (int64_t k = 0; k < 4; ++k) {
+            products[half][k] = tree<4>([&](int64_t i) {
+              const int64_t at = first + (4 * half + i) * 8 * columns + c + 4 * k;
+              return wide(x + at) * wide(g + at);
+            });
+          }
+        }
+        for (int64_t k = 0; k < 4; ++k) lanes[r % 8][c / 4 + k] += products[0][k] + products[1][k];
+      }
+    }
+    for (int64_t c = 0; c < columns / 4; ++c) {
+      const auto pair = [&](int j) { return lanes[j][c] + lanes[j + 4][c]; };
+      const four d = wide(by + 4 * c), sum = (pair(0) + pair(2)) + (pair(1) + pair(3));
+      for (int k = 0; k < 4; ++k)
+        grad_b.data()[4 * c + k] = static_cast<float>((0 - sum / (d * d))[k]);
+    }
+    for (int64_t i = 0; i < n.count(); i += 8)
+      eight_at(to + i) = eight_at(g + i) / eight_at(by + i % columns);
   };
-  const auto ours = [&, x = gd::lazy(a), y = gd::lazy(b)] {
-    gd::evaluate(
-        gd::quotient(gd::row::sum(x * y), gd::row::norm(x) * gd::row::norm(y), gd::guard{}),
-        gd::axes{-1}, out);
-  };
-  race_bare_loop(state, out, ours, loop);
+  race_bare_loop(
+      state, grad_b, [&] { gd::divide_backward(grad, a, b, grad_a, grad_b, gd::guard{}); }, loop);
 }
 
 /// It finds the first block with the greatest key, and searches only that. The rows are whole
@@ -278,7 +290,7 @@ const subject added =
         .add("weighted means of planes", area_means, {{24 * 180, 360}})
         .add("causal softmax, by positions", causal_softmax, {{9 * 512, 512}})
         .add("double: sums of 100 groups", group_sums, {{1024, 1024}})
-        .add("cosine similarity", cosine_similarity, {{128, 384}})
+        .add("divide_backward, b a row", gradients, {small})
         .add("argmax of rows", positions_of_maxima, {large})
         .add("moving deviation of 365 doubles, along", moving_deviations, {{2048, 2048}});
 

@@ -144,8 +144,22 @@ void rotary_embedding(benchmark::State& state, size n) {
   });
 }
 
+void small_division(benchmark::State& state, size n) {
+  const auto a = random<float>({n.count()}), b = random<float>(a.shape(), 0.1);
+  floats out(a.shape());
+  const auto loop = [&] {
+    for (int64_t i = 0; i < out.size(); i += 8) {
+      const auto valid = eight_at(b.data() + i) != 0;
+      eight_at(out.data() + i) =
+          (valid ? eight_at(a.data() + i) : 0) / (valid ? eight_at(b.data() + i) : 1);
+    }
+  };
+  race_bare_loop(
+      state, out, [&] { gd::divide(a, b, out, gd::guard{}); }, loop);
+}
+
 const subject added =
-    bare_loops
+    bare_loops.add("one small call", small_division, {{1, 16}})
         .add("sum of one row",
              reduction([](auto& x, auto& out) { gd::sum(x, last, out); },
                        [](const float* x) { return sum_of(x); }),
