@@ -109,8 +109,9 @@ TEST_CASE("a formula with totals has the bits of storing each total first") {
 
 TEST_CASE("so has one whose sums share a pass") {
   require_as_stored<float, float>(
-      false,
-      CALL(gd::evaluate(totals.sum(x * y) / (totals.norm(c.x.view) * totals.norm(y)), along, out)));
+      true, CALL(gd::evaluate(
+                y * (totals.sum(x * y) / totals.norm(c.x.view) / totals.norm(y)) + totals.mean(x),
+                along, out)));
   require_as_stored<double, double>(
       true, CALL(gd::evaluate((x - totals.mean(x)) / totals.mean(y * y), along, out)));
 }

@@ -15,18 +15,22 @@ GUARDIV_LOOP_INLINE state<const void*, sizeof...(Ts) + 1> data_of(const values<T
   return {{given.data...}};
 }
 
-/// What `make(source)` gives for each input: by its role, the next value, the next array or the
+/// What `make(source)` gives for each input of a description: by its role, a value, an array or the
 /// mask.
-template <class... Forms, class Make>
-GUARDIV_LOOP_INLINE auto bind(types<Forms...> /*forms*/, const group& g, const source* arrays,
-                              const void* const* numbers, const Make& make) {
-  const source* array = arrays;
-  const auto next = [&]<class Form>(types<Form>) GUARDIV_LOOP {
+template <class D, class Make>
+GUARDIV_LOOP_INLINE auto bind(const group& g, const source* arrays, const void* const* numbers,
+                              const Make& make) {
+  const auto one = [&]<int K>(constant<K>) GUARDIV_LOOP {
+    using Form = nth<K, typename D::inputs>;
     if constexpr (is_value<Form>)
-      return make(source{{as_bytes(*numbers++), sizeof(held_t<Form>), 0}, &read_as<Form>});
-    return make(form_of<Form>::plays == role::mask ? arrays[g.inputs - 1] : *array++);
+      return make(
+          source{{as_bytes(numbers[number_taken<D, K>]), sizeof(held_t<Form>), 0}, &read_as<Form>});
+    return make(arrays[is_mask<Form> ? g.inputs - 1 : number_taken<D, K>]);
   };
-  return state<decltype(make(*arrays)), sizeof...(Forms)>{{next(types<Forms>{})...}};
+  return [&]<int... K>(std::integer_sequence<int, K...>) GUARDIV_LOOP {
+    return state<decltype(make(*arrays)), sizeof...(K)>{{one(constant<K>{})...}};
+  }
+  (std::make_integer_sequence<int, D::inputs::count>{});
 }
 
 inline constexpr auto as_source = [](const source& x) GUARDIV_ALWAYS { return x; };
@@ -91,8 +95,7 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
     } else if constexpr (Several && has_mask_input<A>) {
       k.across_unmasked = across_kernel_for<without_mask<looped_t<A>>, true>();
     }
-    fold_group(k, g, bind(typename A::inputs{}, g, arrays, numbers, as_source).field,
-               A::inputs::count, fuses, to);
+    fold_group(k, g, bind<A>(g, arrays, numbers, as_source).field, A::inputs::count, fuses, to);
   }
 }
 
@@ -101,8 +104,8 @@ template <map_description M>
 GUARDIV_NOINLINE void map_elsewhere(const M& m, const group& g, const source* arrays,
                                     const void* const* numbers, const source& out, bool turned,
                                     traffic memory, std::int64_t ahead) {
-  map_group(g, recipe_of(m), out, bind(typename M::inputs{}, g, arrays, numbers, as_source).field,
-            turned, memory, ahead);
+  map_group(g, recipe_of(m), out, bind<M>(g, arrays, numbers, as_source).field, turned, memory,
+            ahead);
 }
 
 /// Elements that are made again wherever they are read.
@@ -115,7 +118,7 @@ GUARDIV_NOINLINE void make_lazily(source& x, const M& m, const group& g, const s
     state<source, M::inputs::count> leaves;
   };
   auto* const kept = g.room->take<lazily>(1);
-  *kept = {m, recipe_of(kept->map), bind(typename M::inputs{}, g, arrays, numbers, as_source)};
+  *kept = {m, recipe_of(kept->map), bind<M>(g, arrays, numbers, as_source)};
   x.at = arrays->at, x.array = arrays->array, x.runs = arrays->runs, x.made = &kept->made,
   x.leaves = kept->leaves.field;
 }

@@ -143,8 +143,10 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
     column += g.size;
     const std::int64_t layers = column < g.width ? 0 : column / g.width;
     column -= layers * g.width;
-    for (source* x = g.arrays; x < g.arrays + count; ++x)
-      x->at.data = advanced(x->at.data, g.size * x->at.row + layers * x->gap);
+    for (source *x = g.arrays, *end = x + count; x < end; ++x)
+      x->at.data = advanced(x->at.data, g.size * x->at.row);
+    for (source* x = g.arrays; layers > 0 && x < g.arrays + count; ++x)
+      x->at.data = advanced(x->at.data, layers * x->gap);
   }
 }
 

@@ -50,18 +50,6 @@ class rows {
     return {*g_, folded_.inputs, has_mask(P)};
   }
 
-  template <int... K>
-  [[nodiscard]] GUARDIV_LOOP_INLINE rows arrays(types<constant<K>...> /*numbers*/) const {
-    rows other = *this;
-    // The inputs between those and the mask are not read again.
-    source* next = g_->room->take<source>(g_->inputs);
-    other.given_ = other.folded_.inputs = next;
-    if constexpr (sizeof...(K) == 0) *next = *folded_.inputs;
-    next[g_->inputs - 1] = folded_.inputs[g_->inputs - 1];
-    ((*next++ = folded_.inputs[K]), ...);
-    return other;
-  }
-
   template <int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE rows with_input(const rows& from) const {
     rows other = *this;
@@ -115,11 +103,10 @@ class rows {
                 tuples_,
             1)) {
       plane out = copy_of(to);
-      launch(
-          along_kernel_for<A, Several>(), A::inputs::count, to.column,
-          {size(), apart(g.count), &out,
-           bind(typename A::inputs{}, g, folded_.inputs, data_of(given...).field, as_plane).field,
-           &a, traffic::cached, 0, true, nullptr, std::same_as<A, looped_t<A>>});
+      launch(along_kernel_for<A, Several>(), A::inputs::count, to.column,
+             {size(), apart(g.count), &out,
+              bind<A>(g, folded_.inputs, data_of(given...).field, as_plane).field, &a,
+              traffic::cached, 0, true, nullptr, std::same_as<A, looped_t<A>>});
     } else {
       fold_elsewhere<Several>(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }
@@ -245,8 +232,7 @@ class rows {
                          1)) {
       launch(kernel_for<map_kernel<M, has_values<M>>>(), M::inputs::count, out.at.row,
              {size(), apart(g.count), &out.at,
-              bind(typename M::inputs{}, g, arrays, data_of(given...).field, as_plane).field, &m,
-              memory, ahead});
+              bind<M>(g, arrays, data_of(given...).field, as_plane).field, &m, memory, ahead});
     } else {
       map_elsewhere(m, g, arrays, data_of(given...).field, out, turned, memory, ahead);
     }
@@ -282,10 +268,10 @@ class rows {
     old.run(m, x, g.across, traffic::cached, old.folded_.inputs, given...);
   }
 
-  /// Makes room for other elements, and gives their source.
-  GUARDIV_LOOP_INLINE source* with_own_first() {
+  /// Makes room for other elements, and gives their source. It keeps the inputs `from` one on.
+  GUARDIV_LOOP_INLINE source* with_own_first(int from = 1) {
     source* const all = g_->room->take<source>(g_->inputs);
-    for (int k = 1; k < g_->inputs; ++k) all[k] = folded_.inputs[k];
+    for (int k = from; k < g_->inputs; ++k) all[k] = folded_.inputs[k];
     given_ = folded_.inputs = all;
     fuses_ = tuples_ = false;
     return all;
@@ -293,7 +279,8 @@ class rows {
 
   [[nodiscard]] GUARDIV_LOOP_INLINE rows with_first(int k) const {
     rows other = *this;
-    *other.with_own_first() = folded_.inputs[k];
+    // The inputs between that and the mask are not read again.
+    *other.with_own_first(g_->inputs - 1) = folded_.inputs[k];
     return other;
   }
 

@@ -123,11 +123,6 @@ class rows {
     return head_elements<has_mask(P), bundle<First, Rest...>>{who_, inputs_};
   }
 
-  template <int... K>
-  [[nodiscard]] GUARDIV_DEVICE auto arrays(types<constant<K>...> /*numbers*/) const {
-    return with_inputs(part<K>(inputs_)..., part<sizeof...(Rest)>(inputs_));
-  }
-
   template <int K, class Other>
   [[nodiscard]] GUARDIV_DEVICE auto with_input(const Other& from) const {
     return with_one<(K < 0 ? int{sizeof...(Rest)} : K)>(part<0>(from.inputs_));
@@ -149,7 +144,7 @@ class rows {
 
   template <accumulator A, class... Values>
   GUARDIV_DEVICE folded<total_t<A>> fold(const A& a, const Values&... given) const {
-    const auto sum = fold_all<Layout>(a, bind<typename A::inputs>(given...), who_);
+    const auto sum = fold_all<Layout>(a, bind<A>(given...), who_);
     return {bit_cast<state_of<total_t<A>>>(sum), who_.is_head};
   }
 
@@ -245,18 +240,17 @@ class rows {
 
   template <map_description M, class... Values>
   GUARDIV_DEVICE auto lazily(const M& m, const Values&... given) const {
-    return made<M, decltype(bind<typename M::inputs>(given...))>{
-        m, bind<typename M::inputs>(given...)};
+    return made<M, decltype(bind<M>(given...))>{m, bind<M>(given...)};
   }
 
-  /// A reader for each of the `Forms`: by its role, the next value, the next input or the mask.
-  template <class Forms, class... Values>
+  /// A reader for each input of a description: by its role, a value, an array or the mask.
+  template <class D, class... Values>
   GUARDIV_DEVICE auto bind(const Values&... given) const {
-    return bind<Forms>(std::make_integer_sequence<int, Forms::count>{}, share(who_, given...));
+    return bind<D>(std::make_integer_sequence<int, D::inputs::count>{}, share(who_, given...));
   }
-  template <class Forms, int... K, class Told>
+  template <class D, int... K, class Told>
   GUARDIV_DEVICE auto bind(std::integer_sequence<int, K...> /*inputs*/, const Told& told) const {
-    return bundled(reader<nth<K, Forms>, number_in_role<Forms, K>>(told)...);
+    return bundled(reader<nth<K, typename D::inputs>, number_taken<D, K>>(told)...);
   }
   template <class Form, int Number, class Told>
   GUARDIV_DEVICE const auto& reader(const Told& told) const {

@@ -100,6 +100,23 @@ inline constexpr int number_in_role = []<class... Earlier>(types<Earlier...>) {
   return (0 + ... + (form_of<Earlier>::plays == form_of<nth<K, Forms>>::plays ? 1 : 0));
 }(sublist<Forms, 0, K>{});
 
+/// A map or an accumulator may name the arrays that it takes, as `array_numbers`. With none named,
+/// it takes them in turn.
+template <class D>
+auto named_arrays() {
+  if constexpr (requires { typename D::array_numbers; }) return typename D::array_numbers{};
+  if constexpr (!requires { typename D::array_numbers; }) return types<>{};
+}
+template <class D>
+using array_numbers_t = decltype(named_arrays<D>());
+
+/// The number of the value or the array that input `K` of a description takes.
+template <class D, int K>
+inline constexpr int number_taken = []<class... Numbers>(types<Numbers...>) {
+  constexpr int turn = number_in_role<typename D::inputs, K>, named[] = {Numbers::value..., 0};
+  return is_value<nth<K, typename D::inputs>> || sizeof...(Numbers) == 0 ? turn : named[turn];
+}(array_numbers_t<D>{});
+
 template <class... Forms>
 types<held_t<Forms>...> hold_types(types<Forms...>);
 template <class Forms>

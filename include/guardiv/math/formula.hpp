@@ -115,6 +115,7 @@ template <class A, class Value, class Condition, bool Twice = false>
 struct fused_sum : A {
   using arrays = joined<typename Value::inputs, typename Condition::inputs>;
   using inputs = std::conditional_t<Twice, first_half<arrays>, arrays>;
+  using array_numbers = array_numbers_t<Value>;
 
   Value value;
   Condition condition;

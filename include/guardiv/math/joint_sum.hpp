@@ -31,6 +31,7 @@ struct summand {
 template <std::floating_point C, class... Summands>
 struct joint_sum : floating_sum<C, C, plain_terms<presence::all, sizeof...(Summands)>> {
   using inputs = joined<typename Summands::inputs...>;
+  using array_numbers = joined<typename Summands::array_numbers...>;
   bundle<Summands...> summands;
 
   template <class S, class Block>

@@ -19,17 +19,16 @@
 //
 // A value is a number for each output, and a plain number is the same for all. `f` and `test` work
 // on lanes of doubles, unless the verb names another type. The inputs of an accumulator or a map
-// are bound by their role: to the values in turn, to the elements and the further arrays in turn,
-// or to the mask.
+// are bound by their role: to the values in turn, to the elements and the further arrays in turn or
+// by number, or to the mask.
 //
 // Besides, `count()` is a value with the number of elements of each output, `longest()` the
 // greatest of those, `ones<T>()` a value of 1 that another can be assigned to, `first_of<T, K>()`
 // the first element of array K, `first(n)` the rows cut to n elements, `mask()` and `further<K>()`
-// the same rows with the mask or array K as their elements, `arrays(numbers)` and
-// `with_input<K>(rows)` the same with those inputs first, or with the elements of other rows as
-// input K or, for -1, as the mask, and `elements<P>()` a value that can read an output's elements
-// again, `singly`. `several` says whether the executor may work on more than one output at a time,
-// all of one length.
+// the same rows with the mask or array K as their elements, `with_input<K>(rows)` the same with the
+// elements of other rows as input K or, for -1, as the mask, and `elements<P>()` a value that can
+// read an output's elements again, `singly`. `several` says whether the executor may work on more
+// than one output at a time, all of one length.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -73,6 +72,7 @@ struct masked_map {
   using compute = typename M::compute;
   using inputs = joined<typename M::inputs, types<mask_input>>;
   using outputs = typename M::outputs;
+  using array_numbers = array_numbers_t<M>;
   static constexpr bool one_by_one = detail::one_by_one<M>;
 
   M map;

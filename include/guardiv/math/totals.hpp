@@ -10,11 +10,11 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// A value for each total. If some were `joined` in one pass, it has their sums from the start.
+/// A value for each total. Of those that were `joined` in one pass, it has the sums from the start.
 template <class Value, class Sums, int Totals>
 struct memo_of : state<Value, Totals + 1> {
   Sums sums[Totals + 1];
-  bool joined;
+  bool joined[Totals + 1];
 };
 
 /// The first lane of a node among the inputs, which holds an array's element or a value.
@@ -58,12 +58,6 @@ struct slotted_map {
     return bound(lanes);
   }
 
-  /// The rows with its arrays as their first inputs.
-  template <class Rows>
-  GUARDIV_MATH static auto arrays_of(const Rows& rows) {
-    return rows.arrays(array_numbers{});
-  }
-
  private:
   template <class Lanes, int... K>
   GUARDIV_MATH auto apply(const Lanes& all, std::integer_sequence<int, K...> /*arrays*/) const {
@@ -96,9 +90,8 @@ struct element_part {
   /// The rows with these as their elements.
   template <class Rows, class Memo>
   GUARDIV_MATH auto kept(const Rows& rows, Memo& memo) const {
-    return unpack(make_values(makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
-      return Map::arrays_of(rows).keep(map, values...);
-    });
+    return unpack(make_values(makers, rows, memo),
+                  [&](const auto&... values) GUARDIV_LOOP { return rows.keep(map, values...); });
   }
 };
 
@@ -110,7 +103,7 @@ struct input_part {
 
   template <class Rows, class Memo>
   GUARDIV_MATH auto kept(const Rows& rows, Memo& /*memo*/) const {
-    return rows.arrays(array_numbers{});
+    return rows.template further<Lane>();
   }
 };
 
@@ -237,10 +230,9 @@ struct total_maker {
     } else if constexpr (Fuses) {
       const auto values = make_values(elements.makers, rows, memo);
       using Map = decltype(elements.map);
-      using Base = total_rows<C, decltype(Map::arrays_of(rows)), Value>;
       reduce(
-          summed_rows<Base, Map, decltype(values)>{
-              {Map::arrays_of(rows), &result}, elements.map, values, twice},
+          summed_rows<total_rows<C, Rows, Value>, Map, decltype(values)>{
+              {rows, &result}, elements.map, values, twice},
           memo);
     } else {
       const auto own = with_mask(elements.kept(rows, memo), rows, memo);
@@ -266,7 +258,8 @@ struct total_maker {
   GUARDIV_MATH void reduce(const Rows& rows, const Memo& memo) const {
     if constexpr (joins) {
       using Sums = std::remove_cvref_t<decltype(*memo.sums)>;
-      reduction(known_rows<Rows, Sum, Sums>{rows, memo.joined ? memo.sums + Index : nullptr});
+      reduction(
+          known_rows<Rows, Sum, Sums>{rows, memo.joined[Index] ? memo.sums + Index : nullptr});
     } else {
       reduction(rows);
     }
@@ -292,10 +285,10 @@ struct joint_step {
   template <class Rows, class Memo>
   GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
     if (has_twins) return rows;
-    const auto sums = rows.arrays(joined<typename Summands::array_numbers...>{}).fold(sum);
+    const auto sums = rows.fold(sum);
     int k = 0;
     ((memo.sums[Summands::index] = sums.template only<wide_total<C>>(k++)), ...);
-    memo.joined = true;
+    ((memo.joined[Summands::index] = true), ...);
     return rows;
   }
 };
@@ -315,7 +308,7 @@ struct map_step : Part {
   template <class Rows, class Memo>
   GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
     unpack(make_values(this->makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
-      this->map.arrays_of(rows).map(under_mask<P>(this->map), values...);
+      rows.map(under_mask<P>(this->map), values...);
     });
     return rows;
   }

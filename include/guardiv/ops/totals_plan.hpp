@@ -336,16 +336,29 @@ auto summands_in(const X& x) {
   }
 }
 
-/// The steps, after one that takes those sums, if there are several and the registers hold them.
+/// Those of some sums that the registers hold together, with room for so many sums and arrays.
+template <int Sums, int Arrays>
+auto fitting() {
+  return bundle<>{};
+}
+template <int Sums, int Arrays, class First, class... Rest>
+auto fitting(const First& first, const Rest&... rest) {
+  constexpr int left = Arrays - First::inputs::count;
+  if constexpr (Sums > 0 && left >= 0)
+    return join(bundled(first), fitting<Sums - 1, left>(rest...));
+  if constexpr (Sums == 0 || left < 0) return fitting<Sums, Arrays>(rest...);
+}
+
+/// The steps, after one that takes such sums, if there are several.
 template <std::floating_point C, class Steps>
 auto with_joint_step(const Steps& steps) {
-  return unpack(summands_in(steps), [&]<class... Summands>(const Summands&... all) {
-    constexpr int count = sizeof...(all), arrays = (0 + ... + Summands::inputs::count);
-    if constexpr (count < 2 || count > 3 || arrays > most_fused_arrays) {
+  const auto sums = unpack(
+      summands_in(steps), [](const auto&... all) { return fitting<3, most_fused_arrays>(all...); });
+  return unpack(sums, [&]<class... Summands>(const Summands&... all) {
+    if constexpr (sizeof...(all) < 2) {
       return steps;
     } else {
-      return join(bundled(joint_step<C, Summands...>{{{}, bundled(all...)}, (all.is_twin || ...)}),
-                  steps);
+      return join(bundled(joint_step<C, Summands...>{{{}, sums}, (all.is_twin || ...)}), steps);
     }
   });
 }
