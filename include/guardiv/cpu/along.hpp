@@ -21,7 +21,8 @@ template <accumulator A>
 struct along_kernel {
   template <class Arch>
   static void run(const tile& t) {
-    __builtin_expect(t.rows < 8, 1) ? take_rows<Arch>(t, 0) : take_many_rows<Arch>(t);
+    __builtin_expect(t.rows < 8 || t.ends != nullptr, 1) ? take_rows<Arch>(t, 0)
+                                                         : take_many_rows<Arch>(t);
   }
 
  protected:
@@ -63,14 +64,15 @@ struct along_kernel {
     constexpr int most = batches && A::fields > 1 ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
-    const std::int64_t columns = t.columns;
+    const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
+    const std::int64_t next_end = t.ends != nullptr ? 1 : 0;
     plane totals = copy_of(t.output());
     const bool fresh = t.fresh, widens = widens_in(t);
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
-      const std::int64_t place = r * totals.column;
+      const std::int64_t place = r * totals.column, columns = ends[r * next_end];
       state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
       for (std::int64_t c = 0, first = 0; c < columns; first = c) {
         state<V, A::fields> waiting[most];

@@ -61,7 +61,7 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   const length_type type = self.ends.type;
   const bool fills = j.maps && g.refused == nullptr;
   const plane absent = dense(as_bytes(&self.ends.absent), 0, 0);
-  const bool mixes = in_rows && j.is_program && !j.masked &&
+  const bool mixes = lengths.row != 0 && in_rows && j.is_program && !j.masked &&
                      (!j.maps || (g.out().is_plain() && out.column == g.out().how->held));
   std::int64_t ends[few_outputs];
   for (std::int64_t r = 0, n = 0; r < size; r += n, *g.room = room) {

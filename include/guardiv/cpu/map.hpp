@@ -135,7 +135,9 @@ class map_loop {
     const auto& map = parameters_of<M>(t);
     plane inputs[] = {copy_of(t.inputs[K])...};
     plane output = copy_of(t.output());
+    const std::int64_t* const ends = given.ends;
     for (std::int64_t r = 0; r < t.rows; ++r) {
+      if (ends != nullptr) t.columns = ends[r];
       if constexpr (M::outputs::count == 1) {
         std::int64_t done = 0;
         if constexpr (ByRows && requires { row_start<M>::exists; }) {

@@ -27,7 +27,8 @@ struct panel {
   /// Likewise only the outputs of one layer, which has this many, are evenly spaced.
   std::int64_t width = limits<std::int64_t>::max();
   /// Null, or the number of elements of each output, of which `count` is the greatest. Such a panel
-  /// is **ragged**: it has no runs or layers, and its inputs are in place.
+  /// is **ragged**: it has no runs or layers, and its inputs are in place. No row of it waits for
+  /// the one before, as it would in a group of its own.
   const std::int64_t* ends = nullptr;
 
   [[nodiscard]] std::int64_t count_of(std::int64_t output) const {

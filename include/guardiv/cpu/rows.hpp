@@ -99,14 +99,14 @@ class rows {
     plane to = made.states;
     if (__builtin_expect(
             (folded_.ready && !g.is_far &&
-             (line_lanes<A> <= short_count || (g.count >= line_lanes<A> && !is_ragged()))) ||
+             (line_lanes<A> <= short_count || (g.count >= line_lanes<A> && ends() == nullptr))) ||
                 tuples_,
             1)) {
       plane out = copy_of(to);
-      launch(along_kernel_for<A, Several>(), A::inputs::count, to.column,
-             {size(), apart(g.count), &out,
-              bind<A>(g, folded_.inputs, data_of(given...).field, as_plane).field, &a,
-              traffic::cached, 0, true, nullptr, std::same_as<A, looped_t<A>>});
+      along_kernel_for<A, Several>()(
+          {size(), apart(g.count), &out,
+           bind<A>(g, folded_.inputs, data_of(given...).field, as_plane).field, &a, traffic::cached,
+           0, true, nullptr, std::same_as<A, looped_t<A>>, ends()});
     } else {
       fold_elsewhere<Several>(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }
@@ -195,12 +195,8 @@ class rows {
     if constexpr (!Several) return constant<1>{};
   }
 
-  [[nodiscard]] GUARDIV_LOOP_INLINE bool is_ragged() const { return Ragged && g_->ends != nullptr; }
-
-  /// The results of the rows are `pitch` bytes apart.
-  GUARDIV_LOOP_INLINE void launch(kernel work, int inputs, std::int64_t pitch,
-                                  const tile& t) const {
-    is_ragged() ? run_ragged(*g_, work, inputs, pitch, t) : work(t);
+  [[nodiscard]] GUARDIV_LOOP_INLINE const std::int64_t* ends() const {
+    return Ragged ? g_->ends : nullptr;
   }
 
   template <class T>
@@ -230,9 +226,10 @@ class rows {
     if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
                          1)) {
-      launch(kernel_for<map_kernel<M, has_values<M>>>(), M::inputs::count, out.at.row,
-             {size(), apart(g.count), &out.at,
-              bind<M>(g, arrays, data_of(given...).field, as_plane).field, &m, memory, ahead});
+      kernel_for<map_kernel<M, has_values<M>>>()(
+          {size(), apart(g.count), &out.at,
+           bind<M>(g, arrays, data_of(given...).field, as_plane).field, &m, memory, ahead, true,
+           nullptr, true, ends()});
     } else {
       map_elsewhere(m, g, arrays, data_of(given...).field, out, turned, memory, ahead);
     }

@@ -76,24 +76,6 @@ inline bool are_dense_tuples(const group& g) {
          g.runs == nullptr && x.is_plain() && x.gap == 0 && is_dense(x.at, g.size, g.count, 4);
 }
 
-/// Runs a kernel on each row of a ragged group. No row waits for the one before, as it would in a
-/// group of its own. Under `lengths` drawn at random, that is 1.4 to 1.7 times as fast.
-GUARDIV_NOINLINE inline void run_ragged(const group& g, kernel work, int count, std::int64_t pitch,
-                                        const tile& all) {
-  scratch room = *g.room;
-  plane* const inputs = room.take<plane>(count);
-  for (int k = 0; k < count; ++k) inputs[k] = copy_of(all.inputs[k]);
-  plane out = copy_of(all.output());
-  tile t = all;
-  t.rows = 1, t.outputs = &out, t.inputs = inputs;
-  for (const std::int64_t *next = g.ends, *end = next + g.size; next < end; out.data += pitch) {
-    t.columns = *next++;
-    work(t);
-    GUARDIV_NO_UNROLL
-    for (plane* x = inputs; x < inputs + count; ++x) x->data = advanced(x->data, x->row);
-  }
-}
-
 /// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
 /// there.
 GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const source& out,

@@ -71,6 +71,8 @@ struct tile {
   const void* work = nullptr;
   /// Otherwise the fold is of `one_block`, and stores its states as they are.
   bool widens = true;
+  /// Null, or the number of columns of each row, for the loops along rows and of maps.
+  const std::int64_t* ends = nullptr;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }
