@@ -15,13 +15,13 @@ concept takes_tuples =
                              std::same_as<typename A::compute, float>;
 inline constexpr std::int64_t fewest_tuples = 32;
 
-/// Takes each row into its total. The last line of a row steps back over elements that are counted,
-/// so a row shorter than a line needs memory before it.
+/// Takes each row into its total. The last line of a row steps back over elements that are counted.
+/// A row shorter than a line cannot, unless it `has_line_before`, and so is read in part.
 template <accumulator A>
 struct along_kernel {
   template <class Arch>
   static void run(const tile& t) {
-    __builtin_expect(t.rows < 8 || t.ends != nullptr, 1) ? take_rows<Arch>(t, 0)
+    __builtin_expect(t.rows < 8 || t.ends != nullptr, 1) ? take_rest<Arch>(t, 0)
                                                          : take_many_rows<Arch>(t);
   }
 
@@ -29,6 +29,8 @@ struct along_kernel {
   using Total = total_t<A>;
   static constexpr int count = A::inputs::count;
   static constexpr unsigned lanes = line_lanes<A>;
+  /// In place of a number of lines: less than one.
+  static constexpr int in_part = -1;
   /// Whether a register's worth of blocks, a **batch**, share the shuffles that fold their lanes.
   /// Those are a chain, which a block alone would wait for.
   static constexpr bool batches =
@@ -52,16 +54,31 @@ struct along_kernel {
     }
     if constexpr (batches) {
       // A long sum of one field waits for memory, which is quickest to read in order.
-      if (r == 0 && (A::fields > 1 || t.columns <= block_length<A>)) r = take_batches<Arch>(t);
+      if (r == 0 && !is_short(t) && (A::fields > 1 || t.columns <= block_length<A>))
+        r = take_batches<Arch>(t);
     }
-    take_rows<Arch>(t, r);
+    take_rest<Arch>(t, r);
   }
 
-  /// Takes the rows from `r` on, one by one. A batch is then the next blocks of a row.
+  GUARDIV_LOOP_INLINE static bool is_short(const tile& t) {
+    return t.columns < lanes && !t.has_line_before;
+  }
+
   template <class Arch>
+  GUARDIV_HOST_INLINE static void take_rest(const tile& t, std::int64_t r) {
+    if constexpr (!one_by_one<A>) {
+      if (__builtin_expect(is_short(t) || t.ends != nullptr, 0)) take_rows<Arch, true>(t, r);
+      if (is_short(t)) return;
+    }
+    take_rows<Arch, false>(t, r);
+  }
+
+  /// Takes the rows from `r` on that are `Short`, or that are not, one by one. A batch is then the
+  /// next blocks of a row.
+  template <class Arch, bool Short>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void take_rows(const tile& t, std::int64_t r) {
     using V = lanes_for<A, typename A::field, Arch>;
-    constexpr int most = batches && A::fields > 1 ? lane_traits<V>::size : 1;
+    constexpr int most = batches && A::fields > 1 && !Short ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
@@ -73,13 +90,14 @@ struct along_kernel {
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
       const std::int64_t place = r * totals.column, columns = ends[r * next_end];
+      if (next_end != 0 && (columns < lanes) != Short) continue;
       state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
       for (std::int64_t c = 0, first = 0; c < columns; first = c) {
         state<V, A::fields> waiting[most];
         const int n = most == 1 ? 1 : blocks_in(columns - c, most);
         GUARDIV_NO_UNROLL
         for (int i = 0; i < n; ++i, c += block_length<A>) {
-          auto s = take_block<Arch>(a, inputs, r, c, columns - c);
+          auto s = take_block < Arch, Short ? in_part : 0 > (a, inputs, r, c, columns - c);
           for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
         }
         for_each_folded<most>(a, waiting, n, [&](int i, const state_of<A>& s) GUARDIV_LOOP {
@@ -245,6 +263,8 @@ struct along_kernel {
       const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
         using T = loaded_t<nth<K, typename A::inputs>>;
         if constexpr (is_value<nth<K, typename A::inputs>>) return As(read<T>(inputs[K].at(r)));
+        if constexpr (Lines == in_part)
+          return load<As, T>(inputs[K].at(r), partial{static_cast<int>(length)});
         return load<As, T>(inputs[K].at(r) +
                            (c + first + i * std::int64_t{lanes}) * std::int64_t{sizeof(T)});
       };
@@ -253,7 +273,7 @@ struct along_kernel {
                       block<decltype(type), typename A::inputs, Leaves, decltype(load_input)>{
                           load_input, static_cast<int>(lines)});
       };
-      if constexpr (A::ordered && A::fields > 1) {
+      if constexpr (A::ordered && A::fields > 1 && Leaves > 1) {
         // The trees of a whole line at once would not fit the registers.
         using One = single<typename A::compute, Arch>;
         for_each_index<lanes / One::width>([&](int p) GUARDIV_ALWAYS {
@@ -282,7 +302,12 @@ struct along_kernel {
         });
       }
     }
-    if constexpr (Lines != 0) {
+    if constexpr (Lines == in_part) {
+      step(constant<1>{}, 0, 1);
+      const auto own = covered_lanes<typename L::W>({static_cast<int>(length)});
+      for_each_index<A::fields>(
+          [&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], typename L::W(a.identity()[f])); });
+    } else if constexpr (Lines != 0) {
       step(constant<Lines>{}, 0, Lines);
     } else if constexpr (A::ordered) {
       // The tree is built from its short end.
@@ -359,7 +384,7 @@ template <accumulator A>
 struct one_row_of : along_kernel<A> {
   template <class Arch>
   static void run(const tile& t) {
-    along_kernel<A>::template take_rows<Arch>(t, 0);
+    along_kernel<A>::template take_rest<Arch>(t, 0);
   }
 };
 

@@ -49,15 +49,16 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
     n = n == 0 ? lesser(block, end - begin) : n;
   }
-  // Bit k says whether input k is in place. A piece shorter than a line has nothing to step back
-  // over.
+  // Many short rows are quicker to stage than to read in part.
+  const bool pads = n < p.kernels.lanes && g.size >= short_count;
+  // Bit k says whether input k is in place.
   unsigned in_place = 0;
   // What all rows share is staged once.
   std::int64_t own = 0, shared = 0;
   bool in_layers = false;
   for (int k = 0; k < p.count; ++k) {
     const source& x = p.inputs[k];
-    if (x.how->per_row || (n >= p.kernels.lanes && g.lies_in_place(x, {0, begin, 1, n}, false))) {
+    if (x.how->per_row || (!pads && g.lies_in_place(x, {0, begin, 1, n}, false))) {
       in_place |= 1U << k, in_layers |= x.gap != 0;
     } else {
       (x.repeats() ? shared : own) += greater(x.how->held, x.how->stored);
@@ -87,8 +88,8 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
                       : g.gather(x, part, false, spare);
     }
     const plane to = p.totals.from(0, part.r);
-    const tile t{part.rows,       n, &to,     planes,  p.kernels.parameters,
-                 traffic::cached, 0, p.fresh, nullptr, p.kernels.absorb != p.kernels.merge};
+    tile t{part.rows, n, &to, planes, p.kernels.parameters};
+    t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = pads;
     in_streams&& part.rows > 1 ? run_in_streams(p, t, spare) : p.kernels.along(t);
   }
   return n;

@@ -156,7 +156,7 @@ GUARDIV_HOST_INLINE void run_panel(const job& j, group& g, int count, bool in_ro
   g.across = stride_order(g.arrays->at.row) < stride_order(g.arrays->at.column)
                  ? g.size >= short_count / 2
                  : g.size >= short_count && g.count < short_count;
-  const bool ready = in_rows && !g.across && g.count >= short_count && g.count <= threshold.chunk;
+  const bool ready = in_rows && !g.across && g.count > 0 && g.count <= threshold.chunk;
   const bool is_one_group = g.size <= few_outputs && g.size * g.count <= stage_bytes / 4;
   is_one_group ? j.visit(j.self, g, ready) : run_groups(j, g, count, ready, most);
 }

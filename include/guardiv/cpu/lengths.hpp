@@ -42,8 +42,7 @@ inline std::int64_t ragged_rows(const group& g, length_type type, const plane& l
   std::int64_t n = 0;
   for (longest = 0; n < lesser(rows, few_outputs); longest = greater(longest, ends[n++])) {
     ends[n] = type.at(lengths.at(n));
-    if (ends[n] < short_count || ends[n] > threshold.chunk ||
-        (n + 1) * greater(longest, ends[n]) > elements)
+    if (ends[n] == 0 || ends[n] > threshold.chunk || (n + 1) * greater(longest, ends[n]) > elements)
       break;
   }
   return n;

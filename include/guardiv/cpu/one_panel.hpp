@@ -20,8 +20,7 @@ GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
   scratch_link heap;
   scratch room(memory, scratch_bytes, heap);
   j.room = &room;
-  if (j.size < short_count / 2 && j.count >= short_count && j.size * j.count <= stage_bytes / 4 &&
-      j.count <= threshold.chunk)
+  if (j.size < short_count / 2 && j.size * j.count <= stage_bytes / 4 && j.count <= threshold.chunk)
     return j.visit(j.self, j, in_rows);
   run_large_panel(j, in_rows);
 }

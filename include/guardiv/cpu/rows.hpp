@@ -97,11 +97,9 @@ class rows {
                                       const Values&... given) const {
     const group& g = *g_;
     plane to = made.states;
-    if (__builtin_expect(
-            (folded_.ready && !g.is_far &&
-             (line_lanes<A> <= short_count || (g.count >= line_lanes<A> && ends() == nullptr))) ||
-                tuples_,
-            1)) {
+    const bool is_staged =
+        line_lanes<A> > short_count && g.count < line_lanes<A> && size() >= short_count;
+    if (__builtin_expect((folded_.ready && !g.is_far && !is_staged) || tuples_, 1)) {
       plane out = copy_of(to);
       along_kernel_for<A, Several>()(
           {size(), apart(g.count), &out,
@@ -254,7 +252,7 @@ class rows {
     if (output_serves && folded_.ready && in_rows && g.memory == traffic::prefetch) {
       x = out;
     } else if (size() * g.count * bytes <= room_for_elements(g)) {
-      x.at.data = g.room->take(size() * g.count * bytes + line_bytes) + line_bytes;
+      x.at.data = g.room->take(size() * g.count * bytes);
     } else {
       folded_.ready = false;
       if (!output_serves) return make_lazily(x, m, g, old.folded_.inputs, data_of(given...).field);

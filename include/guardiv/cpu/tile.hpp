@@ -73,6 +73,8 @@ struct tile {
   bool widens = true;
   /// Null, or the number of columns of each row, for the loops along rows and of maps.
   const std::int64_t* ends = nullptr;
+  /// Whether a fold may read the line before each row.
+  bool has_line_before = false;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }
