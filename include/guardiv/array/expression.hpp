@@ -94,6 +94,8 @@ decltype(auto) shape_of(const char* function, const X& x) {
     return dims{};
   } else if constexpr (requires { view_access::layout_of(x); }) {
     return x.shape();
+  } else if constexpr (shapeless_range<const X>) {
+    return dims(bounds_of(x).size);
   } else {
     return dims(borrow_view(x).shape());
   }

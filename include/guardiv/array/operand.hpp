@@ -91,6 +91,12 @@ GUARDIV_HOST_INLINE decltype(auto) numbers_of(const X& x) {
     strided number;
     number.data = as_bytes(&x), number.element_size = sizeof(X);
     return number;
+  } else if constexpr (!ComponentAxis && shapeless_range<const X>) {
+    const auto range = bounds_of(x);
+    strided row;
+    row.shape.push_back(to_count(range.size)), row.strides.push_back(1);
+    row.data = as_bytes(range.data), row.element_size = sizeof(*range.data);
+    return row;
   } else {
     using T = std::conditional_t<std::same_as<item_t<const X>, bool>, std::uint8_t,
                                  canonical_t<number_t<const X>>>;

@@ -74,6 +74,9 @@ namespace detail {
 template <class X>
 concept plain_range = contiguous_array<X> && !adapted_array<X> && (!shaped<X> || indexed_vector<X>);
 
+template <class X>
+concept shapeless_range = plain_range<X> && !shaped<X> && !eigen_object<X>;
+
 /// The first element of a contiguous range, and how many there are.
 template <class T>
 struct range_bounds {
