@@ -165,11 +165,11 @@ struct along_kernel {
     // Making two batches at once reads most rows of a model in the order of memory.
     constexpr int depth = Lines == 0 && A::fields > 1 ? 2 : 1;
     const auto& a = parameters_of<A>(t);
-    const plane totals = t.output();
+    plane totals = copy_of(t.output());
     const bool fresh = Lines != 0 || t.fresh, widens = widens_in(t);
     const std::int64_t rows = t.rows & -V::width, columns = Lines != 0 ? Lines * lanes : t.columns;
     plane inputs[count];
-    for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = t.inputs[k]; });
+    for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     for (std::int64_t r = 0; r < rows; r += V::width) {
       const std::int64_t place = r * std::int64_t{sizeof(typename Total::field)};
       for (std::int64_t first = 0; first < columns; first += depth * block_length<A>) {
