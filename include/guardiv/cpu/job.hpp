@@ -74,7 +74,8 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
   for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
     // What all rows share is staged and cached once, however many there are.
     if (x->repeats()) continue;
-    if (!ready && g.fused == nullptr && !g.lies_in_place(*x, {0, 0, 1, g.count}, false))
+    if (!ready && g.fused == nullptr && !g.takes_runs(*x) &&
+        !g.lies_in_place(*x, {0, 0, 1, g.count}, false))
       staged += g.count * x->how->held;
     const source* twin = g.arrays;
     while (twin->at.data != x->at.data) ++twin;

@@ -191,6 +191,8 @@ struct group : panel {
   bool across = false;
   /// Whether its first output has all elements.
   bool maps = false;
+  /// Whether its program is one pass in no order.
+  bool any_order = false;
   traffic memory = traffic::cached;
   /// Whether a fold would find the elements in main memory. The first brings them near, if they
   /// fit.
@@ -212,6 +214,15 @@ struct group : panel {
 
   [[nodiscard]] const source& out(int k = 0) const { return arrays[inputs + k]; }
   [[nodiscard]] const source* mask() const { return masked ? arrays + inputs - 1 : nullptr; }
+
+  /// Whether its pass reads an input where it lies, a run of every output at a time. Less than this
+  /// is quicker to stage.
+  [[nodiscard]] bool takes_runs(const source& x) const {
+    if (!any_order || runs == nullptr || across || !x.is_plain() || x.at.column != x.how->held)
+      return false;
+    const std::int64_t bytes = runs->extent(0) * x.how->held;
+    return bytes >= 2 * line_bytes && size * bytes >= stage_bytes / 4;
+  }
 
   /// The row-major number of an output, in a trial.
   [[nodiscard]] std::int64_t number_of(std::int64_t i) const {

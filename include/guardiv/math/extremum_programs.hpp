@@ -52,6 +52,7 @@ struct extremum_output {
 template <element In, presence P, bool HasDefault, class First, class... Second>
 struct extremum_program : First, Second... {
   using inputs = types<In>;
+  static constexpr bool any_order = true;
   static constexpr bool may_refuse = drops_some(P) && !HasDefault;
 
   static bool may_overflow(std::int64_t /*count*/) {

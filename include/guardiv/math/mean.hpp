@@ -107,6 +107,7 @@ struct mean_program {
 template <integer In, presence P, element Out>
 struct integer_sum_program : program {
   using inputs = types<In>;
+  static constexpr bool any_order = true;
   /// So few narrow integers cannot overflow 64 bits.
   static constexpr double most_to_fit = sizeof(In) < 8 && std::same_as<Out, sum_t<In>> ? 0x1p31 : 0;
 
@@ -132,6 +133,7 @@ struct integer_sum_program : program {
 template <integer In, presence P, element Out, class Finish, class Rounding>
 struct integer_mean_program {
   using inputs = types<In>;
+  static constexpr bool any_order = true;
   static constexpr bool may_refuse = has_mask(P) && Finish::checks;
   /// The sum of so few narrow integers is exact as a double, and their quotient is on a tie of
   /// `Out` only where the exact one is.

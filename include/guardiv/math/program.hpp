@@ -51,6 +51,11 @@ struct program {
   static constexpr bool may_refuse = false;
 };
 
+/// Whether a program is one pass that may take the elements in any order. It says so with a member
+/// of this name.
+template <class Program>
+concept any_order = Program::any_order;
+
 /// What a program that maps stores for an absent element: its `absent`, or else 0.
 template <class Program>
 inline constexpr double absent_result = 0;

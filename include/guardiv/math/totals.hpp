@@ -332,6 +332,7 @@ template <class Program, class Inputs, std::floating_point C, int Totals, class 
 struct program_with_totals : Program {
   using inputs = Inputs;
   using sum = void;
+  static constexpr bool any_order = false;
   static constexpr bool totals_may_refuse = any_may_refuse<Steps>;
   static constexpr bool may_refuse = Program::may_refuse || totals_may_refuse;
   static_assert(!Program::may_refuse || !totals_may_refuse,
