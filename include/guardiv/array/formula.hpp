@@ -173,43 +173,28 @@ template <detail::array_or_formula X>
   }
 }
 
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator+(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::add, A, B>(a, b);
-}
+#define GUARDIV_OF_TWO(name, make, which)                     \
+  template <class A, class B>                                 \
+  requires detail::formula_pair<A, B>                         \
+  [[nodiscard]] GUARDIV_HOST_INLINE auto name(A&& a, B&& b) { \
+    return detail::make<detail::which, A, B>(a, b);           \
+  }
 
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator-(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::subtract, A, B>(a, b);
-}
+GUARDIV_OF_TWO(operator+, calculate, arithmetic::add)
+GUARDIV_OF_TWO(operator-, calculate, arithmetic::subtract)
+GUARDIV_OF_TWO(operator*, calculate, arithmetic::multiply)
+GUARDIV_OF_TWO(operator/, calculate, arithmetic::divide)
+// In these two NaN propagates, and -0 is below +0.
+GUARDIV_OF_TWO(min, calculate, arithmetic::least)
+GUARDIV_OF_TWO(max, calculate, arithmetic::greatest)
+GUARDIV_OF_TWO(operator<, relate, relation::less)
+GUARDIV_OF_TWO(operator<=, relate, relation::at_most)
+GUARDIV_OF_TWO(operator>, relate, relation::greater)
+GUARDIV_OF_TWO(operator>=, relate, relation::at_least)
+GUARDIV_OF_TWO(operator==, relate, relation::equal)
+GUARDIV_OF_TWO(operator!=, relate, relation::unequal)
 
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator*(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::multiply, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator/(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::divide, A, B>(a, b);
-}
-
-/// NaN propagates, and -0 is below +0.
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto min(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::least, A, B>(a, b);
-}
-
-/// NaN propagates, and -0 is below +0.
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto max(A&& a, B&& b) {
-  return detail::calculate<detail::arithmetic::greatest, A, B>(a, b);
-}
+#undef GUARDIV_OF_TWO
 
 template <detail::formula X>
 [[nodiscard]] GUARDIV_HOST_INLINE auto operator-(const X& x) {
@@ -255,42 +240,6 @@ template <detail::floating T, detail::array_or_formula X>
   using namespace detail;
   require_no_conditions<X>();
   return combine<false>(cast_operation<canonical_t<T>>{}, as_expression<X>(x));
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator<(A&& a, B&& b) {
-  return detail::relate<detail::relation::less, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator<=(A&& a, B&& b) {
-  return detail::relate<detail::relation::at_most, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator>(A&& a, B&& b) {
-  return detail::relate<detail::relation::greater, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator>=(A&& a, B&& b) {
-  return detail::relate<detail::relation::at_least, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator==(A&& a, B&& b) {
-  return detail::relate<detail::relation::equal, A, B>(a, b);
-}
-
-template <class A, class B>
-requires detail::formula_pair<A, B>
-[[nodiscard]] GUARDIV_HOST_INLINE auto operator!=(A&& a, B&& b) {
-  return detail::relate<detail::relation::unequal, A, B>(a, b);
 }
 
 template <detail::condition A, detail::condition B>

@@ -108,10 +108,6 @@ GUARDIV_HOST_INLINE decltype(auto) parameters_of(const tile& t) {
   }
 }
 
-/// Far enough ahead to cover the latency of main memory, and near enough to stay in the first
-/// cache.
-inline constexpr std::int64_t prefetch_bytes = 8192;
-
 /// In a shorter row, the partial cache lines at its ends cost more than streaming saves.
 inline constexpr std::int64_t shortest_streamed_row = 256;
 

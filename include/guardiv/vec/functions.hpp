@@ -72,15 +72,28 @@ GUARDIV_INLINE constexpr vec<T, N> abs(const vec<T, N>& v) {
   }
 }
 
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V floor(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(floor), v);
-}
+#define GUARDIV_OF_EACH(name)                        \
+  template <detail::floating_vector V>               \
+  GUARDIV_INLINE constexpr V name(const V& v) {      \
+    return detail::map(GUARDIV_C_FUNCTION(name), v); \
+  }
 
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V ceil(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(ceil), v);
-}
+GUARDIV_OF_EACH(floor)
+GUARDIV_OF_EACH(ceil)
+GUARDIV_OF_EACH(exp)
+GUARDIV_OF_EACH(log)
+GUARDIV_OF_EACH(log10)
+GUARDIV_OF_EACH(sin)
+GUARDIV_OF_EACH(cos)
+GUARDIV_OF_EACH(tan)
+GUARDIV_OF_EACH(asin)
+GUARDIV_OF_EACH(acos)
+GUARDIV_OF_EACH(atan)
+GUARDIV_OF_EACH(sinh)
+GUARDIV_OF_EACH(cosh)
+GUARDIV_OF_EACH(tanh)
+
+#undef GUARDIV_OF_EACH
 
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V frac(const V& v) {
@@ -98,66 +111,6 @@ GUARDIV_INLINE constexpr V rsqrt(const V& v) {
       [](auto x)
           GUARDIV_ALWAYS { return detail::quotient(decltype(x){1}, detail::square_root(x)); },
       v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V exp(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(exp), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V log(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(log), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V log10(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(log10), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V sin(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(sin), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V cos(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(cos), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V tan(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(tan), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V asin(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(asin), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V acos(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(acos), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V atan(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(atan), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V sinh(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(sinh), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V cosh(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(cosh), v);
-}
-
-template <detail::floating_vector V>
-GUARDIV_INLINE constexpr V tanh(const V& v) {
-  return detail::map(GUARDIV_C_FUNCTION(tanh), v);
 }
 
 template <class A, class B>

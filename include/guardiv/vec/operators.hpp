@@ -31,65 +31,39 @@ requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator/(c
   return divide(a, b);
 }
 
-template <detail::vector A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr A& operator+=(A& a, const B& b) {
-  return a = a + b;
-}
+#define GUARDIV_ASSIGNMENT(name, sign)                                                        \
+  template <detail::vector A, class B>                                                        \
+  requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr A& name(A& a, const B& b) { \
+    return a = a sign b;                                                                      \
+  }
 
-template <detail::vector A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr A& operator-=(A& a, const B& b) {
-  return a = a - b;
-}
+GUARDIV_ASSIGNMENT(operator+=, +)
+GUARDIV_ASSIGNMENT(operator-=, -)
+GUARDIV_ASSIGNMENT(operator*=, *)
+GUARDIV_ASSIGNMENT(operator/=, /)
 
-template <detail::vector A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr A& operator*=(A& a, const B& b) {
-  return a = a * b;
-}
-
-template <detail::vector A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr A& operator/=(A& a, const B& b) {
-  return a = a / b;
-}
+#undef GUARDIV_ASSIGNMENT
 
 template <detail::vector V>
 GUARDIV_INLINE constexpr V operator-(const V& v) {
   return detail::map([](auto x) GUARDIV_ALWAYS { return -x; }, v);
 }
 
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator<(const A& a,
-                                                                               const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x < y; }, a, b);
-}
+#define GUARDIV_COMPARISON(name, sign)                                                      \
+  template <class A, class B>                                                               \
+  requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto name(const A& a,     \
+                                                                            const B& b) {   \
+    return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x sign y; }, a, b); \
+  }
 
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator<=(const A& a,
-                                                                                const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x <= y; }, a, b);
-}
+GUARDIV_COMPARISON(operator<, <)
+GUARDIV_COMPARISON(operator<=, <=)
+GUARDIV_COMPARISON(operator>, >)
+GUARDIV_COMPARISON(operator>=, >=)
+GUARDIV_COMPARISON(equal, ==)
+GUARDIV_COMPARISON(not_equal, !=)
 
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator>(const A& a,
-                                                                               const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x > y; }, a, b);
-}
-
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto operator>=(const A& a,
-                                                                                const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x >= y; }, a, b);
-}
-
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto equal(const A& a, const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x == y; }, a, b);
-}
-
-template <class A, class B>
-requires detail::vector_operands<A, B> GUARDIV_INLINE constexpr auto not_equal(const A& a,
-                                                                               const B& b) {
-  return detail::map<bool>([](auto x, auto y) GUARDIV_ALWAYS { return x != y; }, a, b);
-}
+#undef GUARDIV_COMPARISON
 
 template <int N>
 GUARDIV_INLINE constexpr bool any(const vec<bool, N>& v) {
