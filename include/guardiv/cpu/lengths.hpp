@@ -3,7 +3,7 @@
 #include <guardiv/array/lengths.hpp>
 #include <guardiv/cpu/planner.hpp>
 
-// Under `gd::lengths`, each row is a short row and nothing else, so no kernel knows of them.
+// Under `gd::lengths`, each row is a short row and nothing else, so no program knows of them.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 

@@ -89,7 +89,8 @@ GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std:
     // The last register steps back over others. It is made first, since `out` may be an input.
     auto last = at(n - lanes, whole{});
     const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i, whole{})), i += lanes; };
-    // A map with no parameters is so light that its loop would be much of its work.
+    // A map with no parameters, or beside a total, is so light that its loop would be much of its
+    // work.
     constexpr bool pairs = std::is_empty_v<F> || requires { requires F::fetches_all; };
     if (pairs && ((n - i - 1) & lanes) != 0) one();
     GUARDIV_NO_UNROLL

@@ -112,10 +112,12 @@ using array_numbers_t = decltype(named_arrays<D>());
 
 /// The number of the value or the array that input `K` of a description takes.
 template <class D, int K>
-inline constexpr int number_taken = []<class... Numbers>(types<Numbers...>) {
-  constexpr int turn = number_in_role<typename D::inputs, K>, named[] = {Numbers::value..., 0};
-  return is_value<nth<K, typename D::inputs>> || sizeof...(Numbers) == 0 ? turn : named[turn];
-}(array_numbers_t<D>{});
+inline constexpr int number_taken = [] {
+  constexpr int turn = number_in_role<typename D::inputs, K>;
+  constexpr bool in_turn = is_value<nth<K, typename D::inputs>> || array_numbers_t<D>::count == 0;
+  if constexpr (in_turn) return turn;
+  if constexpr (!in_turn) return nth<turn, array_numbers_t<D>>::value;
+}();
 
 template <class... Forms>
 types<held_t<Forms>...> hold_types(types<Forms...>);

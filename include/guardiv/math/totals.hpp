@@ -275,24 +275,6 @@ struct total_maker {
 
 // A **step** is `step(rows, memo)`, which gives the rows for the next.
 
-/// Takes some sums in one pass, unless one of them is another again.
-template <std::floating_point C, class... Summands>
-struct joint_step {
-  static constexpr bool may_refuse = false;
-  joint_sum<C, Summands...> sum;
-  bool has_twins;
-
-  template <class Rows, class Memo>
-  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
-    if (has_twins) return rows;
-    const auto sums = rows.fold(sum);
-    int k = 0;
-    ((memo.sums[Summands::index] = sums.template only<wide_total<C>>(k++)), ...);
-    ((memo.joined[Summands::index] = true), ...);
-    return rows;
-  }
-};
-
 /// Puts a part in the place of input `K`, or of the mask if that is -1.
 template <int K, class Part>
 struct input_step : Part {

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <guardiv/cpu/states.hpp>
+
+// One block of a contiguous row, in the order of plan/order.hpp: its lines into lanes, and those
+// into one.
+
+namespace guardiv::detail::inline GUARDIV_ABI {
+
+template <class One, class V, int Fields>
+GUARDIV_LOOP_INLINE state<One, Fields> register_at(const state<V, Fields>& s, int p) {
+  state<One, Fields> part;
+  for_each_index<Fields>([&](int f) GUARDIV_LOOP { part[f] = {s[f].parts[p]}; });
+  return part;
+}
+
+/// Merges the registers `First`, `First + Step`, ... of a line, in the order of halving.
+template <class Arch, int First, int Step, class A, class S>
+GUARDIV_LOOP_INLINE auto halve(const A& a, const S& s) {
+  using One = single<typename A::field, Arch>;
+  if constexpr (Step * One::width == lane_traits<typename S::lanes>::size) {
+    return register_at<One>(s, First);
+  } else {
+    return a.merge(halve<Arch, First, 2 * Step>(a, s), halve<Arch, First + Step, 2 * Step>(a, s));
+  }
+}
+
+/// All the lanes of a register, halved into one.
+template <int Step = 1, class A, class V>
+GUARDIV_LOOP_INLINE state_of<A> one_lane(const A& a, const state<V, A::fields>& s) {
+  if constexpr (one_by_one<A>) {
+    return s;
+  } else if constexpr (Step == V::width) {
+    state_of<A> one;
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP { one[f] = s[f].parts[0][0]; });
+    return one;
+  } else {
+    auto other = s;
+    for_each_index<A::fields>(
+        [&](int f) GUARDIV_LOOP { other[f] = swapped_lanes<V::width / (2 * Step)>(s[f]); });
+    return one_lane<2 * Step>(a, a.merge(s, other));
+  }
+}
+
+/// Lane i of the result is all the lanes of state i, halved; and so in each run of `Count` lanes.
+template <int First, int Step, int Count, class A, class S>
+GUARDIV_LOOP_INLINE S lane_each(const A& a, const S* states) {
+  if constexpr (Step == Count) {
+    return states[First];
+  } else {
+    S x = lane_each<First, 2 * Step, Count>(a, states);
+    S y = lane_each<First + Step, 2 * Step, Count>(a, states);
+    S lower;
+    S upper;
+    for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
+      lower[f] = paired_lanes<Step, false>(x[f], y[f]);
+      upper[f] = paired_lanes<Step, true>(x[f], y[f]);
+    });
+    return a.merge(lower, upper);
+  }
+}
+
+/// Calls `visit(i, state)` with all the lanes of each of `n` states, halved into one.
+template <int Batch, class A, class S, class Visit>
+GUARDIV_LOOP_INLINE void for_each_folded(const A& a, const S* states, int n, const Visit& visit) {
+  using L = states_in<A, typename A::field>;
+  typename A::field folded[A::fields][Batch];
+  const plane all = dense(folded, Batch, sizeof(typename A::field));
+  const bool is_batch = Batch > 1 && n == Batch;
+  if constexpr (Batch > 1) {
+    if (is_batch)
+      states_in<A, typename S::lanes>::store_to(all, 0, lane_each<0, 1, Batch>(a, states));
+  }
+  GUARDIV_NO_UNROLL
+  for (int i = 0; i < n; ++i)
+    visit(i, is_batch ? L::load_from(all, i * all.column) : one_lane(a, states[i]));
+}
+
+/// In place of a number of lines: less than one.
+inline constexpr int in_part = -1;
+
+/// The state of the block at a row and column, which has so many `left`, in the lanes of one
+/// register. Unless `Lines` is 0, the block is one step of that many. Otherwise its last line steps
+/// back over elements that are counted.
+template <class Arch, int Lines = 0, accumulator A>
+GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_t r, std::int64_t c,
+                                    std::int64_t left) {
+  const auto length = static_cast<unsigned>(lesser<std::int64_t>(left, block_length<A>));
+  constexpr unsigned lanes = line_lanes<A>;
+  using V = line_for<A, Arch>;
+  using L = states_in<A, V>;
+  typename L::S s = L::repeated(a.identity());
+  const auto step = [&]<int Leaves>(constant<Leaves>, std::int64_t first,
+                                    unsigned lines) GUARDIV_LOOP {
+    const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
+      using T = loaded_t<nth<K, typename A::inputs>>;
+      if constexpr (is_value<nth<K, typename A::inputs>>) return As(read<T>(inputs[K].at(r)));
+      if constexpr (Lines == in_part)
+        return load<As, T>(inputs[K].at(r), partial{static_cast<int>(length)});
+      return load<As, T>(inputs[K].at(r) +
+                         (c + first + i * std::int64_t{lanes}) * std::int64_t{sizeof(T)});
+    };
+    const auto taken = [&]<class S>(const S& before, auto type) GUARDIV_ALWAYS {
+      return a.step(before, block<decltype(type), typename A::inputs, Leaves, decltype(load_input)>{
+                                load_input, static_cast<int>(lines)});
+    };
+    if constexpr (A::ordered && A::fields > 1 && Leaves > 1) {
+      // The trees of a whole line at once would not fit the registers.
+      using One = single<typename A::compute, Arch>;
+      for_each_index<lanes / One::width>([&](int p) GUARDIV_ALWAYS {
+        auto own = taken(register_at<One>(s, p), One{});
+        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f].parts[p] = own[f].parts[0]; });
+        first += One::width;
+      });
+    } else {
+      s = taken(s, V{});
+    }
+  };
+  const unsigned lines = length / lanes;
+  // Most blocks are whole steps of 8 lines, and take only this test.
+  const bool is_uneven = __builtin_expect(length % (8 * lanes) != 0, 0);
+  if constexpr (!one_by_one<A> && Lines == 0) {
+    if (is_uneven && length % lanes != 0) {
+      step(constant<1>{}, std::int64_t{length} - lanes, 1);
+      const auto none = a.identity();
+      const auto rest = static_cast<int>(length % lanes);
+      for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
+        using W = typename L::W;
+        if constexpr (A::ordered)
+          s[f] = select(covered_lanes<W>({rest}), last_lanes_first(s[f], rest), W(none[f]));
+        if constexpr (!A::ordered)
+          s[f] = select(covered_lanes<W>({int{lanes} - rest}), W(none[f]), s[f]);
+      });
+    }
+  }
+  if constexpr (Lines == in_part) {
+    step(constant<1>{}, 0, 1);
+    const auto own = covered_lanes<typename L::W>({static_cast<int>(length)});
+    for_each_index<A::fields>(
+        [&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], typename L::W(a.identity()[f])); });
+  } else if constexpr (Lines != 0) {
+    step(constant<Lines>{}, 0, Lines);
+  } else if constexpr (A::ordered) {
+    // The tree is built from its short end.
+    if (is_uneven && (lines & 1) != 0) step(constant<1>{}, (lines & ~1U) * lanes, 1);
+    if (is_uneven && (lines & 2) != 0) step(constant<2>{}, (lines & ~3U) * lanes, 2);
+    if (is_uneven && (lines & 4) != 0) step(constant<4>{}, (lines & ~7U) * lanes, 4);
+    GUARDIV_NO_UNROLL
+    for (unsigned i = 0; i + 8 <= lines; i += 8) step(constant<8>{}, i * lanes, 8);
+  } else {
+    GUARDIV_NO_UNROLL
+    for (unsigned i = 0; i < lines; i += A::depth)
+      step(constant<0>{}, i * lanes, lesser<unsigned>(lines - i, A::depth));
+  }
+  if constexpr (one_by_one<A>) return s;
+  if constexpr (!one_by_one<A>) return halve<Arch, 0, 1>(a, s);
+}
+
+}  // namespace guardiv::detail::inline GUARDIV_ABI
