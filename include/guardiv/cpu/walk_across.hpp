@@ -7,6 +7,16 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// Reads a byte of each line, as several streams. Unlike a prefetch, that has the processor run
+/// ahead.
+inline void bring_near(const std::byte* data, std::int64_t bytes) {
+  const std::int64_t part = bytes / far_streams;
+  for (std::int64_t at = 0; at < part; at += line_bytes) {
+    for (std::int64_t s = 0; s < far_streams; ++s)
+      __asm__ volatile("" : : "r"(read<std::uint8_t>(data + s * part + at)));
+  }
+}
+
 /// The fewest outputs that the kernel takes.
 inline std::int64_t narrowest(const fold_kernels& k) {
   return k.lanes * register_bytes() / line_bytes;
@@ -72,9 +82,14 @@ class across_walk {
         bytes > lesser(2 * stage_bytes, room_.left() - (2 << 10)))
       return 0;
     // The kernel skips through its blocks, so it takes only as many as the processor fetches ahead
-    // anyway.
+    // anyway. From main memory, it fetches nothing for lines of less than a page.
+    const bool fetches =
+        g_.memory != traffic::cached && length % lanes == 0 && lanes * p_.inputs->at.column < 4096;
     const std::int64_t most = greater<std::int64_t>(
-        lesser(stage_bytes / bytes, 4 * stage_bytes / (length * p_.inputs->at.column) + 1), 1);
+        lesser(
+            stage_bytes / bytes,
+            (fetches ? folded_group_bytes : 4 * stage_bytes) / (length * p_.inputs->at.column) + 1),
+        1);
     const plane states = k_.block_state.take(room_, most * columns + lanes);
     // The first columns of a short block have one line more than the others.
     const std::int64_t lines = length / lanes, longer = (length - lines * lanes) * g_.size;
@@ -107,6 +122,8 @@ class across_walk {
       for (int f = 0; f < k_.block_state.fields; ++f)
         __builtin_memset(states.at(f, blocks * columns), 0,
                          static_cast<std::size_t>(lanes * states.column));
+      for (int k = 0; fetches && k < p_.count; ++k)
+        bring_near(planes_[k].data, blocks * planes_[k].row);
       take(blocks, columns, states, work);
       p_.absorb(k_.absorb, 0, g_.size, states, blocks, pitch);
       for (int k = 0; k < p_.count; ++k) planes_[k].data += blocks * planes_[k].row;
