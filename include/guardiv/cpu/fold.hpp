@@ -90,7 +90,7 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     const plane to = p.totals.from(0, part.r);
     tile t{part.rows, n, &to, planes, p.kernels.parameters};
     t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = pads;
-    in_streams&& part.rows > 1 ? run_in_streams(p, t, spare) : p.kernels.along(t);
+    part.rows > 1 && in_streams ? run_in_streams(p, t, spare) : p.kernels.along(t);
   }
   return n;
 }
