@@ -14,6 +14,11 @@ GUARDIV_LOOP_INLINE state<One, Fields> register_at(const state<V, Fields>& s, in
   return part;
 }
 
+template <class One, class V, int Fields>
+GUARDIV_LOOP_INLINE void put_register(state<V, Fields>& s, int p, const state<One, Fields>& part) {
+  for_each_index<Fields>([&](int f) GUARDIV_LOOP { s[f].parts[p] = part[f].parts[0]; });
+}
+
 /// Merges the registers `First`, `First + Step`, ... of a line, in the order of halving.
 template <class Arch, int First, int Step, class A, class S>
 GUARDIV_LOOP_INLINE auto halve(const A& a, const S& s) {
@@ -104,12 +109,12 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
       return a.step(before, block<decltype(type), typename A::inputs, Leaves, decltype(load_input)>{
                                 load_input, static_cast<int>(lines)});
     };
-    if constexpr (A::ordered && A::fields > 1 && Leaves > 1) {
+    if constexpr (A::ordered && A::fields > 1 && Lines != in_part) {
       // The trees of a whole line at once would not fit the registers.
       using One = single<typename A::compute, Arch>;
       for_each_index<lanes / One::width>([&](int p) GUARDIV_ALWAYS {
         auto own = taken(register_at<One>(s, p), One{});
-        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f].parts[p] = own[f].parts[0]; });
+        put_register(s, p, own);
         first += One::width;
       });
     } else {
