@@ -101,5 +101,17 @@ decltype(auto) shape_of(const char* function, const X& x) {
   }
 }
 
+/// The size of that shape, which is found sooner.
+template <class X>
+GUARDIV_HOST_INLINE int rank_of([[maybe_unused]] const char* function, const X& x) {
+  if constexpr (formula<X> || condition<X>) {
+    int rank = 0;
+    for (const strided& array : x.arrays) rank = greater(rank, array.shape.size());
+    return rank;
+  } else {
+    return shape_of(function, x).size();
+  }
+}
+
 }  // namespace GUARDIV_ABI
 }  // namespace guardiv::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/block.hpp>
+#include <guardiv/cpu/tuning.hpp>
 #include <guardiv/simd/deinterleave.hpp>
 
 // The loop of a fold whose elements are contiguous: the lanes take turns along a row.
@@ -32,7 +33,7 @@ struct along_kernel {
   /// Whether a register's worth of blocks, a **batch**, share the shuffles that fold their lanes.
   /// Those are a chain, which a block alone would wait for.
   static constexpr bool batches =
-      !one_by_one<A> && sizeof(typename A::field) >= 4 && A::fields <= 3;
+      !one_by_one<A> && sizeof(typename A::field) >= 4 && A::fields <= most_light_fields;
 
   template <class Arch>
   GUARDIV_NOINLINE static void take_many_rows(const tile& t) {

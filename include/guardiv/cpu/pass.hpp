@@ -58,7 +58,7 @@ struct pass {
 
   /// A state of many fields takes longer to gather from its lanes than a turn takes to read.
   [[nodiscard]] bool reads_streams() const {
-    return g.is_far && kernels.lanes > 1 && kernels.block_state.fields <= 3;
+    return g.is_far && kernels.lanes > 1 && kernels.block_state.fields <= most_light_fields;
   }
 
   /// Has `work` take `blocks` states, which are `pitch` bytes apart, into each of `outputs` totals

@@ -65,6 +65,10 @@ inline traffic traffic_for(std::int64_t touched, std::int64_t written) {
   return touched >= threshold.far_bytes ? traffic::prefetch : traffic::cached;
 }
 
+/// The registers hold a line of a state with so many fields beside its terms, and its lanes are
+/// soon folded.
+inline constexpr int most_light_fields = 3;
+
 /// The arrays of one formula in a reduction.
 inline constexpr int most_formula_arrays = 16;
 

@@ -53,22 +53,4 @@ struct joint_sum : floating_sum<C, C, plain_terms<presence::all, sizeof...(Summa
   }
 };
 
-/// A step of math/totals.hpp that takes some sums in one pass, unless one of them is another again.
-template <std::floating_point C, class... Summands>
-struct joint_step {
-  static constexpr bool may_refuse = false;
-  joint_sum<C, Summands...> sum;
-  bool has_twins;
-
-  template <class Rows, class Memo>
-  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
-    if (has_twins) return rows;
-    const auto sums = rows.fold(sum);
-    int k = 0;
-    ((memo.sums[Summands::index] = sums.template only<wide_total<C>>(k++)), ...);
-    ((memo.joined[Summands::index] = true), ...);
-    return rows;
-  }
-};
-
 }  // namespace guardiv::detail::inline GUARDIV_ABI

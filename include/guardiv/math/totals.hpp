@@ -4,7 +4,7 @@
 #include <guardiv/math/joint_sum.hpp>
 #include <guardiv/math/scaling.hpp>
 
-// A formula with totals as a program. Each array of the formula is an input of its own. A node
+// The parts of a formula with totals. Each array of the formula is an input of its own. A node
 // with one number for a row is a value, which a **maker** gives: `maker(rows, memo)`. The memo
 // holds the totals that have been made.
 
@@ -65,25 +65,41 @@ struct slotted_map {
   }
 };
 
-/// The values of some makers, made from left to right.
-template <int... K, class... Makers, class Rows, class Memo>
-GUARDIV_MATH auto make_values(
-    [[maybe_unused]] const numbered_bundle<std::integer_sequence<int, K...>, Makers...>& makers,
-    [[maybe_unused]] const Rows& rows, [[maybe_unused]] Memo& memo) {
-  using Values = bundle<std::conditional_t<(K >= 0), typename Memo::lanes, void>...>;
-  return Values{{part<K>(makers)(rows, memo)}...};
-}
+/// Stands for makers, or for a mask, where there are none.
+struct no_part {
+  static constexpr bool may_refuse = false;
+};
 
-template <class Makers>
-inline constexpr bool any_may_refuse = false;
-template <class Numbers, class... Makers>
-inline constexpr bool any_may_refuse<numbered_bundle<Numbers, Makers...>> = (Makers::may_refuse ||
-                                                                             ...);
+/// The makers in the three operands of a node.
+template <class A, class B, class Third>
+struct operand_makers {
+  static constexpr bool may_refuse = A::may_refuse || B::may_refuse || Third::may_refuse;
+  A a;
+  B b;
+  Third c;
+};
+template <class A, class B, class Third>
+operand_makers(A, B, Third) -> operand_makers<A, B, Third>;
+
+/// The values of a maker or of `operand_makers`, made from left to right.
+template <class Makers, class Rows, class Memo>
+GUARDIV_MATH auto make_values([[maybe_unused]] const Makers& makers,
+                              [[maybe_unused]] const Rows& rows, [[maybe_unused]] Memo& memo) {
+  if constexpr (std::same_as<Makers, no_part>) {
+    return bundle<>{};
+  } else if constexpr (requires { makers.a; }) {
+    const auto first = make_values(makers.a, rows, memo);
+    const auto second = make_values(makers.b, rows, memo);
+    return join(first, second, make_values(makers.c, rows, memo));
+  } else {
+    return bundle<typename Memo::lanes>{{makers(rows, memo)}};
+  }
+}
 
 /// A node with a number for each element.
 template <class Map, class Makers>
 struct element_part {
-  static constexpr bool may_refuse = any_may_refuse<Makers>;
+  static constexpr bool may_refuse = Makers::may_refuse;
   Map map;
   Makers makers;
 
@@ -107,14 +123,10 @@ struct input_part {
   }
 };
 
-struct no_part {
-  static constexpr bool may_refuse = false;
-};
-
 /// Arithmetic on values alone, which is done once for each row.
 template <std::floating_point C, class Node, int First, class Slots, class Makers>
 struct value_maker {
-  static constexpr bool may_refuse = any_may_refuse<Makers>;
+  static constexpr bool may_refuse = Makers::may_refuse;
   Node bound;
   Makers makers;
 
@@ -271,86 +283,6 @@ struct total_maker {
     if constexpr (!std::same_as<Mask, no_part>)
       return kept.template with_input<-1>(mask.kept(rows, memo));
   }
-};
-
-// A **step** is `step(rows, memo)`, which gives the rows for the next.
-
-/// Puts a part in the place of input `K`, or of the mask if that is -1.
-template <int K, class Part>
-struct input_step : Part {
-  template <class Rows, class Memo>
-  GUARDIV_MATH auto operator()(const Rows& rows, Memo& memo) const {
-    return rows.template with_input<K>(this->kept(rows, memo));
-  }
-};
-
-/// Stores a part.
-template <presence P, class Part>
-struct map_step : Part {
-  template <class Rows, class Memo>
-  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
-    unpack(make_values(this->makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
-      rows.map(under_mask<P>(this->map), values...);
-    });
-    return rows;
-  }
-};
-
-/// Stores a value.
-template <element Out, class Maker>
-struct store_step {
-  static constexpr bool may_refuse = Maker::may_refuse;
-  Maker maker;
-
-  template <class Rows, class Memo>
-  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
-    rows.template store<Out>(unchanged{}, maker(rows, memo));
-    return rows;
-  }
-};
-
-/// `Program`, after some steps that make `Totals` totals in `C`.
-template <class Program, class Inputs, std::floating_point C, int Totals, class Steps>
-struct program_with_totals : Program {
-  using inputs = Inputs;
-  using sum = void;
-  static constexpr bool any_order = false;
-  static constexpr bool totals_may_refuse = any_may_refuse<Steps>;
-  static constexpr bool may_refuse = Program::may_refuse || totals_may_refuse;
-  static_assert(!Program::may_refuse || !totals_may_refuse,
-                "guardiv: this call may refuse its data, so give gd::if_empty to the extrema among "
-                "its totals.");
-  Steps steps;
-
-  template <class Rows>
-  GUARDIV_MATH void operator()(const Rows& rows) const {
-    memo_of<decltype(rows.template each<C, C>(unchanged{}, C{})),
-            decltype(rows.fold(floating_sum<C, C, value_terms>{})), Totals>
-        memo{};
-    run_from<0>(rows, memo);
-  }
-
- private:
-  template <int K, class Rows, class Memo>
-  GUARDIV_MATH void run_from(const Rows& rows, Memo& memo) const {
-    if constexpr (K == Steps::count) Program::operator()(rows);
-    if constexpr (K < Steps::count) run_from<K + 1>(part<K>(steps)(rows, memo), memo);
-  }
-};
-
-/// Does nothing after its steps.
-struct no_program : program {
-  template <class Rows>
-  GUARDIV_MATH void operator()(const Rows& /*rows*/) const {}
-};
-
-/// `evaluate` along axes, whose last step stores the formula, as `Map` computes it.
-template <class Map, presence P>
-struct evaluation_program : no_program {
-  using inputs = types<typename Map::compute>;
-  using output = nth<0, typename Map::outputs>;
-  using root_map = Map;
-  static constexpr presence present = P;
 };
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

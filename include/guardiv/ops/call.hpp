@@ -14,11 +14,11 @@ inline constexpr bool has_vectors = components_of<item_t<const X>> != 0;
 /// The axes that `list` names, among those of the items: a vector's components are never reduced.
 template <class X>
 GUARDIV_HOST_INLINE axis_set item_axes(const char* function, const X& x, const axes& list) {
-  const dims& shape = shape_of(function, x);
+  const int rank = rank_of(function, x);
   const dims& given = list.list();
-  if (given.size() == 1 && given[0] >= -shape.size() && given[0] < shape.size())
-    return axis_set{1} << (given[0] < 0 ? given[0] + shape.size() : given[0]);
-  return resolve_axes(function, given, shape);
+  if (given.size() == 1 && given[0] >= -rank && given[0] < rank)
+    return axis_set{1} << (given[0] < 0 ? given[0] + rank : given[0]);
+  return resolve_axes(function, given, shape_of(function, x));
 }
 
 /// The one axis of a function that takes no more, as a number or as `gd::axes`.
@@ -320,7 +320,7 @@ class call_reader {
         !Whole || !has_vectors<X>,
         "guardiv: for small vectors, pass gd::components(x) and gd::axes{-1} to work on each "
         "vector, or x and gd::axes{0} to work across the array.");
-    return (axis_set{1} << shape_of(function, x).size()) - 1;
+    return (axis_set{1} << rank_of(function, x)) - 1;
   }
 
   template <class X, class Out, policy... Ps>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/tuning.hpp>
-#include <guardiv/math/totals.hpp>
+#include <guardiv/math/steps.hpp>
 
 // Chooses the sums of a call that share a pass.
 
@@ -12,14 +12,16 @@ template <class X>
 auto summands_in(const X& x) {
   if constexpr (requires { requires X::joins; }) {
     return bundled(x.as_summand());
-  } else if constexpr (requires { x.elements; }) {
+  } else if constexpr (requires { x.mask; }) {
     return join(summands_in(x.elements), summands_in(x.mask));
-  } else if constexpr (requires { x.maker; }) {
-    return summands_in(x.maker);
+  } else if constexpr (requires { x.elements; }) {
+    return summands_in(x.elements);
   } else if constexpr (requires { x.makers; }) {
     return summands_in(x.makers);
-  } else if constexpr (requires { X::count; }) {
-    return unpack(x, [](const auto&... parts) { return join(bundle<>{}, summands_in(parts)...); });
+  } else if constexpr (requires { x.a; }) {
+    return join(summands_in(x.a), summands_in(x.b), summands_in(x.c));
+  } else if constexpr (requires { x.first; }) {
+    return join(summands_in(x.first), summands_in(x.second));
   } else {
     return bundle<>{};
   }
@@ -38,17 +40,15 @@ auto fitting(const First& first, const Rest&... rest) {
   if constexpr (Sums == 0 || left < 0) return fitting<Sums, Arrays>(rest...);
 }
 
-/// The steps, after one that takes such sums, if there are several.
+/// The step that takes such sums of some others, if there are several.
 template <std::floating_point C, class Steps>
-auto with_joint_step(const Steps& steps) {
-  const auto sums = unpack(
-      summands_in(steps), [](const auto&... all) { return fitting<3, most_fused_arrays>(all...); });
-  return unpack(sums, [&]<class... Summands>(const Summands&... all) {
-    if constexpr (sizeof...(all) < 2) {
-      return steps;
-    } else {
-      return join(bundled(joint_step<C, Summands...>{{{}, sums}, (all.is_twin || ...)}), steps);
-    }
+auto joint_step_for(const Steps& steps) {
+  const auto sums = unpack(summands_in(steps), [](const auto&... all) {
+    return fitting<most_light_fields, most_fused_arrays>(all...);
+  });
+  return unpack(sums, [&]<class... Summands>(const Summands&... /*all*/) {
+    if constexpr (sizeof...(Summands) < 2) return no_step{};
+    if constexpr (sizeof...(Summands) >= 2) return joint_step<C, Summands...>{{{}, sums}};
   });
 }
 

@@ -4,7 +4,7 @@
 #include <guardiv/ops/joint_plan.hpp>
 #include <guardiv/policy/reduction.hpp>
 
-// Turns the formulas of a call into the steps of math/totals.hpp.
+// Turns the formulas of a call into the steps of math/steps.hpp.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -61,18 +61,30 @@ concept is_array_node = requires {
   typename Node::stored;
 };
 
-/// The slots that a node reads, and the makers of those that are values.
-template <class Slots, class Makers>
-struct node_pieces {
-  using slots = Slots;
-  Makers makers;
+template <int Lane, class C, class Node>
+auto operand_slots();
 
-  template <class MoreSlots, class More>
-  auto operator+(const node_pieces<MoreSlots, More>& more) const {
-    return node_pieces<joined<Slots, MoreSlots>, decltype(join(makers, more.makers))>{
-        join(makers, more.makers)};
+/// The slots that a node reads, whose first array is input `Lane`. Its values are in `C`.
+template <int Lane, class C, class Node>
+auto slots_of() {
+  if constexpr (Node::arrays == 0) {
+    return types<>{};
+  } else if constexpr (is_array_node<Node>) {
+    return types<lane_slot<Lane, formula_input<typename Node::stored>>>{};
+  } else if constexpr (Node::is_value) {
+    return types<lane_slot<Lane, per_row<C>>>{};
+  } else {
+    return operand_slots<Lane, C, Node>();
   }
-};
+}
+
+template <int Lane, class C, class Node>
+auto operand_slots() {
+  using A = decltype(Node::a);
+  using B = decltype(Node::b);
+  return joined<decltype(slots_of<Lane, C, A>()), decltype(slots_of<Lane + A::arrays, C, B>()),
+                decltype(slots_of<Lane + A::arrays + B::arrays, C, decltype(Node::c)>())>{};
+}
 
 /// `M` with another output.
 template <class M, element Out>
@@ -81,15 +93,14 @@ struct held_as : M {
 };
 
 template <class M, int First, class... Slots>
-slotted_map<M, First, Slots...> slotted(const M& map, types<Slots...> /*slots*/) {
-  return {map};
-}
+slotted_map<M, First, Slots...> slotted(types<Slots...>);
 
 template <bool IsCondition, class Node, class... Ts>
 expression<IsCondition, Node, view<const Ts>...> expression_of(types<Ts...>);
 
 /// `Inputs` are the types of the program's inputs, and `C` is that of its totals. A node is given
-/// with `Lane`, the input of its first array, and `Index`, the number of its first total.
+/// with `Lane`, the input of its first array, and `Index`, the number of its first total. Each
+/// part is built where it will stay, since copying them upward would take longer than a row does.
 template <class Inputs, std::floating_point C>
 class totals_planner {
  public:
@@ -103,11 +114,9 @@ class totals_planner {
   /// A node as the elements that `M`, a map of all its arrays, makes.
   template <int Lane, int Index, class M, class Node>
   auto part_of(const Node& node) {
-    const auto pieces = pieces_of<Lane, Index>(node);
-    const auto map = slotted<M, Lane>(M{{node.template bind<typename M::compute>()}},
-                                      typename decltype(pieces)::slots{});
-    return element_part<std::remove_const_t<decltype(map)>, decltype(pieces.makers)>{map,
-                                                                                     pieces.makers};
+    using Map = decltype(slotted<M, Lane>(slots_of<Lane, C, Node>()));
+    return element_part<Map, decltype(makers_in<Lane, Index>(node))>{
+        {M{{node.template bind<typename M::compute>()}}}, makers_in<Lane, Index>(node)};
   }
 
   template <int Lane, int Index, element Held, class Node>
@@ -134,10 +143,10 @@ class totals_planner {
     if constexpr (Node::is_total) {
       return total_of<Lane, Index>(node);
     } else {
-      const auto pieces = operands_of<Lane, Index>(node);
       return value_maker<C, decltype(node.template bind<C>()), Lane,
-                         typename decltype(pieces)::slots, decltype(pieces.makers)>{
-          node.template bind<C>(), pieces.makers};
+                         decltype(operand_slots<Lane, C, Node>()),
+                         decltype(makers_below<Lane, Index>(node))>{
+          node.template bind<C>(), makers_below<Lane, Index>(node)};
     }
   }
 
@@ -149,30 +158,26 @@ class totals_planner {
     return same;
   }
 
+  /// The makers of the values that a node reads.
   template <int Lane, int Index, class Node>
-  auto pieces_of(const Node& node) {
-    if constexpr (Node::arrays == 0) {
-      return node_pieces<types<>, bundle<>>{};
-    } else if constexpr (is_array_node<Node>) {
-      return node_pieces<types<lane_slot<Lane, formula_input<typename Node::stored>>>, bundle<>>{};
+  auto makers_in([[maybe_unused]] const Node& node) {
+    if constexpr (Node::totals == 0) {
+      return no_part{};
     } else if constexpr (Node::is_value) {
-      const auto makers = bundled(maker_of<Lane, Index>(node));
-      return node_pieces<types<lane_slot<Lane, per_row<C>>>, std::remove_const_t<decltype(makers)>>{
-          makers};
+      return maker_of<Lane, Index>(node);
     } else {
-      return operands_of<Lane, Index>(node);
+      return makers_below<Lane, Index>(node);
     }
   }
 
+  /// Braces plan the totals in the order that they are made in.
   template <int Lane, int Index, class Node>
-  auto operands_of(const Node& node) {
+  auto makers_below(const Node& node) {
     using A = decltype(node.a);
     using B = decltype(node.b);
-    // Totals must be planned in the order that they are made in.
-    const auto first = pieces_of<Lane, Index>(node.a);
-    const auto second = pieces_of<Lane + A::arrays, Index + A::totals>(node.b);
-    return first + second +
-           pieces_of<Lane + A::arrays + B::arrays, Index + A::totals + B::totals>(node.c);
+    return operand_makers{
+        makers_in<Lane, Index>(node.a), makers_in<Lane + A::arrays, Index + A::totals>(node.b),
+        makers_in<Lane + A::arrays + B::arrays, Index + A::totals + B::totals>(node.c)};
   }
 
   template <int Lane, int Index, class Node>
@@ -284,7 +289,7 @@ template <class Program, element Out, bool Masked, int K, int End, int Index, cl
           class Arguments>
 auto plan_steps(Planner& planner, const Arguments& arguments) {
   if constexpr (K < 0) {
-    return bundle<>{};
+    return no_step{};
   } else {
     const auto& x = *part<K>(arguments);
     using Argument = std::remove_cvref_t<decltype(x)>;
@@ -310,10 +315,9 @@ auto plan_steps(Planner& planner, const Arguments& arguments) {
           using Part = decltype(planner.template part_of<lane, Index, M>(x.node));
           return map_step<Program::present, Part>{planner.template part_of<lane, Index, M>(x.node)};
         }
-      }();
-      return join(
-          bundled(step),
-          plan_steps<Program, Out, Masked, K - 1, lane, Index + Node::totals>(planner, arguments));
+      };
+      return two_steps{step(), plan_steps<Program, Out, Masked, K - 1, lane, Index + Node::totals>(
+                                   planner, arguments)};
     }
   }
 }
@@ -356,10 +360,12 @@ void run_with_totals(const Program& p, const Run& run, std::integer_sequence<int
                         std::conditional_t<floating<Out>, Out, float>,
                         std::conditional_t<evaluates<Program>, Own, float>>;
     totals_planner<Inputs, C> planner;
-    const auto steps = with_joint_step<C>(
-        plan_steps<Program, Out, Masked, count - 1, Inputs::count - 1, 0>(planner, arguments));
-    const program_with_totals<Program, Inputs, C, totals, std::remove_const_t<decltype(steps)>> all{
-        p, steps};
+    const auto plan = [&] {
+      return plan_steps<Program, Out, Masked, count - 1, Inputs::count - 1, 0>(planner, arguments);
+    };
+    const auto share = [](const auto& steps) { return joint_step_for<C>(steps); };
+    const program_with_totals<Program, Inputs, C, totals, decltype(plan()), decltype(share(plan()))>
+        all(p, plan, share);
     const auto leader = leader_of(*part<0>(arguments));
     const auto places =
         bundled(place_of<has_step<Program, K, Arguments>>(given, leader)..., &leader);
