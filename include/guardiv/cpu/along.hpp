@@ -213,7 +213,7 @@ struct along_kernel {
     const bool widens = widens_in(t);
     // The lanes of the last rows would run past the end.
     const std::int64_t rows = t.rows - (lanes - 1) / t.columns;
-    auto own = covered_lanes<Row>({static_cast<int>(t.columns)});
+    const auto columns = static_cast<int>(t.columns);
     auto none = states_in<A, Row>::repeated(a.identity());
     for (std::int64_t next = 0; next < rows; next += V::width) {
       const std::int64_t r = lesser(next, rows - V::width);
@@ -222,8 +222,7 @@ struct along_kernel {
       for_each_index<V::width>([&](int i) GUARDIV_LOOP {
         const auto load_input = [&](constant<0>, Row*, int) GUARDIV_LOOP { return load<Row>(row); };
         auto s = a.step(none, block<Row, types<float>, 1, decltype(load_input)>{load_input, 1});
-        for_each_index<A::fields>([&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], none[f]); });
-        waiting[i] = halve<Arch, 0, 1>(a, s);
+        waiting[i] = halve<Arch, 0, 1>(a, first_lanes(a, s, columns));
         row += from.row;
       });
       store_block(totals, r, lane_each<0, 1, V::width>(a, waiting), widens);

@@ -81,6 +81,16 @@ GUARDIV_LOOP_INLINE void for_each_folded(const A& a, const S* states, int n, con
     visit(i, is_batch ? L::load_from(all, i * all.column) : one_lane(a, states[i]));
 }
 
+/// The first `count` lanes of a state, with nothing in the others.
+template <class A, class S>
+GUARDIV_LOOP_INLINE S first_lanes(const A& a, S s, int count) {
+  using W = typename S::lanes;
+  for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
+    s[f] = select(covered_lanes<W>({count}), s[f], W(a.identity()[f]));
+  });
+  return s;
+}
+
 /// In place of a number of lines: less than one.
 inline constexpr int in_part = -1;
 
@@ -140,9 +150,7 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
   }
   if constexpr (Lines == in_part) {
     step(constant<1>{}, 0, 1);
-    const auto own = covered_lanes<typename L::W>({static_cast<int>(length)});
-    for_each_index<A::fields>(
-        [&](int f) GUARDIV_LOOP { s[f] = select(own, s[f], typename L::W(a.identity()[f])); });
+    s = first_lanes(a, s, static_cast<int>(length));
   } else if constexpr (Lines != 0) {
     step(constant<Lines>{}, 0, Lines);
   } else if constexpr (A::ordered) {
