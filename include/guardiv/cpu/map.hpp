@@ -30,7 +30,10 @@ GUARDIV_LOOP_INLINE V lanes_at(backward_row<T> input, std::int64_t i, Extent ext
   constexpr std::int64_t size = sizeof(T);
   if constexpr (std::same_as<Extent, whole>) {
     const auto x = load<V, T>(input.data - (i + V::width - 1) * size).parts[0];
-    return {shuffle<V::width>(x, x, [](int j) { return V::width - 1 - j; })};
+    // A shuffle of single lanes across a whole register would be slower than these two.
+    constexpr int within = lesser<int>(16 / sizeof(lane_t<V>), V::width) - 1;
+    const auto y = opaque_register(shuffle<V::width>(x, x, [](int j) { return j ^ within; }));
+    return {shuffle<V::width>(y, y, [](int j) { return j ^ (V::width - 1 - within); })};
   } else {
     V x(read<T>(input.data - i * size));
     for (int j = 0; j < extent.count; ++j) x.parts[0][j] = read<T>(input.data - (i + j) * size);

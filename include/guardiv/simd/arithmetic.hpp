@@ -5,25 +5,7 @@
 
 // The operations of scalar/lane.hpp on packs.
 
-#if defined(__AVX512F__)
-#define GUARDIV_VECTOR_REGISTER "v"
-#elif defined(__x86_64__)
-#define GUARDIV_VECTOR_REGISTER "x"
-#else
-#define GUARDIV_VECTOR_REGISTER "w"
-#endif
-
 namespace guardiv::detail::inline GUARDIV_ABI {
-
-template <class R>
-GUARDIV_LOOP_INLINE R opaque_register(R x) {
-#if GUARDIV_SIMD
-  if constexpr (floating<raw_lane<R>>) __asm__("" : "+" GUARDIV_VECTOR_REGISTER(x));
-#else
-  x[0] = opaque(x[0]);
-#endif
-  return x;
-}
 
 template <class T, class Arch, int... I>
 GUARDIV_LOOP_INLINE registers<T, Arch, I...> opaque(const registers<T, Arch, I...>& x) {

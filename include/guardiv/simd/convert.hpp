@@ -204,8 +204,9 @@ GUARDIV_LOOP_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
     return cast_lanes<To>(x);
   } else if constexpr (sizeof(To) < sizeof(C)) {
     using I = int_like<C>;
-    constexpr auto low = static_cast<C>(limits<To>::lowest());
-    constexpr auto high = static_cast<C>(limits<To>::max());
+    // With the limits hidden, the compiler keeps to one instruction for each.
+    const R low = opaque_register(R{} + static_cast<C>(limits<To>::lowest()));
+    const R high = opaque_register(R{} + static_cast<C>(limits<To>::max()));
     const auto bits = as_lanes<I>(x);
     const auto nan = (bits & limits<I>::max()) > static_cast<I>(format_t<C>::infinity);
     R number = as_lanes<C>(bits & ~nan);

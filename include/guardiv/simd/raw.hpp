@@ -1,12 +1,20 @@
 #pragma once
 
-#include <guardiv/number/bits.hpp>
+#include <guardiv/scalar/lane.hpp>
 #include <guardiv/simd/arch.hpp>
 
 #include <utility>
 
 // The compiler's own vectors. They come in every width, so they can hold the half-register of
 // 16-bit values that widens to one register of floats; xsimd has no such type.
+
+#if defined(__AVX512F__)
+#define GUARDIV_VECTOR_REGISTER "v"
+#elif defined(__x86_64__)
+#define GUARDIV_VECTOR_REGISTER "x"
+#else
+#define GUARDIV_VECTOR_REGISTER "w"
+#endif
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -68,6 +76,16 @@ GUARDIV_LOOP_INLINE auto padded(R x) {
     words[0] = bit_cast<word>(x);
     return as_lanes<raw_lane<R>>(words);
   }
+}
+
+template <class R>
+GUARDIV_LOOP_INLINE R opaque_register(R x) {
+#if GUARDIV_SIMD
+  if constexpr (floating<raw_lane<R>>) __asm__("" : "+" GUARDIV_VECTOR_REGISTER(x));
+#else
+  x[0] = opaque(x[0]);
+#endif
+  return x;
 }
 
 template <class R, class T, int... I>
