@@ -11,7 +11,7 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The total of one group in one column, and if it `Counts`, the number of its elements. Integers
-/// are exact, and floats are taken times a scale.
+/// are exact.
 template <element In, bool Wide, bool Counts>
 struct alignas(16) group_cell {
   /// A count that is a double like its total shares one addition with it.
@@ -23,7 +23,7 @@ struct alignas(16) group_cell {
   [[no_unique_address]] std::conditional_t<Counts, number, no_condition> count;
 
   template <bool InRegister = false>
-  GUARDIV_HOST_INLINE void add(double scale, In x) {
+  GUARDIV_HOST_INLINE void add(In x) {
     if constexpr (integer<In>) {
       total += x;
     } else if constexpr (!Wide && Counts) {
@@ -33,8 +33,7 @@ struct alignas(16) group_cell {
     } else if constexpr (!Wide) {
       total += convert<double>(x);
     } else {
-      const auto next =
-          total + (sizeof(In) == 8 ? product(convert<double>(x), scale) : convert<double>(x));
+      const auto next = total + convert<double>(x);
       // Stored in one piece with what is lost, the sum would make the next one wait for that too.
       total.sum = next.sum;
       if constexpr (!InRegister) __asm__("" : : "m"(total));
@@ -44,7 +43,17 @@ struct alignas(16) group_cell {
   }
 };
 
-/// `scaled` is the same cell of a second try, if there was one.
+/// The second try of a sum of doubles that is not finite. It may have overflowed on the way, which
+/// scaled down it cannot.
+template <bool Counts>
+struct scaled_cell : group_cell<double, true, Counts> {
+  template <bool InRegister = false>
+  GUARDIV_HOST_INLINE void add(double x) {
+    group_cell<double, true, Counts>::template add<InRegister>(product(x, 0x1p-64));
+  }
+};
+
+/// `scaled` is the same cell of that try, if there was one.
 template <element Out, element In, bool Wide, bool Mean, class Finish, class Rounding>
 Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
                  const group_cell<In, Wide, Mean>& scaled, const Finish& divide,
@@ -74,7 +83,7 @@ struct alignas(16) weighted_cell {
   running_sum<double, Wide> weights;
 
   template <bool InRegister = false, element In, element Weight>
-  GUARDIV_HOST_INLINE void add(double /*scale*/, In value, Weight weight) {
+  GUARDIV_HOST_INLINE void add(In value, Weight weight) {
     const double x = convert<double>(value), w = convert<double>(weight), term = product(x, w);
     if constexpr (Wide) {
       // A product that may have lost digits to underflow spoils the sum, as an overflow does.
@@ -98,7 +107,7 @@ struct unbounded_cell {
   unbounded_weighted_sums sums;
 
   template <bool InRegister = false, element In, element Weight>
-  GUARDIV_HOST_INLINE void add(double /*scale*/, In value, Weight weight) {
+  GUARDIV_HOST_INLINE void add(In value, Weight weight) {
     sums.add(convert<double>(value), convert<double>(weight));
   }
 };

@@ -13,7 +13,6 @@ struct group_table {
   std::int64_t groups;
   /// The cells from one group to the next.
   std::int64_t pitch;
-  double scale;
 
   /// The outputs are the columns, and the elements of the second input their labels.
   void run(const group& g) const {
@@ -35,14 +34,13 @@ struct group_table {
               Cell& stored = cells[static_cast<std::int64_t>(labels[i])];
               Cell cell = stored;
               for (; i < end; ++i) {
-                if (is_present(x, mask, i, w...))
-                  cell.template add<true>(table.scale, x[i], w[i]...);
+                if (is_present(x, mask, i, w...)) cell.template add<true>(x[i], w[i]...);
               }
               stored = cell;
             }
             for (; i < end; ++i) {
               if (is_present(x, mask, i, w...) && table.admits(labels[i]))
-                cells[static_cast<std::int64_t>(labels[i])].add(table.scale, x[i], w[i]...);
+                cells[static_cast<std::int64_t>(labels[i])].add(x[i], w[i]...);
             }
           }
         });
@@ -104,7 +102,7 @@ struct group_table {
           if (is_present(row, row_mask, k, reinterpret_cast<const Weight*>(w.at(0, i))...) &&
               admits(labels[i]))
             reinterpret_cast<Cell*>(cells.at(k))[static_cast<std::int64_t>(labels[i]) * pitch].add(
-                scale, row[k], read<Weight>(w.at(k, i))...);
+                row[k], read<Weight>(w.at(k, i))...);
         }
       }
     }

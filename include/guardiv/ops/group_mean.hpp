@@ -28,11 +28,11 @@ struct labelled {
 
   /// A table with a cell for each result, which has taken in its elements.
   template <class Cell, class... Weights>
-  [[nodiscard]] buffer add_up(double scale, const Weights&... weights) const {
+  [[nodiscard]] buffer add_up(const Weights&... weights) const {
     const dims one_group = reduced_shape(call.shape(), call.axes, true);
     const std::int64_t groups = out.shape[0], columns = element_count(one_group);
     const group_table<input, Label, P, Cell, typename Weights::number...> job{call.function, groups,
-                                                                              columns, scale};
+                                                                              columns};
     if (columns == 0 && !has_mask(P) && sizeof...(weights) == 0) job.check(labels);
     if (columns == 0) return {};
     heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
@@ -65,15 +65,13 @@ void add_by_label(const Groups& groups, const Finish& divide, const Rounding& ro
   using In = typename Groups::input;
   using Cell = group_cell<In, Wide, Mean>;
   const char* const function = groups.call.function;
-  const buffer table = groups.template add_up<Cell>(1);
+  const buffer table = groups.template add_up<Cell>();
   const Cell* const cells = table.get<Cell>();
-  // A sum of doubles that is not finite may have overflowed on the way, which scaled down it
-  // cannot.
   buffer again;
   for (std::int64_t i = 0; i < groups.size; ++i) {
     if constexpr (std::same_as<In, double>) {
       if (again.get() == nullptr && !is_finite(cells[i].total.sum))
-        again = groups.template add_up<Cell>(0x1p-64);
+        again = groups.template add_up<scaled_cell<Mean>>();
     }
     if constexpr (Mean && Finish::checks) {
       if (divide.refuses(static_cast<double>(cells[i].count))) refuse_division(function, i, false);
@@ -88,7 +86,7 @@ void add_by_label(const Groups& groups, const Finish& divide, const Rounding& ro
 template <bool Mean, bool Wide, class Groups, class Finish, class Weights>
 void weigh_by_label(const Groups& groups, const Finish& divide, const Weights& weights) {
   using Out = typename Groups::output;
-  const buffer table = groups.template add_up<weighted_cell<Wide>>(1, weights);
+  const buffer table = groups.template add_up<weighted_cell<Wide>>(weights);
   buffer again;
   groups.store(table, [&](std::int64_t i) {
     const auto& cell = table.get<weighted_cell<Wide>>()[i];
@@ -99,7 +97,7 @@ void weigh_by_label(const Groups& groups, const Finish& divide, const Weights& w
     if constexpr (std::same_as<typename Groups::input, double> ||
                   std::same_as<typename Weights::number, double>) {
       if (cell.left_range()) {
-        if (again.get() == nullptr) again = groups.template add_up<unbounded_cell>(1, weights);
+        if (again.get() == nullptr) again = groups.template add_up<unbounded_cell>(weights);
         const unbounded_weighted_sums& sums = again.get<unbounded_cell>()[i].sums;
         check(sums.weights.value());
         return Mean ? sums.mean<Out>(divide) : convert<Out>(sums.products.value());
