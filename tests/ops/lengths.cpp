@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "support/check.hpp"
+#include "support/forced_paths.hpp"
 #include "support/thread_executor.hpp"
 
 using namespace test;
@@ -170,6 +171,19 @@ TEST_CASE("lengths 1, 2, 3 are a causal mask, in place and on threads too") {
   thread_executor threads;
   gd::softmax(x, gd::axes{-1}, x, gd::lengths(n), gd::parallel_on(threads, 3));
   REQUIRE(std::equal(x.begin(), x.end(), expected.begin()));
+}
+
+TEST_CASE("threads may share rows of which one ends before their part") {
+  const forced_paths forced(2560);
+  gd::tensor<float> x({2, 4000}), out(x.shape()), expected(x.shape());
+  std::iota(x.begin(), x.end(), 0.0F);
+  const std::vector n{2560, 1};
+  const auto centred = gd::lazy(x) - gd::row::mean(x);
+  thread_executor threads;
+  const auto lengths = gd::lengths(gd::view(n.data(), {2, 1}));
+  gd::softmax(centred, gd::axes{-1}, expected, lengths);
+  gd::softmax(centred, gd::axes{-1}, out, lengths, gd::parallel_on(threads, 3));
+  REQUIRE(values(out) == values(expected));
 }
 
 TEST_CASE("lengths that do not fit are refused by name before anything is written") {

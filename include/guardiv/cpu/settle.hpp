@@ -95,7 +95,7 @@ GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const 
     for (area part{0, begin * line_bytes, g.ends != nullptr ? 1 : g.size, 0}; part.r < g.size;
          part.r += part.rows) {
       part.columns = lesser(end * line_bytes, g.count_of(part.r)) - part.c;
-      g.for_each_tile(part, turned, room, map_tile);
+      if (part.columns > 0) g.for_each_tile(part, turned, room, map_tile);
     }
     if (pieces > 1 && memory == traffic::stream) finish_streaming();
   });
