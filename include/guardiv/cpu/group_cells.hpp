@@ -13,7 +13,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// The total of one group in one column, and if it `Counts`, the number of its elements. Integers
 /// are exact.
 template <element In, bool Wide, bool Counts>
-struct alignas(16) group_cell {
+struct alignas(Wide || Counts ? 16 : 8) group_cell {
   /// A count that is a double like its total shares one addition with it.
   using number = std::conditional_t<floating<In> && !Wide, double, std::int64_t>;
 

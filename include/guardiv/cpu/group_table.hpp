@@ -83,6 +83,7 @@ struct group_table {
 
   void add_rows(const group& g) const {
     const plane cells = g.out().at;
+    const std::int64_t columns = g.size, step = cells.row / std::int64_t{sizeof(Cell)};
     const std::int64_t most = greater<std::int64_t>(
         stage_bytes / (g.size * std::int64_t{(sizeof(In) + ... + sizeof(Weight))}), 1);
     for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
@@ -98,12 +99,23 @@ struct group_table {
       for (std::int64_t i = 0; i < n; ++i) {
         const auto* row = reinterpret_cast<const In*>(x.at(0, i));
         const auto* row_mask = reinterpret_cast<const std::uint8_t*>(present.at(0, i));
-        for (std::int64_t k = 0; k < g.size; ++k) {
-          if (is_present(row, row_mask, k, reinterpret_cast<const Weight*>(w.at(0, i))...) &&
-              admits(labels[i]))
-            reinterpret_cast<Cell*>(cells.at(k))[static_cast<std::int64_t>(labels[i]) * pitch].add(
-                row[k], read<Weight>(w.at(k, i))...);
+        const auto is_there = [&](std::int64_t k) GUARDIV_ALWAYS {
+          return is_present(row, row_mask, k, reinterpret_cast<const Weight*>(w.at(0, i))...);
+        };
+        if (!names_group(labels[i])) {
+          for (std::int64_t k = 0; k < columns; ++k)
+            static_cast<void>(is_there(k) && admits(labels[i]));
+          continue;
         }
+        Cell* const to =
+            reinterpret_cast<Cell*>(cells.data) + static_cast<std::int64_t>(labels[i]) * pitch;
+        const auto add = [&](auto spacing) GUARDIV_ALWAYS {
+          for (std::int64_t k = 0; k < columns; ++k) {
+            if (is_there(k)) to[k * spacing].add(row[k], read<Weight>(w.at(k, i))...);
+          }
+        };
+        // Compilers vectorize the loop over cells that they know to be neighbours.
+        step == 1 ? add(constant<1>{}) : add(step);
       }
     }
   }
