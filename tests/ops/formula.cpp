@@ -65,11 +65,34 @@ TEST_CASE("each function of a formula is that function of its stored value") {
     REQUIRE_AS_STORED(gd::reciprocal(x));
     REQUIRE_AS_STORED(gd::sum(x, along, gd::parallel_on(executor, 3)));
     REQUIRE_AS_STORED(gd::mean(x, along, gd::skip_nan));
+    REQUIRE_AS_STORED(gd::norm(x, along));
+    REQUIRE_AS_STORED(gd::amin(x, along, gd::if_empty{0}));
     REQUIRE_AS_STORED(gd::variance(x, along));
     REQUIRE_AS_STORED(gd::weighted_mean(x, x, along));
     REQUIRE_AS_STORED(gd::argmax(x, along, gd::if_empty{-1}));
     REQUIRE_AS_STORED(gd::normalize(x, along));
     REQUIRE_AS_STORED(gd::softmax(x, along));
+  }
+}
+
+TEST_CASE("distances are those of stored differences, through second tries too") {
+  generator random(7);
+  for (int trial = 0; trial < 200; ++trial) {
+    gd::tensor<float> a({random.between(1, 70), random.between(1, trial % 2 == 0 ? 15 : 600)});
+    gd::tensor<float> b({a.shape()[1]});
+    const double scales[] = {1, 1e-30, 1e30};
+    const double scale = scales[trial % 3];
+    for (float& x : a) x = static_cast<float>(scale * random.normal());
+    for (float& x : b) x = static_cast<float>(scale * random.normal());
+    if (trial % 5 == 0) *a.data() = NAN;
+    const auto formula = gd::lazy(a) - b;
+    const auto stored = gd::evaluate(formula);
+    const gd::axes along{random.between(0, 1)};
+    CAPTURE(trial, a.shape(), along.list());
+    REQUIRE_AS_STORED(gd::norm(x, along));
+    REQUIRE_AS_STORED(gd::norm(x, along, gd::by::max, gd::skip_nan));
+    REQUIRE_AS_STORED(gd::norm(x, along, gd::by::l1, gd::where(gd::lazy(a) > 0)));
+    REQUIRE_AS_STORED(gd::amax(x, along));
   }
 }
 

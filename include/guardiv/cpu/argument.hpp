@@ -213,30 +213,4 @@ struct job_arrays {
   };
 };
 
-template <class C, class Held, class X>
-auto map_of(const X& x) {
-  if constexpr (std::same_as<X, no_mask>) {
-    return no_condition{};
-  } else if constexpr (formula<X> || condition<X>) {
-    return formula_map<X, C>{x.node.template bind<C>()};
-  } else {
-    return plain_input<Held>{};
-  }
-}
-
-template <class X, class C>
-inline constexpr int arrays_of = decltype(map_of<C, C>(std::declval<X>()))::inputs::count;
-
-template <class X, class In, class C>
-concept made_in = std::same_as<In, C> && X::tree::template in_registers<C>;
-
-/// A formula is staged for most programs. A sum does so little with each element that staging would
-/// be most of its time, so it makes its values, which are `In`s, and its mask itself, unless the
-/// registers would run out.
-template <class X, class In, class Mask, class C>
-concept fusable = !has_totals<X> && !has_totals<Mask> &&
-                  ((formula<X> && made_in<X, In, C>) || (array_like<const X> && condition<Mask>)) &&
-                  (std::same_as<Mask, no_mask> || made_in<Mask, typename Mask::compute, C>)&&(
-                      arrays_of<X, C> + arrays_of<Mask, C> <= most_fused_arrays);
-
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -149,7 +149,7 @@ inline void walk_chunks(pass p, scratch room) {
 GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const source* inputs,
                                         int count, bool fuses, const plane& totals) {
   scratch room = *g.room;
-  if (fuses) {
+  if (fuses && k.along == g.fused->replaced) {
     source* const leaves = room.take<source>(most_fused_arrays);
     int found = 0;
     for (const source* x = inputs; x < inputs + count; ++x) {

@@ -170,7 +170,7 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 
 /// Whether a program's usual way is one pass, which needs no tuples turned.
 template <class Program>
-concept adds_tuples = takes_tuples<typename Program::sum>;
+concept adds_tuples = takes_tuples<typename Program::first_pass>;
 
 /// The `visit` of a program.
 template <class Program, bool Masked = false, bool Several = true, bool Ragged = false>

@@ -171,6 +171,8 @@ struct panel {
 
 /// Kernels that take the arrays of a call's formulas in place of their values.
 struct fused_kernels {
+  /// The `along` kernel of the accumulator that they stand for.
+  kernel replaced;
   kernel along;
   kernel across;
   /// How many they take: only the first half, where the others are the same again.
@@ -202,7 +204,7 @@ struct group : panel {
   /// For its passes, if the outputs themselves are not shared out.
   const workers* threads;
   scratch* room;
-  /// If not null, they run the first pass.
+  /// If not null, they run the passes of their accumulator over the given elements.
   const fused_kernels* fused = nullptr;
   /// In a trial nothing is stored, and this is lowered to the number of each output that is
   /// refused.

@@ -45,7 +45,10 @@ struct block {
   [[nodiscard]] GUARDIV_MATH As input(int i) const {
     return load(constant<K>{}, static_cast<As*>(nullptr), i);
   }
-  [[nodiscard]] GUARDIV_MATH V value(int i) const { return input<0>(i); }
+  template <class As = V>
+  [[nodiscard]] GUARDIV_MATH As value(int i) const {
+    return input<0, As>(i);
+  }
   [[nodiscard]] GUARDIV_MATH auto unmasked(int i) const {
     return input<Inputs::count - 1, int_lanes<V>>(i) > int_lanes<V>(0);
   }

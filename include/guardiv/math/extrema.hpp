@@ -97,7 +97,7 @@ struct extremum : accumulator_defaults {
     using V = typename Block::lanes;
     const auto term = [&](int i) GUARDIV_LOOP {
       using loaded = std::conditional_t<converts, typename First::ranked, field>;
-      const V x = reinterpret<field>(b.template input<0, rebind_t<loaded, V>>(i));
+      const V x = reinterpret<field>(b.template value<rebind_t<loaded, V>>(i));
       return S{{if_present<mask_of(P)>(b, i, x, First::key(x), V(none)),
                 if_present<mask_of(P)>(b, i, x, More::key(x), V(none))...}};
     };

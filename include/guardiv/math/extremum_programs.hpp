@@ -52,6 +52,10 @@ struct extremum_output {
 template <element In, presence P, bool HasDefault, class First, class... Second>
 struct extremum_program : First, Second... {
   using inputs = types<In>;
+  using search = extremum<In, mask_of(P), typename First::template keys<In, P>,
+                          typename Second::template keys<In, P>...>;
+  /// A mask is read again, to count it.
+  using first_pass = std::conditional_t<std::floating_point<In> && !has_mask(P), search, void>;
   static constexpr bool any_order = true;
   static constexpr bool may_refuse = drops_some(P) && !HasDefault;
 
@@ -62,8 +66,7 @@ struct extremum_program : First, Second... {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
-    auto found = rows.fold(extremum<In, mask_of(P), typename First::template keys<In, P>,
-                                    typename Second::template keys<In, P>...>{});
+    auto found = rows.fold(search{});
     auto count = count_unmasked<P>(rows);
     First::template store<In, P, 0>(rows, found.field(0), count);
     (Second::template store<In, P, 1>(rows, found.field(1), count), ...);

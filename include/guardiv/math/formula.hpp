@@ -108,11 +108,15 @@ struct no_condition {
   using inputs = types<>;
 };
 
-/// The sum `A`, whose elements and mask are made in the registers: `Value` and `Condition` are
-/// formula maps of its compute type. It has the bits of `A` on their stored values.
+/// The floating type that is as wide as the lanes of an accumulator.
+template <class A>
+using made_t = std::conditional_t<sizeof(typename A::compute) == 4, float, double>;
+
+/// The accumulator `A`, whose elements and mask are made in the registers: `Value` and `Condition`
+/// are formula maps of its `made_t`. It has the bits of `A` on their stored values.
 /// `Twice` is as in a `twice_map`.
 template <class A, class Value, class Condition, bool Twice = false>
-struct fused_sum : A {
+struct fused_pass : A {
   using arrays = joined<typename Value::inputs, typename Condition::inputs>;
   using inputs = std::conditional_t<Twice, first_half<arrays>, arrays>;
   using array_numbers = array_numbers_t<Value>;
@@ -130,10 +134,12 @@ struct fused_sum : A {
   struct made_block : Block {
     static constexpr bool masked = true;
 
-    const fused_sum& owner;
+    const fused_pass& owner;
 
-    [[nodiscard]] GUARDIV_MATH auto value(int i) const {
-      return made<0>(owner.value, i, std::make_integer_sequence<int, Value::inputs::count>{});
+    template <class As = typename Block::lanes>
+    [[nodiscard]] GUARDIV_MATH As value(int i) const {
+      return reinterpret<lane_t<As>>(
+          made<0>(owner.value, i, std::make_integer_sequence<int, Value::inputs::count>{}));
     }
 
     [[nodiscard]] GUARDIV_MATH auto unmasked(int i) const {
@@ -144,8 +150,8 @@ struct fused_sum : A {
     template <int First, class Map, int... K>
     [[nodiscard]] GUARDIV_MATH auto made(const Map& map, int i,
                                          std::integer_sequence<int, K...> /*arrays*/) const {
-      const typename Block::lanes lanes[] = {
-          this->template input<(First + K) % inputs::count>(i)...};
+      using V = rebind_t<made_t<A>, typename Block::lanes>;
+      const V lanes[] = {this->template input<(First + K) % inputs::count, V>(i)...};
       return map.bound(lanes);
     }
   };

@@ -41,7 +41,7 @@ GUARDIV_MATH bool finish_one_block(const Rows& rows, const Finish& finish) {
 template <element In, std::floating_point C, presence P, element Out>
 struct sum_program : program {
   using inputs = types<In>;
-  using sum = plain_sum<In, C, P>;
+  using first_pass = plain_sum<In, C, P>;
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
@@ -53,7 +53,7 @@ struct sum_program : program {
       };
       if (finish_one_block<In, C, P>(rows, store)) return;
     }
-    auto s = fold_in_range<In>(rows, sum{});
+    auto s = fold_in_range<In>(rows, first_pass{});
     const auto result = []<class V>(const V& total, const V& n, const V& scale)
                             GUARDIV_LOOP { return zero_if_empty<P>(total, n) * undoing(scale); };
     rows.template store<Out>(result, s.totals[0], count_in<P>(rows, s.totals), s.scale);
@@ -65,7 +65,7 @@ struct sum_program : program {
 template <element In, std::floating_point C, presence P, element Out, class Finish>
 struct mean_program {
   using inputs = types<In>;
-  using sum = plain_sum<In, C, P>;
+  using first_pass = plain_sum<In, C, P>;
   static constexpr bool may_refuse = drops_some(P) && Finish::checks;
 
   Finish divide;
@@ -87,7 +87,7 @@ struct mean_program {
       };
       if (divide.keeps(1.0) && finish_one_block<In, C, P>(rows, store)) return;
     }
-    auto s = fold_in_range<In>(rows, sum{});
+    auto s = fold_in_range<In>(rows, first_pass{});
     finish<K>(rows, s.totals[0], count_in<P>(rows, s.totals), s.scale);
   }
 

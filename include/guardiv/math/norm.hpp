@@ -38,8 +38,10 @@ GUARDIV_MATH auto norms_of(Rows rows) {
 template <element In, std::floating_point C, total_kind Kind, presence P, element Out>
 struct norm_program : program {
   using inputs = types<In>;
-  using squares = std::conditional_t<Kind == total_kind::l2 && floating<In>,
-                                     floating_sum<In, C, power_terms<2, P>>, void>;
+  using first_pass = std::conditional_t<
+      !floating<In> || Kind == total_kind::sum, void,
+      std::conditional_t<Kind == total_kind::max, greatest_magnitude<In, C, P>,
+                         floating_sum<In, C, power_terms<Kind == total_kind::l1 ? 1 : 2, P>>>>;
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {

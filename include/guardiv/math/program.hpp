@@ -44,7 +44,8 @@ struct unchanged {
 };
 
 /// A program has `inputs`, the types that it reads the elements and any further arrays in, and a
-/// call operator that takes the rows. One that maps has an `output`, the type that it stores.
+/// call operator that takes the rows. One that maps has an `output`, the type that it stores. One
+/// that as a rule reads its elements once names that accumulator as its `first_pass`.
 struct program {
   /// Whether it calls `refuse`. It then runs once with its stores turned off, before anything is
   /// written.

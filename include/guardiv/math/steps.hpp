@@ -92,7 +92,7 @@ struct joint_step {
 template <class Program, class Inputs, std::floating_point C, int Totals, class Steps, class Joint>
 struct program_with_totals : Program {
   using inputs = Inputs;
-  using sum = void;
+  using first_pass = void;
   static constexpr bool any_order = false;
   static constexpr bool totals_may_refuse = Steps::may_refuse;
   static constexpr bool may_refuse = Program::may_refuse || totals_may_refuse;

@@ -182,10 +182,10 @@ struct summed_rows : Base {
   [[nodiscard]] GUARDIV_MATH auto fold(const A& /*sum*/) const {
     const Base& rows = *this;
     if constexpr (Values::count == 0 && has_like_halves<typename Map::inputs>) {
-      if (twice) return rows.fold(fused_sum<A, Map, no_condition, true>{{}, map, {}});
+      if (twice) return rows.fold(fused_pass<A, Map, no_condition, true>{{}, map, {}});
     }
     return unpack(values, [&](const auto&... each) GUARDIV_LOOP {
-      return rows.fold(fused_sum<A, Map, no_condition>{{}, map, {}}, each...);
+      return rows.fold(fused_pass<A, Map, no_condition>{{}, map, {}}, each...);
     });
   }
 

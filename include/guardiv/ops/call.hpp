@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/cpu/fusion.hpp>
 #include <guardiv/cpu/lengths.hpp>
 #include <guardiv/ops/call_types.hpp>
 #include <guardiv/ops/totals_plan.hpp>
@@ -74,7 +75,15 @@ class call {
   template <class Program, class... More>
   GUARDIV_HOST_INLINE void run(const Program& p, const More&... more) {
     const strided& out = numbers_of<has_vectors<X>>(held_);
-    run_into(p, types<output>{}, {&out}, more...);
+    if constexpr (std::same_as<Runner, workers> && fuses<Program>) {
+      with_fused_kernels<Program>(*this, [&](const fused_kernels* kernels) GUARDIV_ALWAYS {
+        fused_ = kernels;
+        run_into(p, types<output>{}, {&out});
+        fused_ = nullptr;
+      });
+    } else {
+      run_into(p, types<output>{}, {&out}, more...);
+    }
   }
 
   /// The same with a second output.
@@ -158,9 +167,13 @@ class call {
   std::int64_t least_count = 0;
   /// Throws for an output that a trial refused.
   void (*refuse)(const char* function, std::int64_t output) = &refuse_denominator;
-  const fused_kernels* fused = nullptr;
 
  private:
+  template <class Program>
+  static constexpr bool fuses = requires {
+    requires fusable<X, In, Mask, made_t<typename Program::first_pass>>;
+  };
+
   template <class Program>
   static auto held_by(const Program& /*p*/) {
     if constexpr (requires { typename Program::output; }) return typename Program::output{};
@@ -250,7 +263,7 @@ class call {
     place(sources.all + arrays::inputs);
     job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, Masked}, axes, rule,
           runner.is_one() ? this_thread : runner, self, visit_group);
-    j.is_program = IsProgram, j.fused = fused, j.adds_tuples = adds_tuples<Self>;
+    j.is_program = IsProgram, j.fused = fused_, j.adds_tuples = adds_tuples<Self>;
     j.any_order = any_order<Self>;
     if constexpr (TriesFirst) j.refusal = refuse;
     if constexpr (Shortened) {
@@ -265,6 +278,7 @@ class call {
     run_job(j);
   }
 
+  const fused_kernels* fused_ = nullptr;
   Result held_;
 };
 

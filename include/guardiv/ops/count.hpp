@@ -18,7 +18,7 @@ auto count(const Mask& mask, Args&&... args) {
       fail<std::invalid_argument>("count", "a count of ", call.count(),
                                   " does not fit the elements of out");
   }
-  run_sum(sum_for<typename decltype(call)::input, Out, Args...>(), call, ones, args...);
+  call.run(sum_for<typename decltype(call)::input, Out, Args...>());
   return call.result();
 }
 

@@ -43,7 +43,7 @@ auto mean(const X& x, Args&&... args) {
   auto call = reduction_call<statistic_t<given_t<X, Args...>>, kind::guard, kind::rounding,
                              kind::accumulation, kind::missing>("mean", x, args...);
   using In = typename decltype(call)::input;
-  run_sum(mean_for<typename decltype(call)::output, In>(call, args...), call, x, args...);
+  call.run(mean_for<typename decltype(call)::output, In>(call, args...));
   return call.result();
 }
 

@@ -34,42 +34,6 @@ GUARDIV_HOST_INLINE auto sum_for() {
   }
 }
 
-template <class Program, class X, class In, class Mask>
-concept fuses_in = fusable<X, In, Mask, typename Program::sum::compute>;
-
-template <accumulator A, bool Several>
-fused_kernels fused_kernels_of(const auto& parameters) {
-  return {along_kernel_for<A, Several>(), across_kernel_for<A, Several>(), A::inputs::count,
-          &parameters};
-}
-
-/// Runs a sum or a mean of `x` with these arguments.
-template <class Program, class Call, class X, class... Args>
-GUARDIV_HOST_INLINE void run_sum(const Program& p, Call& call, const X& x, const Args&... args) {
-  if constexpr (!on_device<Args...> &&
-                fuses_in<Program, X, typename Call::input, mask_t<Args...>>) {
-    using C = typename Program::sum::compute;
-    auto value = map_of<C, nth<0, typename Program::inputs>>(x);
-    auto condition = map_of<C, C>(mask_among(args...));
-    using A = fused_sum<typename Program::sum, decltype(value), decltype(condition)>;
-    const A sum{{}, value, condition};
-    fused_kernels fused = fused_kernels_of<A, Call::several>(sum);
-    // A condition is often on the very arrays of the values.
-    if constexpr (std::same_as<typename decltype(value)::inputs,
-                               typename decltype(condition)::inputs>) {
-      const strided* arrays[A::inputs::count];
-      call.list_arrays(arrays);
-      using Twice = fused_sum<typename Program::sum, decltype(value), decltype(condition), true>;
-      if (repeats_first_half(arrays)) fused = fused_kernels_of<Twice, Call::several>(sum);
-    }
-    call.fused = &fused;
-    call.run(p);
-    call.fused = nullptr;
-  } else {
-    call.run(p);
-  }
-}
-
 struct sum_kernels {
   template <class T>
   using of_integers = fold_kernels_of<integer_sum<T>>;
@@ -99,8 +63,7 @@ auto sum(const X& x, Args&&... args) {
   using namespace detail;
   auto call = reduction_call<sum_t<given_t<X, Args...>>, kind::accumulation, kind::missing>(
       "sum", x, args...);
-  run_sum(sum_for<typename decltype(call)::input, typename decltype(call)::output, Args...>(), call,
-          x, args...);
+  call.run(sum_for<typename decltype(call)::input, typename decltype(call)::output, Args...>());
   return call.result();
 }
 

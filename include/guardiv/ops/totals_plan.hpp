@@ -203,7 +203,7 @@ class totals_planner {
 
   template <class Program, class In = C>
   static constexpr bool adds_values = requires {
-    requires std::same_as<typename Program::sum, floating_sum<In, C, value_terms>>;
+    requires std::same_as<typename Program::first_pass, floating_sum<In, C, value_terms>>;
   };
 
   template <class Program, class Elements>
@@ -216,8 +216,10 @@ class totals_planner {
   static auto first_sum() {
     using squares = floating_sum<In, C, power_terms<2>>;
     if constexpr (adds_values<Program, In>) {
-      return types<typename Program::sum>{};
-    } else if constexpr (requires { requires std::same_as<typename Program::squares, squares>; }) {
+      return types<typename Program::first_pass>{};
+    } else if constexpr (requires {
+                           requires std::same_as<typename Program::first_pass, squares>;
+                         }) {
       return types<squares>{};
     } else {
       return types<void>{};
