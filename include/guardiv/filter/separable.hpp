@@ -261,7 +261,7 @@ class band_worker {
         weigh(job_.weigh_input, job_.in.how->copy(), part, made.count, after,
               dense(to, after, size_), {current, in.array->strides[0] * size, size});
       } else {
-        const bool turn = after < 16 && before >= 4 && tables[i]->varies();
+        const bool turn = after < 16 && before >= 4 && tables[i]->varies(after);
         weigh_rows(part, dense(to, shape[i] * after, size_), dense(current, inputs * after, size_),
                    before, after, turn);
       }

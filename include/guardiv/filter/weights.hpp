@@ -73,8 +73,12 @@ struct axis_weights {
     return border.which != border_kind::none;
   }
 
-  /// Whether most outputs have weights of their own.
-  [[nodiscard]] GUARDIV_HOST_INLINE bool varies() const { return 4 * windows.size() > outputs; }
+  /// Whether the outputs that have weights of their own, as those at the edges do, would take
+  /// longer one by one than transposing does. Each has `numbers` numbers, and takes about as long
+  /// as transposing 64 of them does, and 2 more for each weight.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool varies(std::int64_t numbers) const {
+    return greater<std::int64_t>((64 + 2 * widest) / numbers, 4) * windows.size() > outputs;
+  }
 
   /// The same with the magnitude of each weight.
   [[nodiscard]] GUARDIV_TAGGED axis_weights magnitudes() const {
