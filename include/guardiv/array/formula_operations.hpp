@@ -39,13 +39,15 @@ struct arithmetic_operation {
     if constexpr (Which == arithmetic::subtract) return a - b;
     if constexpr (Which == arithmetic::multiply) return opaque(a * b);
     if constexpr (Which == arithmetic::divide) return quotient(a, b);
-    if constexpr (Which == arithmetic::least || Which == arithmetic::greatest) {
-      // As in `amin` and `amax`, NaN propagates and -0 is below +0.
-      const auto above = either(a > b, both(a == b, sign_set(b)));
-      return select(nan_lanes(a), a,
-                    select(nan_lanes(b), b,
-                           Which == arithmetic::least ? select(above, b, a) : select(above, a, b)));
-    }
+    // As in `amin` and `amax`, NaN propagates and -0 is below +0. Where neither loses, the bits of
+    // both are joined: by `or` for the least, and by `and` for the greatest, whose NaN is all ones.
+    using I = int_like<lane_t<V>>;
+    [[maybe_unused]] const int_lanes<V> x = reinterpret<I>(a), y = reinterpret<I>(b), ones(-1);
+    if constexpr (Which == arithmetic::least)
+      return reinterpret<lane_t<V>>(only_where(!(a > b), x) | only_where(!(b > a), y));
+    if constexpr (Which == arithmetic::greatest)
+      return reinterpret<lane_t<V>>((only_where(a >= b, x ^ ones) | only_where(b >= a, y ^ ones)) ^
+                                    ones);
   }
 
   template <class Mask, class V>

@@ -106,6 +106,9 @@ struct registers {
   GUARDIV_HOST_INLINE friend registers operator&(const registers& a, const registers& b) {
     return {(a.parts[I] & b.parts[I])...};
   }
+  GUARDIV_HOST_INLINE friend registers operator|(const registers& a, const registers& b) {
+    return {(a.parts[I] | b.parts[I])...};
+  }
   GUARDIV_HOST_INLINE friend registers operator^(const registers& a, const registers& b) {
     return {(a.parts[I] ^ b.parts[I])...};
   }
