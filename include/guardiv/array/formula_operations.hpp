@@ -39,20 +39,28 @@ struct arithmetic_operation {
     if constexpr (Which == arithmetic::subtract) return a - b;
     if constexpr (Which == arithmetic::multiply) return opaque(a * b);
     if constexpr (Which == arithmetic::divide) return quotient(a, b);
-    // As in `amin` and `amax`, NaN propagates and -0 is below +0. Where neither loses, the bits of
-    // both are joined: by `or` for the least, and by `and` for the greatest, whose NaN is all ones.
-    using I = int_like<lane_t<V>>;
-    [[maybe_unused]] const int_lanes<V> x = reinterpret<I>(a), y = reinterpret<I>(b), ones(-1);
-    if constexpr (Which == arithmetic::least)
-      return reinterpret<lane_t<V>>(only_where(!(a > b), x) | only_where(!(b > a), y));
-    if constexpr (Which == arithmetic::greatest)
-      return reinterpret<lane_t<V>>((only_where(a >= b, x ^ ones) | only_where(b >= a, y ^ ones)) ^
-                                    ones);
+    if constexpr (Which == arithmetic::least || Which == arithmetic::greatest)
+      return extremum(a, b);
   }
 
   template <class Mask, class V>
   GUARDIV_INLINE V operator()(const Mask& condition, const V& a, const V& b) const {
     return select(condition, a, b);
+  }
+
+ private:
+  /// As in `amin` and `amax`, NaN propagates and -0 is below +0. Where neither loses, the bits of
+  /// both are joined: by `or` for the least, and by `and` for the greatest, whose NaN is all ones.
+  template <class V>
+  GUARDIV_INLINE static V extremum(const V& a, const V& b) {
+    using C = lane_t<V>;
+    const int_lanes<V> x = reinterpret<int_like<C>>(a), y = reinterpret<int_like<C>>(b);
+    if constexpr (Which == arithmetic::least) {
+      return reinterpret<C>(only_where(!(a > b), x) | only_where(!(b > a), y));
+    } else {
+      const int_lanes<V> ones(-1);
+      return reinterpret<C>((only_where(a >= b, x ^ ones) | only_where(b >= a, y ^ ones)) ^ ones);
+    }
   }
 };
 
