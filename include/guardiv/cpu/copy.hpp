@@ -101,6 +101,9 @@ struct copy_kernel {
           write(to.at(r) + lesser(c + w, columns_done - w) * size, x);
         }
       }
+    } else if (from.column == 2 * size && columns >= w) {
+      columns_done = columns;
+      for (std::int64_t r = 0; r < rows; ++r) every_other<R>(to.at(r), from.at(r), columns);
     } else if (from.column == -size) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -121,6 +124,20 @@ struct copy_kernel {
           for (int i = 0; i < side; ++i) write(to.at(top + i, c), turned.column[i]);
         }
       }
+    }
+  }
+
+  /// a x b x c becomes a b c. The second register ends with the last element that it is read for,
+  /// and the last step goes back over others.
+  template <class R>
+  GUARDIV_LOOP_INLINE static void every_other(std::byte* to, const std::byte* from,
+                                              std::int64_t n) {
+    constexpr int w = raw_size<R>;
+    for (std::int64_t next = 0; next < n; next += w) {
+      const std::int64_t i = lesser(next, n - w);
+      write(to + i * size,
+            shuffle<w>(read<R>(from + 2 * i * size), read<R>(from + (2 * i + w - 1) * size),
+                       [](int j) { return 2 * j + 2 * j / w; }));
     }
   }
 

@@ -23,12 +23,14 @@ inline void run_loops(const job& j, scratch room) {
   const loop_nest reduced(shape, all, count, table + each, j.axes, false);
   const std::int64_t elements = reduced.steps(), outputs = kept.steps();
   if (outputs == 0) return;
-  // Short tuples of many elements stay together. Otherwise a few outputs take longer to set up than
-  // to reduce.
+  // A few outputs take longer to set up than to reduce, so a longer loop takes their place. They
+  // stay if they are tuples that fill the lanes, or small layers that do so together, as in a
+  // pooling.
   const bool are_tuples = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
-  if (kept.extent(0) < short_count &&
-      !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2 ||
-                       (j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count))))
+  const bool are_layers = j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count &&
+                          (are_tuples || (reduced.extent(0) <= 4 && elements < short_count));
+  if (kept.extent(0) < short_count && !are_layers &&
+      !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2)))
     kept.bring_longest_to(0);
   // The heads of an attention share their lengths, and so the cost of a group; or they share a
   // condition, which is then made once for all of them.
