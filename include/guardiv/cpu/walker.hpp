@@ -113,6 +113,11 @@ class walker {
     by_rows_ = by_rows && !(flat_ && varies);
   }
 
+  /// Whether an input has one number for each row, which a block of any width repeats.
+  [[nodiscard]] bool is_spread(const source& x) const {
+    return x.at.column == 0 && x.made == nullptr && !flat_;
+  }
+
   [[nodiscard]] bool is_staged(int k) const {
     const source& x = *ports_[k].x;
     if (x.how == nullptr) return false;
@@ -127,14 +132,14 @@ class walker {
     // A share of the room is left for what the stages need while they are filled.
     int stages = 0, spares = 1;
     std::int64_t widest = 1;
-    bool transposed = false;
+    bool transposed = false, all_spread = memory_ == traffic::cached;
     for (int k = 0; k < count_; ++k) {
       if (!ports_[k].staged) continue;
       const source& x = *ports_[k].x;
       ++stages;
       if (x.made != nullptr) spares = greater(spares, lesser(x.made->inputs + 1, 4));
       widest = greater(widest, greater(x.how->stored, x.how->held));
-      periodic_ = periodic_ && x.repeats();
+      periodic_ = periodic_ && x.repeats(), all_spread = all_spread && is_spread(x);
       transposed =
           transposed || (x.at.row == x.how->stored &&
                          stride_order(x.at.column) > stride_order(x.at.row) && x.at.column != 0);
@@ -152,6 +157,8 @@ class walker {
     const std::int64_t side =
         greater<std::int64_t>(capacity / lesser(rows_, whole_registers) / 16 * 16, 16);
     block_columns_ = lesser(columns_, transposed && !flat_ ? side : capacity);
+    // The blocks of a row share what is spread along it, so short ones leave less to stage.
+    if (all_spread) block_columns_ = lesser(block_columns_, 4 * whole_registers);
     block_rows_ = capacity / block_columns_;
     if (block_rows_ > whole_registers) block_rows_ -= block_rows_ % whole_registers;
     // A short pattern is soon made, but only long rows stream well.
@@ -164,6 +171,7 @@ class walker {
     const bool one_row = !flat_ && x.repeats();
     const bool one_column = by_rows_ && x.how->per_row;
     if (one_row || (one_column && flat_)) part.rows = 1;
+    if (is_spread(x)) part.columns = block_columns_;
     if (one_column) part.columns = 1;
     const plane to = dense(p.buffer, part.columns, x.how->held);
     const std::byte* const from = advanced(x.at.data, part.r * x.at.row + part.c * x.at.column);
