@@ -20,10 +20,11 @@ struct series_piece {
 /// The rows that go together, as far as they fill registers. Those that lie along memory are turned
 /// on their way.
 template <class V>
-std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most_across) {
-  constexpr std::int64_t rows_along = 8, lanes = lane_traits<V>::size;
+std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most_across,
+                           std::int64_t most_along = 8) {
+  constexpr std::int64_t lanes = lane_traits<V>::size;
   const bool along = stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row);
-  return lesser(g.size - first, along ? rows_along : most_across) / lanes * lanes;
+  return lesser(g.size - first, along ? most_along : most_across) / lanes * lanes;
 }
 
 /// Calls `run(piece)` for `rows` outputs from `top` on, for as long as that gives true, and says

@@ -47,9 +47,13 @@ struct running_total {
 template <integer In, element Out>
 struct running_integer_total {
   using lanes = singly;
-  using total = std::conditional_t<sizeof(In) <= 2, std::int64_t, int128>;
-  static constexpr bool may_refuse =
-      integer<Out> && !(sizeof(In) <= 2 && std::same_as<Out, sum_t<In>>);
+  using total = std::conditional_t<integer<Out>, Out, int128>;
+  static constexpr bool may_refuse = integer<Out>;
+
+  /// So few narrow integers cannot overflow 64 bits.
+  static constexpr bool fits(std::int64_t count) {
+    return sizeof(In) < 8 && std::same_as<Out, sum_t<In>> && count <= std::int64_t{1} << 31;
+  }
 
   template <class V>
   struct state {
@@ -63,11 +67,12 @@ struct running_integer_total {
   }
 
   GUARDIV_LOOP_INLINE static Out step(state<double>& s, double x, double /*one*/) {
-    if constexpr (long_integer<In>) s.sum += bit_cast<In>(x);
-    if constexpr (!long_integer<In>) s.sum += static_cast<std::int64_t>(x);
-    const fitted<Out> result = exact_integer(s.sum).template as<Out>("cumsum");
-    s.refused = result.overflowed_in != nullptr;
-    return result.value;
+    In term{};
+    if constexpr (long_integer<In>) term = bit_cast<In>(x);
+    if constexpr (!long_integer<In>) term = static_cast<In>(x);
+    s.refused = __builtin_add_overflow(s.sum, term, &s.sum);
+    if constexpr (integer<Out>) return s.sum;
+    if constexpr (floating<Out>) return exact_integer(s.sum).template as<Out>("cumsum").value;
   }
 };
 

@@ -23,7 +23,9 @@ void cumsum(const X& x, const detail::one_axis auto& axis, Out&& out, const Ps&.
   };
   call.refuse = [](const char* function, std::int64_t /*index*/) { refuse_overflow(function); };
   if constexpr (integer<In>) {
-    run(running_integer_total<In, Result>{});
+    using Total = running_integer_total<In, Result>;
+    if (Total::fits(call.count())) call.refuse = nullptr;
+    run(Total{});
   } else {
     // A double has the digits to spare for so many narrow elements.
     if constexpr (!needs_wide<In, Result>) {
