@@ -132,12 +132,14 @@ struct copy_kernel {
   template <class R>
   GUARDIV_LOOP_INLINE static void every_other(std::byte* to, const std::byte* from,
                                               std::int64_t n) {
-    constexpr int w = raw_size<R>;
+    constexpr std::int64_t w = raw_size<R>, half = half_size<R>;
     for (std::int64_t next = 0; next < n; next += w) {
       const std::int64_t i = lesser(next, n - w);
+      const std::byte* const at = from + 2 * i * size;
       write(to + i * size,
-            shuffle<w>(read<R>(from + 2 * i * size), read<R>(from + (2 * i + w - 1) * size),
-                       [](int j) { return 2 * j + 2 * j / w; }));
+            shuffle_halves<half_size<R>>(read_halves<R>(at, 2 * half * size),
+                                         read_halves<R>(at + (half - 1) * size, 2 * half * size),
+                                         [](int j) { return 2 * j + 2 * j / half_size<R>; }));
     }
   }
 

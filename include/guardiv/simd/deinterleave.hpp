@@ -12,52 +12,78 @@ template <class T, class Arch>
 using shuffle_register =
     raw<T, lesser<int>(register_of<T, Arch>::lanes, (sizeof(T) >= 4 ? 32 : 16) / sizeof(T))>;
 
+/// The lanes of a **half**. AVX shuffles quickest within the halves of its 32 bytes, so the loads
+/// do all that would cross them. Any other register is one half.
+template <class R>
+inline constexpr int half_size = sizeof(R) == 32 ? raw_size<R> / 2 : raw_size<R>;
+
+/// A register with its lanes after the first `Half`, if it has any, from so many bytes further on.
+template <class R, int Half = half_size<R>>
+GUARDIV_LOOP_INLINE R read_halves(const std::byte* from, std::int64_t distance) {
+  using part = raw<raw_lane<R>, Half>;
+  const part low = read<part>(from);
+  return shuffle<raw_size<R>>(low, Half < raw_size<R> ? read<part>(from + distance) : low,
+                              in_order{});
+}
+
+/// `shuffle` of each run of `Half` lanes by itself.
+template <int Half, class R, class Index>
+GUARDIV_LOOP_INLINE R shuffle_halves(R a, R b, Index /*index*/) {
+  return shuffle<raw_size<R>>(a, b, [](int i) {
+    const int own = Index{}(i % Half);
+    return own / Half * raw_size<R> + i - i % Half + own % Half;
+  });
+}
+
 /// As many tuples of `K` numbers as `R` has lanes.
 template <class R, int K>
 class tuple_block {
  public:
   GUARDIV_LOOP_INLINE explicit tuple_block(const std::byte* from)
-      : x_{read<R>(from), read<R>(from + sizeof(R)), read<R>(from + lesser(2, K - 1) * sizeof(R)),
-           read<R>(from + (K - 1) * sizeof(R))} {}
+      : x_{part(from, 0), part(from, 1), part(from, lesser(2, K - 1)), part(from, K - 1)} {}
 
   /// Number `J` of each tuple.
   template <int J>
   [[nodiscard]] GUARDIV_LOOP_INLINE R channel() const {
-    constexpr int w = raw_size<R>;
     if constexpr (K == 3) {
       // Three is odd, so the wanted numbers lie in different lanes: blends collect them for one
       // shuffle.
-      const R two = shuffle<w>(x_[0], x_[1], [](int i) { return (w + i) % 3 == J ? w + i : i; });
-      const R all = shuffle<w>(two, x_[2], [](int i) { return (2 * w + i) % 3 == J ? w + i : i; });
-      return shuffle<w>(all, all, [](int i) { return (3 * i + J) % w; });
+      const R two =
+          shuffle_halves<w>(x_[0], x_[1], [](int i) { return (w + i) % 3 == J ? w + i : i; });
+      const R all =
+          shuffle_halves<w>(two, x_[2], [](int i) { return (2 * w + i) % 3 == J ? w + i : i; });
+      return shuffle_halves<w>(all, all, [](int i) { return (3 * i + J) % w; });
     } else {
-      const R low = shuffle<w>(x_[0], x_[1], [](int i) { return (2 * i + J % 2); });
+      const R low = shuffle_halves<w>(x_[0], x_[1], [](int i) { return (2 * i + J % 2); });
       if constexpr (K == 2) return low;
-      const R high = shuffle<w>(x_[2], x_[3], [](int i) { return (2 * i + J % 2); });
-      return shuffle<w>(low, high, [](int i) { return 2 * i + J / 2; });
+      const R high = shuffle_halves<w>(x_[2], x_[3], [](int i) { return (2 * i + J % 2); });
+      return shuffle_halves<w>(low, high, [](int i) { return 2 * i + J / 2; });
     }
   }
 
  private:
+  /// Triples and wide lanes take too few shuffles to pay for twice the loads.
+  static constexpr int w = K == 3 || sizeof(raw_lane<R>) == 8 ? raw_size<R> : half_size<R>;
+
+  GUARDIV_LOOP_INLINE static R part(const std::byte* from, std::int64_t i) {
+    constexpr std::int64_t bytes = w * sizeof(raw_lane<R>);
+    return read_halves<R, w>(from + i * bytes, K * bytes);
+  }
+
   R x_[4];
 };
 
 /// The first 16 bytes of as many rows as `R` has lanes, by column.
 template <class R>
 struct column_block {
-  static constexpr int lanes = raw_size<R>;
-  static constexpr int side = lesser<int>(lanes, 16 / sizeof(raw_lane<R>));
+  static constexpr int side = half_size<R>;
   R column[side];
 
   /// Each half of a register holds a square. Interleaving the two halves of its rows log2(side)
   /// times transposes it.
   GUARDIV_LOOP_INLINE column_block(const std::byte* from, std::int64_t stride) {
-    using row = raw<raw_lane<R>, side>;
     GUARDIV_UNROLL
-    for (int i = 0; i < side; ++i) {
-      column[i] = shuffle<lanes>(read<row>(from + i * stride),
-                                 read<row>(from + (i + lanes - side) * stride), in_order{});
-    }
+    for (int i = 0; i < side; ++i) column[i] = read_halves<R>(from + i * stride, side * stride);
     GUARDIV_UNROLL
     for (int round = 1; round < side; round *= 2) {
       const column_block rows = *this;
@@ -72,8 +98,7 @@ struct column_block {
  private:
   template <int First>
   GUARDIV_LOOP_INLINE static R interleave(R a, R b) {
-    return shuffle<lanes>(
-        a, b, [](int j) { return j / side * side + First + j % side / 2 + j % 2 * lanes; });
+    return shuffle_halves<side>(a, b, [](int j) { return First + j / 2 + j % 2 * side; });
   }
 };
 
