@@ -74,7 +74,7 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
   for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
     // What all rows share is staged and cached once, however many there are.
     if (x->repeats()) continue;
-    if (!ready && g.fused == nullptr && !g.takes_runs(*x) &&
+    if (!ready && !g.fuses() && !g.takes_runs(*x) &&
         !g.lies_in_place(*x, {0, 0, 1, g.count}, false))
       staged += g.count * x->how->held;
     const source* twin = g.arrays;
@@ -96,8 +96,7 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
     return rows_in_cache(j, g, ready, row_bytes);
   if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
-  const bool in_place =
-      (x.is_plain() && x.at.row == x.how->held) || (j.adds_tuples && are_dense_tuples(g));
+  const bool in_place = x.is_plain() && x.at.row == x.how->held;
   return g.count < short_count && !in_place ? stage_bytes / row_bytes : g.size;
 }
 
@@ -116,7 +115,7 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
         lesser<std::int64_t>(greater<std::int64_t>(stage_bytes / each, 1024), 4096);
     most = lesser(most, greater(lesser(value_bytes / each, useful), short_count));
     // Main memory is read fastest in whole pages, or halves of them, whose states need room too.
-    if (g.across && g.memory != traffic::cached && most < g.size) {
+    if ((g.across || g.count < short_count) && g.memory != traffic::cached && most < g.size) {
       const std::int64_t beside_states = greater(lesser(most, 2 * stage_bytes / each), short_count);
       most = std::int64_t{1} << (bit_width(static_cast<unsigned>(beside_states)) - 1);
     }
@@ -139,7 +138,7 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
   for (std::int64_t left = g.size, column = 0; left > 0; left -= g.size, *g.room = room) {
     g.size = lesser(lesser(step, left), step < g.width ? g.width - column : step);
     g.across = g.across && g.size >= 4;
-    g.is_far = g.memory != traffic::cached && !j.maps && !g.across;
+    g.is_far = g.memory != traffic::cached && !j.maps && !g.across && g.count >= short_count;
     j.visit(j.self, g, ready);
     column += g.size;
     const std::int64_t layers = column < g.width ? 0 : column / g.width;
@@ -151,12 +150,21 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
   }
 }
 
+/// Whether a panel of short rows is, or would be staged as, what a kernel that `takes_tuples`
+/// takes.
+inline bool are_dense_tuples(const group& g) {
+  const source& x = *g.arrays;
+  return g.size >= fewest_tuples && g.count > 1 && g.runs == nullptr && x.gap == 0 &&
+         is_dense(x.at, g.size, g.count, x.array->element_size);
+}
+
 /// `in_rows` says whether all inputs are contiguous rows of their kernels' types.
 GUARDIV_HOST_INLINE void run_panel(const job& j, group& g, int count, bool in_rows,
                                    std::int64_t& most) {
   g.across = stride_order(g.arrays->at.row) < stride_order(g.arrays->at.column)
                  ? g.size >= short_count / 2
-                 : g.size >= short_count && g.count < short_count;
+                 : g.size >= short_count && g.count < short_count &&
+                       !(j.adds_tuples && are_dense_tuples(g));
   const bool ready = in_rows && !g.across && g.count > 0 && g.count <= threshold.chunk;
   const bool is_one_group = g.size <= few_outputs && g.size * g.count <= stage_bytes / 4;
   is_one_group ? j.visit(j.self, g, ready) : run_groups(j, g, count, ready, most);
@@ -177,8 +185,7 @@ template <class Program, bool Masked = false, bool Several = true, bool Ragged =
 GUARDIV_WHOLE void run_program(const void* self, const group& g, bool ready) {
   // For the device, nvcc would warn of every verb that the program asks of these rows.
 #if !defined(__CUDA_ARCH__)
-  (*static_cast<const Program*>(self))(
-      rows<Several, Ragged>(g, ready, adds_tuples<Program>, Masked));
+  (*static_cast<const Program*>(self))(rows<Several, Ragged>(g, ready, Masked));
 #endif
 }
 

@@ -217,6 +217,13 @@ struct group : panel {
   [[nodiscard]] const source& out(int k = 0) const { return arrays[inputs + k]; }
   [[nodiscard]] const source* mask() const { return masked ? arrays + inputs - 1 : nullptr; }
 
+  /// Whether it uses its `fused` kernels. Short rows are quicker to stage, and so is a mask that
+  /// all lanes share.
+  [[nodiscard]] bool fuses() const {
+    return fused != nullptr && (count >= short_count || size < short_count / 2) &&
+           !(across && masked && mask()->repeats());
+  }
+
   /// Whether its pass reads an input where it lies, a run of every output at a time. Less than this
   /// is quicker to stage.
   [[nodiscard]] bool takes_runs(const source& x) const {

@@ -15,13 +15,11 @@ class rows {
  public:
   static constexpr bool several = Several && !Ragged;
 
-  GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool adds_tuples, bool masked)
+  GUARDIV_HOST_INLINE rows(const group& g, bool ready, bool masked)
       : g_(&g), given_(g.arrays), folded_{g.arrays, ready} {
     if (!ready) {
-      fuses_ = g.fused != nullptr &&
-               !(g.across && (g.count < short_count || (g.masked && g.mask()->repeats())));
-      tuples_ = Several && adds_tuples && are_dense_tuples(g);
-      if (!fuses_ && !tuples_ && size() > 0 && g.count > 0) folded_ = settle(g, given_);
+      fuses_ = g.fuses();
+      if (!fuses_ && size() > 0 && g.count > 0) folded_ = settle(g, given_);
     }
     // Padding changes no bit, so it is left out.
     if (masked && folded_.ready)
@@ -99,7 +97,7 @@ class rows {
     plane to = made.states;
     const bool is_staged =
         line_lanes<A> > short_count && g.count < line_lanes<A> && size() >= short_count;
-    if (__builtin_expect((folded_.ready && !g.is_far && !is_staged) || tuples_, 1)) {
+    if (__builtin_expect(folded_.ready && !g.is_far && !is_staged, 1)) {
       plane out = copy_of(to);
       along_kernel_for<A, Several>()(
           {size(), apart(g.count), &out,
@@ -268,7 +266,7 @@ class rows {
     source* const all = g_->room->take<source>(g_->inputs);
     for (int k = from; k < g_->inputs; ++k) all[k] = folded_.inputs[k];
     given_ = folded_.inputs = all;
-    fuses_ = tuples_ = false;
+    fuses_ = false;
     return all;
   }
 
@@ -283,7 +281,6 @@ class rows {
   const source* given_;
   settled folded_;
   bool fuses_ = false;
-  bool tuples_ = false;
   /// The absent elements that end every row, and that the group has lost.
   std::int64_t padding_ = 0;
 };

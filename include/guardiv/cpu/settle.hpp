@@ -70,13 +70,6 @@ GUARDIV_NOINLINE inline std::int64_t without_padding(const group& g, const plane
   return most;
 }
 
-/// Whether a group is what a kernel that `takes_tuples` takes.
-inline bool are_dense_tuples(const group& g) {
-  const source& x = *g.arrays;
-  return g.fused == nullptr && g.size >= fewest_tuples && g.count > 1 && g.count < short_count &&
-         g.runs == nullptr && x.is_plain() && x.gap == 0 && is_dense(x.at, g.size, g.count, 4);
-}
-
 /// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
 /// there.
 GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const source& out,
