@@ -38,7 +38,7 @@ function(guardiv_bench_subject name)
   add_custom_target(bench_${name} COMMAND ${name}_alone --benchmark_repetitions=3 USES_TERMINAL)
 endfunction()
 
-foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps totals
+foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps vision_steps totals
              exact bare_loops bare_rows bare_steps threads scaling)
   guardiv_bench_subject(${name})
 endforeach()

@@ -283,10 +283,32 @@ void moving_deviations(benchmark::State& state, size n) {
       state, out, [&] { gd::moving_stddev(x, 1, window, out); }, loop);
 }
 
+/// For an axis of 18, whose even and odd elements are a tree each.
+void sums_of_middle(benchmark::State& state, size n) {
+  constexpr int64_t depth = 18;
+  const auto x = random<float>({n.rows / depth, depth, n.columns});
+  floats out({n.rows / depth, n.columns});
+  const auto loop = [n, from = x.data(), to = out.data()] {
+    const auto half = [&](const float* first) {
+      const auto at = [&](int64_t i) { return eight_at(first + 2 * i * n.columns); };
+      return (at(0) + at(8) + at(4) + (at(2) + at(6))) + (at(1) + at(5) + (at(3) + at(7)));
+    };
+    for (int64_t layer = 0; layer < n.rows / depth; ++layer) {
+      for (int64_t c = 0; c < n.columns; c += 8) {
+        const float* const first = from + layer * depth * n.columns + c;
+        eight_at(to + layer * n.columns + c) = half(first) + half(first + n.columns);
+      }
+    }
+  };
+  race_bare_loop(
+      state, out, [&] { gd::sum(x, gd::axes{1}, out); }, loop);
+}
+
 const subject added =
     bare_loops.add("mean without nodata", nodata_mean, {small})
         .add("prod of rows", products, {small})
         .add("sum along the first axis", sums_of_columns, {odd})
+        .add("sum over a middle axis of 18", sums_of_middle, {{200 * 18, 80}})
         .add("weighted means of planes", area_means, {{24 * 180, 360}})
         .add("causal softmax, by positions", causal_softmax, {{9 * 512, 512}})
         .add("double: sums of 100 groups", group_sums, {{1024, 1024}})

@@ -138,6 +138,20 @@ TEST_CASE("every operation of a formula rounds once") {
           [](real p, real q) { return std::fabs(q) > 0.25 ? p / q : 3; });
 }
 
+TEST_CASE("min and max of a formula order zeros and pass on NaN") {
+  // In rising order, after the two NaN.
+  const float numbers[] = {NAN, -NAN, -INFINITY, -2, -1e-45F, -0.0F, 0, 1e-45F, 3, INFINITY};
+  const gd::view row(numbers, {1, 10}), column(numbers, {10, 1});
+  const auto least = gd::evaluate(gd::min(gd::lazy(row), column));
+  const auto greatest = gd::evaluate(gd::max(gd::lazy(row), column));
+  for (int i = 0; i < 100; ++i) {
+    const int low = std::min(i / 10, i % 10), high = std::max(i / 10, i % 10);
+    CAPTURE(i);
+    REQUIRE(same(least.data()[i], numbers[low]));
+    REQUIRE(same(greatest.data()[i], numbers[low < 2 ? low : high]));
+  }
+}
+
 TEST_CASE("integers enter a formula as floats, and leave as divide stores them") {
   const std::uint16_t nir[] = {1, 0, 65535};
   const std::uint16_t red[] = {3, 0, 65535};

@@ -61,6 +61,10 @@ TEST_CASE("cumulative sums of integers are exact, or refused before anything is 
                        every_sum);
   require_series<std::uint8_t, T>([](generator& r) { return r.any<std::uint8_t>(); }, true,
                                   sums_so_far(0), every_sum);
+  require_series<std::int32_t, T>([](generator& r) { return r.any<std::int32_t>(); }, true,
+                                  sums_so_far(0), every_sum);
+  std::uint64_t natural[2];
+  CHECK_THROWS_AS(gd::cumsum(std::vector{1, -2}, 0, natural), std::overflow_error);
   std::int8_t x[] = {100, 27, 1, -100};
   CHECK_THROWS_WITH(gd::cumsum(x, 0, x), ContainsSubstring("cumsum"));
   CHECK_THROWS_AS(gd::cumsum(x, 0, x), std::overflow_error);

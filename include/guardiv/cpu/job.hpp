@@ -72,8 +72,8 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
   if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
   std::int64_t staged = 0, further = 0;
   for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
-    // What all rows share is staged and cached once, however many there are.
-    if (x->repeats()) continue;
+    // What all rows share is staged and cached once, and one number for each is next to nothing.
+    if (x->repeats() || g.leaves_to_map(*x)) continue;
     if (!ready && !g.fuses() && !g.takes_runs(*x) &&
         !g.lies_in_place(*x, {0, 0, 1, g.count}, false))
       staged += g.count * x->how->held;

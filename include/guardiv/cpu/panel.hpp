@@ -233,6 +233,13 @@ struct group : panel {
     return bytes >= 2 * line_bytes && size * bytes >= stage_bytes / 4;
   }
 
+  /// Whether an input has one number for each long row, which a map spreads sooner than it could be
+  /// staged. Folds read a mask too.
+  [[nodiscard]] bool leaves_to_map(const source& x) const {
+    return maps && !across && count >= 128 && x.at.column == 0 && x.at.row != 0 &&
+           x.made == nullptr && &x != mask();
+  }
+
   /// The row-major number of an output, in a trial.
   [[nodiscard]] std::int64_t number_of(std::int64_t i) const {
     return reinterpret_cast<std::intptr_t>(address(*numbers, i, 0));

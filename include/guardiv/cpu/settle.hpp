@@ -46,8 +46,8 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
     const std::int64_t bytes =
         (x.repeats() ? 1 : g.size) * g.count *
         (x.how->held + (x.is_plain() || x.at.column == x.how->stored ? 0 : x.how->stored));
-    if (fills_lanes || g.takes_runs(x) || bytes > room_for_elements(g) ||
-        (g.across && x.repeats())) {
+    if (fills_lanes || g.takes_runs(x) || g.leaves_to_map(given[k]) ||
+        bytes > room_for_elements(g) || (g.across && x.repeats())) {
       ready = false;
       continue;
     }

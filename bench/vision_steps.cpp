@@ -1,0 +1,102 @@
+// Steps of vision models and of searches, against the Eigen code or the loop that one would write.
+
+#include "data.hpp"
+
+namespace bench {
+namespace {
+
+using floats = gd::tensor<float>;
+using gd::lazy;
+using std::int64_t;
+const gd::axes last{-1};
+
+void distances(benchmark::State& state, size n) {
+  auto x = random<float>({n.rows, n.columns}), query = random<float>({1, n.columns});
+  floats out({n.rows});
+  const auto eigen = [&] {
+    for (int64_t r = 0; r < n.rows; ++r)
+      out.data()[r] = (matrix(x).row(r) - matrix(query).row(0)).matrix().norm();
+  };
+  race(state, {[&] { gd::norm(lazy(x) - query, last, out); }, {{"Eigen", eigen}}});
+}
+
+void dot_products_of_triples(benchmark::State& state, size n) {
+  const auto a = random<float>({n.rows, 3}), b = random<float>(a.shape());
+  floats out({n.rows});
+  const auto loop = [n, p = a.data(), q = b.data(), to = out.data()] {
+#pragma omp simd
+    for (int64_t i = 0; i < n.rows; ++i)
+      to[i] = p[3 * i] * q[3 * i] + p[3 * i + 1] * q[3 * i + 1] + p[3 * i + 2] * q[3 * i + 2];
+  };
+  race(state, {[&] { gd::sum(lazy(a) * b, last, out); }, {{"a plain loop", loop}}});
+}
+
+void sums_of_rows_by_label(benchmark::State& state, size n) {
+  auto x = random<float>({n.rows, n.columns});
+  const auto labels = random<int>({n.rows});
+  floats out({100, n.columns});
+  const auto eigen = [&] {
+    flat(out) = 0;
+    for (int64_t r = 0; r < n.rows; ++r) matrix(out).row(labels.data()[r]) += matrix(x).row(r);
+  };
+  race(state, {[&] { gd::group_sum(x, labels, out); }, {{"Eigen", eigen}}});
+}
+
+void clamp(benchmark::State& state, size n) {
+  auto x = random<float>({n.rows, n.columns});
+  floats out(x.shape());
+  race(state, {[&] { gd::evaluate(min(max(lazy(x), 10), 60), out); },
+               {{"Eigen", [&] { flat(out) = flat(x).max(10).min(60); }}}});
+}
+
+/// Each row is a channel, with a gain and a bias.
+contest by_channel(bool normalizes) {
+  return [=](benchmark::State& state, size n) {
+    auto x = random<float>({n.rows, n.columns});
+    const auto gain = random<float>({n.rows, 1}), bias = random<float>(gain.shape());
+    floats out(x.shape());
+    const auto ours = [&] {
+      if (normalizes) return gd::layer_norm(x, last, out, gd::affine(gain, bias));
+      gd::evaluate(lazy(x) * gain + bias, out);
+    };
+    const auto eigen = [&] {
+      for (int64_t r = 0; r < n.rows; ++r) {
+        const auto row = matrix(x).row(r);
+        const float mean = normalizes ? row.mean() : 0;
+        const float spread = normalizes ? std::sqrt((row - mean).square().mean() + 1e-5F) : 1;
+        matrix(out).row(r) = (row - mean) * (gain.data()[r] / spread) + bias.data()[r];
+      }
+    };
+    race(state, {ours, {{"Eigen", eigen}}});
+  };
+}
+
+void max_pooling(benchmark::State& state, size n) {
+  const auto x = random<float>({n.rows / 2, 2, n.columns / 2, 2});
+  floats out({n.rows / 2, n.columns / 2});
+  const auto loop = [n, from = x.data(), to = out.data()] {
+    for (int64_t r = 0; r < n.rows; r += 2) {
+      const float *const upper = from + r * n.columns, *const lower = upper + n.columns;
+#pragma omp simd
+      for (int64_t c = 0; c < n.columns / 2; ++c) {
+        to[r * n.columns / 4 + c] = std::max(std::max(upper[2 * c], upper[2 * c + 1]),
+                                             std::max(lower[2 * c], lower[2 * c + 1]));
+      }
+    }
+  };
+  race(state, {[&] { gd::amax(x, gd::axes{1, 3}, out); }, {{"a plain loop", loop}}});
+}
+
+constexpr size planes{256, 28 * 28};
+
+const subject added = subject{"Steps of vision and search"}
+                          .add("distances to a query", distances, {{200, 384}})
+                          .add("dot products of triples", dot_products_of_triples, {{20000, 3}})
+                          .add("sums of rows by 100 labels", sums_of_rows_by_label, {{2000, 64}})
+                          .add("clamp", clamp, {{224, 224}})
+                          .add("a gain and a bias for each channel", by_channel(false), {planes})
+                          .add("instance norm", by_channel(true), {planes})
+                          .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}});
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,81 @@
+// Layouts that have ways of their own to a kernel, against plain loops.
+
+#include <guardiv/guardiv.hpp>
+
+#include "support/check.hpp"
+
+using namespace test;
+
+namespace {
+
+/// Small whole numbers, whose sums and products are exact in any order.
+template <class T>
+gd::tensor<T> whole_numbers(const gd::dims& shape, generator& random) {
+  gd::tensor<T> x(shape);
+  for (T& e : x) e = static_cast<T>(random.between(0, 100));
+  return x;
+}
+
+}  // namespace
+
+TEST_CASE("a number for each long row reaches all of that row") {
+  generator random(1);
+  for (int trial = 0; trial < 30; ++trial) {
+    const std::int64_t rows = random.between(1, 40), columns = random.between(100, 700);
+    const auto x = whole_numbers<float>({rows, columns}, random);
+    const auto gain = whole_numbers<float>({rows, 1}, random);
+    const auto bias = whole_numbers<std::int16_t>({rows, 1}, random);
+    CAPTURE(rows, columns);
+    const auto scaled = gd::evaluate(gd::lazy(x) * gain + bias);
+    require_close(
+        x.shape(), [&](const gd::dims& i) { return scaled(i[0], i[1]); },
+        [&](const gd::dims& i) { return real{x(i[0], i[1])} * gain(i[0], 0) + bias(i[0], 0); });
+    const auto plain = gd::layer_norm(x, gd::axes{1});
+    REQUIRE(values(gd::layer_norm(x, gd::axes{1}, gd::affine(gain, bias))) ==
+            values(gd::evaluate(gd::lazy(plain) * gain + bias)));
+  }
+}
+
+TEMPLATE_TEST_CASE("a pooling finds the greatest of each square", "", std::uint8_t, std::int16_t,
+                   float, double) {
+  generator random(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::int64_t rows = random.between(1, 60), columns = random.between(1, 40);
+    const std::int64_t side = random.between(2, 3);
+    const auto x = whole_numbers<TestType>({rows, side, columns, side}, random);
+    const auto pooled = gd::amax(x, gd::axes{1, 3});
+    CAPTURE(rows, columns, side);
+    require_close(
+        pooled.shape(), [&](const gd::dims& i) { return pooled(i[0], i[1]); },
+        [&](const gd::dims& i) {
+          TestType most = 0;
+          for (std::int64_t k = 0; k < side * side; ++k)
+            most = std::max(most, x(i[0], k / side, i[1], k % side));
+          return most;
+        });
+  }
+}
+
+TEST_CASE("many short rows have the dot products and the cumulative sums of a plain loop") {
+  generator random(3);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::int64_t rows = random.between(20, 900), columns = 2 + trial % 15;
+    const auto a = whole_numbers<float>({rows, columns}, random);
+    const auto b = whole_numbers<std::uint8_t>({trial % 2 == 0 ? rows : 1, columns}, random);
+    const auto dots = gd::sum(gd::lazy(a) * b, gd::axes{1});
+    gd::tensor<float> sums(a.shape());
+    gd::cumsum(a, 1, sums);
+    std::vector<double> expected_dots, expected_sums;
+    for (std::int64_t r = 0; r < rows; ++r) {
+      double dot = 0, sum = 0;
+      for (std::int64_t c = 0; c < columns; ++c) {
+        dot += double{a(r, c)} * b(r % b.shape()[0], c), sum += a(r, c);
+        expected_sums.push_back(sum);
+      }
+      expected_dots.push_back(dot);
+    }
+    CAPTURE(rows, columns);
+    REQUIRE(values(dots) == expected_dots);
+    REQUIRE(values(sums) == expected_sums);
+  }
+}
