@@ -42,12 +42,12 @@
 #if (defined(__OPTIMIZE__) && (defined(__clang__) || defined(__CUDACC__))) || \
     (defined(__CUDA_ARCH__) && !defined(__CUDACC_DEBUG__))
 #define GUARDIV_LOOP GUARDIV_ALWAYS
-#else
-#define GUARDIV_LOOP
-#endif
-#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define GUARDIV_WHOLE
+#elif defined(__OPTIMIZE__)
+#define GUARDIV_LOOP __attribute__((noclone))  // A clone would stop the flattening.
 #define GUARDIV_WHOLE __attribute__((flatten))
 #else
+#define GUARDIV_LOOP
 #define GUARDIV_WHOLE
 #endif
 #define GUARDIV_LOOP_INLINE GUARDIV_LOOP inline
