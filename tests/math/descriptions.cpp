@@ -1,7 +1,7 @@
 // One new operation of each kind, each with more operands than any of the library's own.
 
 #include <guardiv/math/sum.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 #include "support/reduction.hpp"
 

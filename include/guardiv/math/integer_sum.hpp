@@ -134,4 +134,8 @@ GUARDIV_MATH auto count_unmasked(const Rows& rows) {
   if constexpr (!has_mask(P)) return rows.count();
 }
 
+/// The sum of so few integers always fits `Out`.
+template <integer In, element Out>
+inline constexpr double most_to_fit = sizeof(In) < 8 && std::same_as<Out, sum_t<In>> ? 0x1p31 : 0;
+
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -108,19 +108,17 @@ template <integer In, presence P, element Out>
 struct integer_sum_program : program {
   using inputs = types<In>;
   static constexpr bool any_order = true;
-  /// So few narrow integers cannot overflow 64 bits.
-  static constexpr double most_to_fit = sizeof(In) < 8 && std::same_as<Out, sum_t<In>> ? 0x1p31 : 0;
 
   static bool may_overflow(std::int64_t count) {
-    return integer<Out> && static_cast<double>(count) > most_to_fit;
+    return integer<Out> && static_cast<double>(count) > most_to_fit<In, Out>;
   }
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
-    if constexpr (most_to_fit > 0) {
-      if (rows.longest() <= most_to_fit)
+    if constexpr (most_to_fit < In, Out >> 0) {
+      if (rows.longest() <= most_to_fit<In, Out>)
         return rows.template store<std::uint64_t, std::uint64_t>(unchanged{}, totals.field(0));
     }
     const auto result = [](const auto& s) {

@@ -50,11 +50,6 @@ struct running_integer_total {
   using total = std::conditional_t<integer<Out>, Out, int128>;
   static constexpr bool may_refuse = integer<Out>;
 
-  /// So few narrow integers cannot overflow 64 bits.
-  static constexpr bool fits(std::int64_t count) {
-    return sizeof(In) < 8 && std::same_as<Out, sum_t<In>> && count <= std::int64_t{1} << 31;
-  }
-
   template <class V>
   struct state {
     total sum;

@@ -7,15 +7,6 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-struct no_step {
-  static constexpr bool may_refuse = false;
-
-  template <class Rows, class Memo>
-  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& /*memo*/) const {
-    return rows;
-  }
-};
-
 template <class First, class Second>
 struct two_steps {
   static constexpr bool may_refuse = First::may_refuse || Second::may_refuse;

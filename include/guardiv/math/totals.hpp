@@ -65,9 +65,14 @@ struct slotted_map {
   }
 };
 
-/// Stands for makers, or for a mask, where there are none.
+/// Stands for makers, a mask or a step, where there are none.
 struct no_part {
   static constexpr bool may_refuse = false;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH Rows operator()(const Rows& rows, Memo& /*memo*/) const {
+    return rows;
+  }
 };
 
 /// The makers in the three operands of a node.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/running.hpp>
+#include <guardiv/math/integer_sum.hpp>
 #include <guardiv/math/running.hpp>
 #include <guardiv/ops/series_call.hpp>
 
@@ -23,9 +24,8 @@ void cumsum(const X& x, const detail::one_axis auto& axis, Out&& out, const Ps&.
   };
   call.refuse = [](const char* function, std::int64_t /*index*/) { refuse_overflow(function); };
   if constexpr (integer<In>) {
-    using Total = running_integer_total<In, Result>;
-    if (Total::fits(call.count())) call.refuse = nullptr;
-    run(Total{});
+    if (static_cast<double>(call.count()) <= most_to_fit<In, Result>) call.refuse = nullptr;
+    run(running_integer_total<In, Result>{});
   } else {
     // A double has the digits to spare for so many narrow elements.
     if constexpr (!needs_wide<In, Result>) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {

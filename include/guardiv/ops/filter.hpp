@@ -2,7 +2,7 @@
 
 #include <guardiv/filter/separable.hpp>
 #include <guardiv/filter/weight_table.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 #include <guardiv/ops/evaluate.hpp>
 
 namespace guardiv {

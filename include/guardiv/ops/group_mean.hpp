@@ -2,7 +2,7 @@
 
 #include <guardiv/cpu/group_cells.hpp>
 #include <guardiv/cpu/group_table.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 // Sums and means by label. The elements go into a table that is read only when all labels have
 // passed, so an error leaves `out` as it was.

@@ -47,7 +47,7 @@ auto joint_step_for(const Steps& steps) {
     return fitting<most_light_fields, most_fused_arrays>(all...);
   });
   return unpack(sums, [&]<class... Summands>(const Summands&... /*all*/) {
-    if constexpr (sizeof...(Summands) < 2) return no_step{};
+    if constexpr (sizeof...(Summands) < 2) return no_part{};
     if constexpr (sizeof...(Summands) >= 2) return joint_step<C, Summands...>{{{}, sums}};
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <guardiv/math/norm.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {

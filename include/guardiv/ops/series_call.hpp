@@ -1,7 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/series.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 // What the functions share that walk along one axis and store a result at each position.
 

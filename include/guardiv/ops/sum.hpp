@@ -2,7 +2,7 @@
 
 #include <guardiv/math/exact.hpp>
 #include <guardiv/math/mean.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {

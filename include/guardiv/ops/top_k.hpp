@@ -1,7 +1,7 @@
 #pragma once
 
 #include <guardiv/cpu/top_k.hpp>
-#include <guardiv/ops/call.hpp>
+#include <guardiv/ops/call_forms.hpp>
 #include <guardiv/scalar/exact_integer.hpp>
 
 namespace guardiv {
