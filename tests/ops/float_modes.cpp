@@ -45,6 +45,17 @@ TEST_CASE("what the divider takes for 0 is an invalid denominator") {
   CHECK(values(gd::divide(a, b, gd::guard{0, 7})) == list{0, 1e-30F / 1e-40F});
 }
 
+TEST_CASE("min and max of what is taken for 0 give one of the two, or 0") {
+  const floats a(20, 0x1p-140F), b(20, 0x1p-141F);
+  gd::tensor<float> least, greatest;
+  with_flushing(true, [&] {
+    least = gd::evaluate(min(gd::lazy(a), b)), greatest = gd::evaluate(max(gd::lazy(a), b));
+  });
+  for (const auto* results : {&least, &greatest}) {
+    for (const float x : *results) CHECK((x == a[0] || x == b[0] || x == 0));
+  }
+}
+
 TEST_CASE("the caller's floating-point mode holds in every task") {
   const floats a(500'000, 1e-30F);
   floats b(a.size(), 1e-40F);

@@ -26,6 +26,10 @@ int main(int argc, char** /*argv*/) {
   right = right && gd::sum(b, gd::skip_nan) == 66 && gd::amax(b, gd::skip_nan) == 2 &&
           gd::argmax(b) == 3;
 
+  const auto x = gd::lazy(b);
+  right = right && gd::count(isnan(min(x, 1))) == 2 && gd::count(isnan(max(x, 1))) == 2 &&
+          gd::count(isnan(min(1, x))) == 2 && gd::count(isnan(max(1, x))) == 2;
+
   std::vector<std::int16_t> top;
   std::vector<std::int16_t> bottom;
   for (int i = 0; i < 300 * 299; ++i) {

@@ -49,17 +49,21 @@ struct arithmetic_operation {
   }
 
  private:
-  /// As in `amin` and `amax`, NaN propagates and -0 is below +0. Where neither loses, the bits of
-  /// both are joined: by `or` for the least, and by `and` for the greatest, whose NaN is all ones.
+  /// As in `amin` and `amax`, NaN propagates and -0 is below +0. The comparison keeps `a` where it
+  /// cannot tell, and the bits of `b` mend that. What depends on `b` alone leaves the loop if that
+  /// is a number.
   template <class V>
   GUARDIV_INLINE static V extremum(const V& a, const V& b) {
     using C = lane_t<V>;
-    const int_lanes<V> x = reinterpret<int_like<C>>(a), y = reinterpret<int_like<C>>(b);
+    using I = int_like<C>;
+    const int_lanes<V> other = reinterpret<I>(b), sign(limits<I>::lowest()), ones(-1);
+    int_lanes<V> nan = only_where(nan_lanes(b), ones);
+    // Such a compiler may turn the comparison around.
+    if constexpr (GUARDIV_FAST_MATH) nan = nan | only_where(nan_lanes(a), ones);
     if constexpr (Which == arithmetic::least) {
-      return reinterpret<C>(only_where(!(a > b), x) | only_where(!(b > a), y));
+      return reinterpret<C>(reinterpret<I>(at_most(a, b)) | ((other & sign) | nan));
     } else {
-      const int_lanes<V> ones(-1);
-      return reinterpret<C>((only_where(a >= b, x ^ ones) | only_where(b >= a, y ^ ones)) ^ ones);
+      return reinterpret<C>((reinterpret<I>(at_least(a, b)) & (other | (sign ^ ones))) | nan);
     }
   }
 };

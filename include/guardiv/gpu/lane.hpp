@@ -55,6 +55,9 @@ struct strict {
   GUARDIV_INLINE friend strict at_least(strict x, strict floor) {
     return floor > x ? floor.value : x.value;
   }
+  GUARDIV_INLINE friend strict at_most(strict x, strict ceiling) {
+    return x > ceiling ? ceiling.value : x.value;
+  }
   GUARDIV_INLINE friend strict quotient(strict a, strict b) { return quotient(a.value, b.value); }
   GUARDIV_INLINE friend strict square_root(strict x) { return square_root(x.value); }
   GUARDIV_INLINE friend strict truncate(strict x) { return truncate(x.value); }

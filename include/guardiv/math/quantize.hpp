@@ -73,7 +73,7 @@ struct quantize_map : row_map<In, stored_as<Q, C>, C, 1> {
     if constexpr (floating<Q>) {
       return q;
     } else if constexpr (sizeof(Q) > 2) {
-      return select(q > V(top), V(top), at_least(q, V(floor)));
+      return at_most(at_least(q, V(floor)), V(top));
     } else {
       // With no NaN to see to, adding this leaves the integer in the last bits, which order as it
       // does.

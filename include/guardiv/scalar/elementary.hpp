@@ -26,7 +26,7 @@ GUARDIV_INLINE V any_exponential_by(const Step& step, const V& given) {
   using T = lane_t<V>;
   constexpr bool single = sizeof(T) == 4;
   const V most(T(single ? 89 : 710));
-  V x = at_least(select(given > most, most, given), V(T(single ? -104 : -746)));
+  V x = at_least(at_most(given, most), V(T(single ? -104 : -746)));
   // At one float, rounding twice shows. Its neighbour has the result that a fused step gives.
   if constexpr (std::same_as<Step, double_step>)
     x = select(x == V(0x1.800006p-23F), V(0x1.8p-23F), x);

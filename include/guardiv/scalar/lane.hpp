@@ -56,6 +56,12 @@ GUARDIV_INLINE constexpr T at_least(T x, T floor) {
   return floor > x ? floor : x;
 }
 
+/// Likewise the lesser.
+template <std::floating_point T>
+GUARDIV_INLINE constexpr T at_most(T x, T ceiling) {
+  return ceiling < x ? ceiling : x;
+}
+
 /// The same bits as lanes of type `To`.
 template <element To, element From>
 GUARDIV_INLINE constexpr To reinterpret(From x) {

@@ -79,6 +79,13 @@ GUARDIV_LOOP_INLINE registers<T, Arch, I...> at_least(const registers<T, Arch, I
 }
 
 template <class T, class Arch, int... I>
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> at_most(const registers<T, Arch, I...>& x,
+                                                     const registers<T, Arch, I...>& ceiling) {
+  const auto lower = [](auto a, auto b) GUARDIV_LOOP { return b < a ? b : a; };
+  return {lower(x.parts[I], opaque_register(ceiling.parts[I]))...};
+}
+
+template <class T, class Arch, int... I>
 GUARDIV_LOOP_INLINE registers<T, Arch, I...> square_root(const registers<T, Arch, I...>& x) {
 #if GUARDIV_SIMD_NEON
   // xsimd's root of floats is an estimate there.

@@ -11,10 +11,10 @@ namespace guardiv::detail {
 inline namespace GUARDIV_ABI {
 
 // The overloads for packs would otherwise hide those for one lane.
-using detail::at_least, detail::integer_magnitude, detail::maximum, detail::minimum,
-    detail::multiply_add, detail::multiply_high, detail::narrowed, detail::opaque, detail::quotient,
-    detail::reinterpret, detail::residual, detail::rounded_as, detail::square_root,
-    detail::truncate, detail::widened;
+using detail::at_least, detail::at_most, detail::integer_magnitude, detail::maximum,
+    detail::minimum, detail::multiply_add, detail::multiply_high, detail::narrowed, detail::opaque,
+    detail::quotient, detail::reinterpret, detail::residual, detail::rounded_as,
+    detail::square_root, detail::truncate, detail::widened;
 
 /// A truth value for each lane of integer type `T`, or of any type of its size.
 template <class T, class Arch, int... I>
