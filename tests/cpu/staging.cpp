@@ -2,7 +2,10 @@
 
 #include <guardiv/guardiv.hpp>
 
+#include <optional>
+
 #include "support/check.hpp"
+#include "support/forced_paths.hpp"
 
 using namespace test;
 
@@ -21,15 +24,23 @@ gd::tensor<T> whole_numbers(const gd::dims& shape, generator& random) {
 TEST_CASE("a number for each long row reaches all of that row") {
   generator random(1);
   for (int trial = 0; trial < 30; ++trial) {
-    const std::int64_t rows = random.between(1, 40), columns = random.between(100, 700);
+    const std::int64_t rows = random.between(1, 300), columns = random.between(8, 400);
     const auto x = whole_numbers<float>({rows, columns}, random);
     const auto gain = whole_numbers<float>({rows, 1}, random);
     const auto bias = whole_numbers<std::int16_t>({rows, 1}, random);
-    CAPTURE(rows, columns);
+    CAPTURE(trial, rows, columns);
+    std::optional<forced_paths> as_if_large;
+    if (trial % 3 == 0) as_if_large.emplace();
     const auto scaled = gd::evaluate(gd::lazy(x) * gain + bias);
     require_close(
         x.shape(), [&](const gd::dims& i) { return scaled(i[0], i[1]); },
         [&](const gd::dims& i) { return real{x(i[0], i[1])} * gain(i[0], 0) + bias(i[0], 0); });
+    auto in_place = gd::evaluate(x);
+    gd::evaluate(gain * gd::lazy(in_place) + bias, in_place);
+    REQUIRE(values(in_place) == values(scaled));
+    const auto turned = gd::evaluate(x.view().transpose());
+    REQUIRE(values(gd::evaluate(gd::lazy(gain) * turned.view().transpose() + bias)) ==
+            values(scaled));
     const auto plain = gd::layer_norm(x, gd::axes{1});
     REQUIRE(values(gd::layer_norm(x, gd::axes{1}, gd::affine(gain, bias))) ==
             values(gd::evaluate(gd::lazy(plain) * gain + bias)));

@@ -72,8 +72,7 @@ struct map_kernel<division_map<T, C, Rule, Quotient>, false> {
     const tile t = given;
     const auto map = parameters_of<division_map<T, C, Rule, Quotient>>(t);
     for (std::int64_t r = 0; r < t.rows; ++r) {
-      map_row<single<C, Arch>, T>(map, t, 0, t.output().at(r),
-                                  row_of<T>{t.inputs[numerators].at(r)},
+      map_row<single<C, Arch>, T>(map, t, t.output().at(r), row_of<T>{t.inputs[numerators].at(r)},
                                   backward_row<T>{t.inputs[denominators].at(r)});
     }
   }
@@ -116,7 +115,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
       // Neither a refused denominator nor 1 has such a reciprocal.
       if (!map.rule.keeps(d) || unsigned_abs(d) == 1) {
         if constexpr (is_user_rule<Rule>) {
-          map_row<C, C>(map, t, 0, out, a, d);
+          map_row<C, C>(map, t, out, a, d);
         } else {
           const V factor(static_cast<lane>(map.rule.keeps(d) ? d : 0));
           const V term(static_cast<lane>(map.rule.keeps(d) ? 0 : map.rule.fallback));
@@ -125,7 +124,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
             return reinterpret<lane>(
                 uint_lanes<V>(reinterpret<U>(x) * reinterpret<U>(factor) + reinterpret<U>(term)));
           };
-          map_row<V, C>(linear, t, 0, out, a);
+          map_row<V, C>(linear, t, out, a);
         }
         continue;
       }
@@ -133,7 +132,7 @@ struct map_kernel<division_map<C, C, Rule, Quotient>, true> {
       const auto divide = [&](const V& x) GUARDIV_LOOP {
         return map.divide.finish(floor(integer_magnitude(x)), x, V(d));
       };
-      map_row<V, C>(divide, t, 0, out, a);
+      map_row<V, C>(divide, t, out, a);
     }
   }
 };

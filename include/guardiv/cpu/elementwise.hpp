@@ -253,7 +253,7 @@ GUARDIV_HOST_INLINE void run_flat(const M& map, std::int64_t n, void* out,
     }
   }
   run_kernel(kernel_for<map_kernel<M, ByRows>>(), &map, 1, n, dense(out, 0, 0),
-             dense(as_bytes(inputs), 0, 0)...);
+             dense(as_bytes(inputs), 0, sizeof(Inputs))...);
 }
 
 /// Calls `next` with the arrays of a formula, as the inputs of a map.

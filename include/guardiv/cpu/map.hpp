@@ -13,12 +13,15 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 template <element T>
 struct row_of {
   const std::byte* data;
+  /// Or 0, where it is **spread**: one element is repeated for a whole line.
+  std::int64_t step = sizeof(T);
 };
 
 template <class V, element T, class Extent>
 GUARDIV_LOOP_INLINE V lanes_at(row_of<T> input, std::int64_t i, Extent extent) {
-  return load<V, T>(input.data + i * std::int64_t{sizeof(T)}, extent);
+  return load<V, T>(input.data + i * input.step, extent);
 }
+
 /// One whose addresses fall.
 template <element T>
 struct backward_row {
@@ -55,30 +58,60 @@ template <class V>
 GUARDIV_LOOP_INLINE void fetch_ahead(const V& /*value*/, std::int64_t /*i*/,
                                      std::int64_t /*bytes*/) {}
 
-/// Stores `f(inputs...)` in the columns of one row of a tile, from `i` on.
+template <element T>
+GUARDIV_LOOP_INLINE bool starts_at(row_of<T> input, const std::byte* address) {
+  return input.data == address;
+}
+template <class V>
+GUARDIV_LOOP_INLINE bool starts_at(const V& /*value*/, const std::byte* /*address*/) {
+  return false;
+}
+
+/// Stores `f(inputs...)` in columns `i` to `n` of a row that has at least a register of them.
+template <class V, element Out, class F, class... Inputs>
+GUARDIV_LOOP_INLINE void map_registers(const F& f, std::int64_t i, std::int64_t n, std::byte* out,
+                                       const Inputs&... inputs) {
+  constexpr int lanes = lane_traits<V>::size;
+  constexpr auto size = std::int64_t{sizeof(Out)};
+  const auto at = [&](std::int64_t c)
+                      GUARDIV_LOOP { return f(lanes_at<V>(inputs, c, whole{})...); };
+  // The last register steps back over others. It is made first, since `out` may be an input.
+  auto last = at(n - lanes);
+  const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i)), i += lanes; };
+  // A map with no parameters, or beside a total, is so light that its loop would be much of its
+  // work.
+  constexpr bool pairs = std::is_empty_v<F> || requires { requires F::fetches_all; };
+  if (pairs && ((n - i - 1) & lanes) != 0) one();
+  GUARDIV_NO_UNROLL
+  while (i < n - lanes) {
+    one();
+    if constexpr (pairs) one();
+  }
+  store<Out>(out + (n - lanes) * size, last);
+}
+
+/// The same for any row of a tile.
 template <class V, element Out, class F, class First, class... Inputs>
-GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std::byte* out,
-                                 const First& first, const Inputs&... inputs) {
+GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, const First& first,
+                                     const Inputs&... inputs) {
   constexpr int lanes = lane_traits<V>::size;
   constexpr auto size = std::int64_t{sizeof(Out)};
   const std::int64_t n = t.columns;
+  std::int64_t i = 0;
   const auto at = [&](std::int64_t c, auto extent) GUARDIV_LOOP {
     return f(lanes_at<V>(first, c, extent), lanes_at<V>(inputs, c, extent)...);
   };
   if constexpr (element<V>) {
     for (; i < n; ++i) write(out + i * size, convert<Out>(at(i, whole{})));
   } else {
-    if (__builtin_expect(t.memory != traffic::cached || n - i < lanes, 0)) {
-      // A streamed row starts with the few elements before an aligned register.
-      const auto address = reinterpret_cast<std::uintptr_t>(out + i * size);
-      const bool streams = t.memory == traffic::stream && address % sizeof(Out) == 0 &&
-                           n - i >= shortest_streamed_row;
-      const int head = streams ? static_cast<int>((0 - address) / sizeof(Out) % lanes) : 0;
-      const partial few{n - i < lanes ? static_cast<int>(n - i) : head};
+    // A streamed row starts with the few elements before an aligned register.
+    const auto address = reinterpret_cast<std::uintptr_t>(out);
+    bool streams =
+        t.memory == traffic::stream && address % sizeof(Out) == 0 && n >= shortest_streamed_row;
+    partial few{streams ? static_cast<int>((0 - address) / sizeof(Out) % lanes) : 0};
+    for (;;) {
       if (few.count != 0) store<Out>(out + i * size, at(i, few), few);
-      i += few.count;
-      for (const std::int64_t end = (n - i) % lanes == 0 ? n : n - lanes; i + lanes <= end;
-           i += lanes) {
+      for (i += few.count; i + lanes <= n; i += lanes) {
         const auto result = to_storage<Out>(at(i, whole{}).parts[0]);
         if (t.ahead != 0) {
           fetch_ahead(first, i, t.ahead);
@@ -88,21 +121,24 @@ GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std:
         streams ? stream(out + i * size, result) : write(out + i * size, result);
       }
       if (i == n) return;
+      // The last register steps back over others, unless those were its inputs.
+      const bool steps_back =
+          n > lanes && !(starts_at(first, out) || ... || starts_at(inputs, out));
+      few.count = steps_back ? 0 : static_cast<int>(n - i);
+      i = steps_back ? n - lanes : i, streams = false;
     }
-    // The last register steps back over others. It is made first, since `out` may be an input.
-    auto last = at(n - lanes, whole{});
-    const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i, whole{})), i += lanes; };
-    // A map with no parameters, or beside a total, is so light that its loop would be much of its
-    // work.
-    constexpr bool pairs = std::is_empty_v<F> || requires { requires F::fetches_all; };
-    if (pairs && ((n - i - 1) & lanes) != 0) one();
-    GUARDIV_NO_UNROLL
-    while (i < n - lanes) {
-      one();
-      if constexpr (pairs) one();
-    }
-    store<Out>(out + (n - lanes) * size, last);
   }
+}
+
+/// Whichever of the two suits a row.
+template <class V, element Out, class F, class... Inputs>
+GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::byte* out,
+                                 const Inputs&... inputs) {
+  if constexpr (!element<V>) {
+    if (t.memory == traffic::cached && t.columns >= V::width)
+      return map_registers<V, Out>(f, 0, t.columns, out, inputs...);
+  }
+  map_any_row<V, Out>(f, t, out, inputs...);
 }
 
 /// May have `run<Arch>(map, out, n, inputs...)`, which does the start of a row with one value in a
@@ -110,29 +146,53 @@ GUARDIV_LOOP_INLINE void map_row(const F& f, const tile& t, std::int64_t i, std:
 template <class M>
 struct row_start {};
 
+/// Whether the arrays of a map may be spread. One alone never is.
+template <class M>
+inline constexpr bool takes_spread = []<class... Forms>(types<Forms...>) {
+  return ((is_value<Forms> ? 0 : 1) + ...) > 1;
+}(typename M::inputs{});
+
 /// The loop of a map over a tile. If `ByRows`, each input that is `per_row` has one value for a
 /// row.
 template <map_description M, bool ByRows, class Arch>
 class map_loop {
  public:
   GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
-    run_on(t, std::make_integer_sequence<int, M::inputs::count>{});
+    if constexpr (has_quick_rows) {
+      if (__builtin_expect(t.memory == traffic::cached, 1) && map_rows<true>(t, numbers{})) return;
+    }
+    run_others(t);
   }
 
  private:
   using V =
       std::conditional_t<one_by_one<M>, typename M::compute, single<typename M::compute, Arch>>;
   using Out = loaded_t<nth<0, typename M::outputs>>;
+  using numbers = std::make_integer_sequence<int, M::inputs::count>;
 
-  template <class Form>
-  GUARDIV_LOOP_INLINE static auto input_at(const std::byte* row) {
-    if constexpr (ByRows && is_value<Form>)
-      return V(convert<typename M::compute>(read<loaded_t<Form>>(row)));
-    if constexpr (!ByRows || !is_value<Form>) return row_of<loaded_t<Form>>{row};
+  /// A row is **quick** if it is in the cache and fills a register. The others have a function of
+  /// their own, since they need more registers.
+  static constexpr bool has_quick_rows = !one_by_one<M> && M::outputs::count == 1;
+
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void run_others(const tile& t) {
+    map_rows<false>(t, numbers{});
   }
 
-  template <int... K>
-  GUARDIV_LOOP_INLINE static void run_on(const tile& given, std::integer_sequence<int, K...>) {
+  template <bool Quick, class Form>
+  GUARDIV_LOOP_INLINE static auto input_at(const plane& input, std::int64_t r) {
+    using T = loaded_t<Form>;
+    if constexpr (ByRows && is_value<Form>) {
+      return V(convert<typename M::compute>(read<T>(input.at(r))));
+    } else if constexpr (Quick || is_value<Form> || !takes_spread<M>) {
+      return row_of<T>{input.at(r)};
+    } else {
+      return row_of<T>{input.at(r), input.column};
+    }
+  }
+
+  /// Maps the rows that are `Quick`, or that are not, and says whether those were all.
+  template <bool Quick, int... K>
+  GUARDIV_LOOP_INLINE static bool map_rows(const tile& given, std::integer_sequence<int, K...>) {
     // Copies, since a store through bytes could otherwise change them.
     tile t{given.rows,       given.columns, given.outputs, given.inputs,
            given.parameters, given.memory,  given.ahead};
@@ -140,23 +200,31 @@ class map_loop {
     plane inputs[] = {copy_of(t.inputs[K])...};
     plane output = copy_of(t.output());
     const std::int64_t* const ends = given.ends;
+    bool all = true;
     for (std::int64_t r = 0; r < t.rows; ++r) {
       if (ends != nullptr) t.columns = ends[r];
-      if constexpr (M::outputs::count == 1) {
+      const bool is_quick = has_quick_rows && (Quick || t.memory == traffic::cached) &&
+                            t.columns >= lane_traits<V>::size;
+      if (__builtin_expect(is_quick != Quick, 0)) {
+        all = false;
+      } else if constexpr (Quick) {
         std::int64_t done = 0;
         if constexpr (ByRows && requires { row_start<M>::exists; }) {
           // It leaves nothing, or a whole register.
           const std::int64_t most = t.columns - (t.columns % V::width == 0 ? 0 : V::width);
-          if (t.memory == traffic::cached)
-            done = row_start<M>::template run<Arch>(map, output.at(r), most, inputs[K].at(r)...);
+          done = row_start<M>::template run<Arch>(map, output.at(r), most, inputs[K].at(r)...);
           if (done == t.columns) continue;
         }
-        map_row<V, Out>(map, t, done, output.at(r),
-                        input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
+        map_registers<V, Out>(map, done, t.columns, output.at(r),
+                              input_at<true, nth<K, typename M::inputs>>(inputs[K], r)...);
+      } else if constexpr (M::outputs::count == 1) {
+        map_any_row<V, Out>(map, t, output.at(r),
+                            input_at<false, nth<K, typename M::inputs>>(inputs[K], r)...);
       } else {
-        store_several(map, t, r, input_at<nth<K, typename M::inputs>>(inputs[K].at(r))...);
+        store_several(map, t, r, input_at<false, nth<K, typename M::inputs>>(inputs[K], r)...);
       }
     }
+    return all;
   }
 
   /// The outputs have one type, and any of them may be null.

@@ -236,7 +236,7 @@ struct group : panel {
   /// Whether an input has one number for each long row, which a map spreads sooner than it could be
   /// staged. Folds read a mask too.
   [[nodiscard]] bool leaves_to_map(const source& x) const {
-    return maps && !across && count >= 128 && x.at.column == 0 && x.at.row != 0 &&
+    return maps && !across && count >= 2 * short_count && x.at.column == 0 && x.at.row != 0 &&
            x.made == nullptr && &x != mask();
   }
 

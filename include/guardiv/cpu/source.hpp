@@ -85,6 +85,8 @@ struct recipe {
   int outputs = 1;
   /// Whether the last input may run backward.
   bool reverses = false;
+  /// Whether its arrays may be spread, as in a `row_of`, in a tile that is not `cached`.
+  bool spreads = false;
 };
 
 template <class M>
@@ -93,7 +95,8 @@ concept reverses_last = map_kernel<M>::reverses_last;
 /// With `OnlyRows`, each input that is `per_row` is known to have one value.
 template <bool OnlyRows = false, map_description M>
 GUARDIV_HOST_INLINE recipe recipe_of(const M& map) {
-  recipe made{nullptr, nullptr, &map, M::inputs::count, M::outputs::count, reverses_last<M>};
+  recipe made{nullptr,           nullptr,          &map,           M::inputs::count,
+              M::outputs::count, reverses_last<M>, takes_spread<M>};
   if constexpr (has_values<M>) made.by_rows = kernel_for<map_kernel<M, true>>();
   if constexpr (!has_values<M> || !OnlyRows) made.general = kernel_for<map_kernel<M>>();
   return made;

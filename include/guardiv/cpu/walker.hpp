@@ -113,9 +113,11 @@ class walker {
     by_rows_ = by_rows && !(flat_ && varies);
   }
 
-  /// Whether an input has one number for each row, which a block of any width repeats.
-  [[nodiscard]] bool is_spread(const source& x) const {
-    return x.at.column == 0 && x.made == nullptr && !flat_;
+  /// Whether an input has one number for each row, of which the kernel needs only a line.
+  [[nodiscard]] bool is_spread(int k) const {
+    const source& x = *ports_[k].x;
+    return map_.spreads && k >= map_.outputs && x.at.column == 0 && x.made == nullptr &&
+           !x.how->per_row && !flat_;
   }
 
   [[nodiscard]] bool is_staged(int k) const {
@@ -132,14 +134,15 @@ class walker {
     // A share of the room is left for what the stages need while they are filled.
     int stages = 0, spares = 1;
     std::int64_t widest = 1;
-    bool transposed = false, all_spread = memory_ == traffic::cached;
+    bool transposed = false, all_spread = true;
     for (int k = 0; k < count_; ++k) {
       if (!ports_[k].staged) continue;
       const source& x = *ports_[k].x;
       ++stages;
       if (x.made != nullptr) spares = greater(spares, lesser(x.made->inputs + 1, 4));
       widest = greater(widest, greater(x.how->stored, x.how->held));
-      periodic_ = periodic_ && x.repeats(), all_spread = all_spread && is_spread(x);
+      periodic_ = periodic_ && x.repeats();
+      spreads_ = spreads_ || is_spread(k), all_spread = all_spread && is_spread(k);
       transposed =
           transposed || (x.at.row == x.how->stored &&
                          stride_order(x.at.column) > stride_order(x.at.row) && x.at.column != 0);
@@ -150,35 +153,42 @@ class walker {
     for (int k = 0; k < count_; ++k) {
       port& p = ports_[k];
       if (p.staged)
-        p = {p.x, true, room_.take(lesser(bytes, rows_ * columns_ * widest)), nullptr, 0, 0};
+        p = {p.x,
+             true,
+             room_.take(lesser(bytes, rows_ * (is_spread(k) ? line_bytes : columns_ * widest))),
+             nullptr,
+             0,
+             0};
     }
     // A block for a transposition is kept nearly square, so that both sides use whole cache lines.
     const std::int64_t capacity = bytes / widest;
     const std::int64_t side =
         greater<std::int64_t>(capacity / lesser(rows_, whole_registers) / 16 * 16, 16);
-    block_columns_ = lesser(columns_, transposed && !flat_ ? side : capacity);
-    // The blocks of a row share what is spread along it, so short ones leave less to stage.
-    if (all_spread) block_columns_ = lesser(block_columns_, 4 * whole_registers);
-    block_rows_ = capacity / block_columns_;
+    if (!all_spread) {
+      block_columns_ = lesser(columns_, transposed && !flat_ ? side : capacity);
+      block_rows_ = capacity / block_columns_;
+    }
+    if (spreads_) block_rows_ = lesser(block_rows_, bytes / line_bytes);
     if (block_rows_ > whole_registers) block_rows_ -= block_rows_ % whole_registers;
     // A short pattern is soon made, but only long rows stream well.
     if (periodic_ && memory_ == traffic::cached)
       block_rows_ = lesser(block_rows_, 4 * whole_registers);
   }
 
-  plane fetch(port& p, area part) const {
+  plane fetch(int k, area part) const {
+    port& p = ports_[k];
     const source& x = *p.x;
     const bool one_row = !flat_ && x.repeats();
     const bool one_column = by_rows_ && x.how->per_row;
     if (one_row || (one_column && flat_)) part.rows = 1;
-    if (is_spread(x)) part.columns = block_columns_;
+    if (is_spread(k)) part.columns = line_bytes / x.how->held;
     if (one_column) part.columns = 1;
     const plane to = dense(p.buffer, part.columns, x.how->held);
     const std::byte* const from = advanced(x.at.data, part.r * x.at.row + part.c * x.at.column);
     if (x.made != nullptr || p.rows < part.rows || p.columns != part.columns || p.from != from)
       stage(x, part, to, room_);
     p = {p.x, true, p.buffer, from, part.rows, part.columns};
-    return {to.data, one_row || flat_ ? 0 : to.row, to.column};
+    return {to.data, one_row || flat_ ? 0 : to.row, is_spread(k) ? 0 : to.column};
   }
 
   GUARDIV_NOINLINE void run_block(const area& part, std::int64_t top, std::int64_t left,
@@ -201,9 +211,10 @@ class walker {
         planes_[k] = dense(p.buffer, part.columns, p.x->how->held);
         t.memory = lesser(t.memory, t.ahead != 0 ? traffic::prefetch : traffic::cached);
       } else {
-        planes_[k] = fetch(p, own);
+        planes_[k] = fetch(k, own);
       }
     }
+    if (spreads_) t.memory = greater(t.memory, traffic::prefetch);
     loop()(t);
     for (int k = 0; k < map_.outputs; ++k) {
       const source& x = *ports_[k].x;
@@ -226,6 +237,7 @@ class walker {
   bool in_place_ = false;
   bool flat_ = false;
   bool by_rows_ = false;
+  bool spreads_ = false;
   /// All that is staged is the same in every block, so one call takes all the blocks as its rows.
   bool periodic_ = false;
 };
