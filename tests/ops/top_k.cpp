@@ -53,6 +53,58 @@ TEMPLATE_TEST_CASE("top_k is the start of a stable sort", "", float, gd::half, s
   }
 }
 
+TEMPLATE_TEST_CASE("many short rows have the top_k of each alone", "", float, gd::half,
+                   std::uint64_t) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::int64_t rows = random.between(16, trial % 6 == 0 ? 1100 : 70);
+    const std::int64_t n = random.between(1, trial % 5 == 0 ? 260 : 20);
+    const std::int64_t k = random.between(1, std::min<std::int64_t>(n, 66));
+    const T lowest = static_cast<T>(std::is_integral_v<T> ? 0 : -INFINITY);
+    const scattered<T> x({rows, n}, random, [&] {
+      return random.one_in(3)   ? lowest
+             : random.one_in(2) ? random.any<T>()
+                                : T(random.between(0, 5));
+    });
+    gd::tensor<bool> mask({rows, n});
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t i = 0; i < n; ++i) mask(r, (r + i) % n) = i < k || random.one_in(2);
+    }
+    const scattered<T> best({rows, k}, random);
+    const scattered<std::int32_t> where({rows, k}, random);
+    CAPTURE(trial, rows, n, k, x.view.strides());
+    gd::tensor<T> best_alone({rows, k});
+    gd::tensor<std::int32_t> where_alone({rows, k});
+    const auto search = [&](auto cut, auto values, auto positions) {
+      if (trial % 2 == 0) return gd::top_k(cut(x.view), 1, cut(values), cut(positions));
+      gd::top_k(cut(x.view), 1, cut(values), cut(positions), gd::where(cut(mask.view())));
+    };
+    search([](auto all) { return all; }, best.view, where.view);
+    for (std::int64_t r = 0; r < rows; ++r)
+      search([r](auto all) { return all.slice(0, r, r + 1); }, best_alone.view(),
+             where_alone.view());
+    require_elements(where, [&](const gd::dims& i) { return value(at(where_alone.view(), i)); });
+    require_elements(best, [&](const gd::dims& i) { return value(at(best_alone.view(), i)); });
+  }
+}
+
+TEST_CASE("top_k of many rows skips NaN, and names the first row that it cannot fill") {
+  gd::tensor<float> x({40, 3}), best({40, 2});
+  gd::tensor<int> where({40, 2});
+  for (int r = 0; r < 40; ++r) x(r, r % 3) = NAN, x(r, (r + 1) % 3) = -INFINITY;
+  gd::top_k(x, 1, best, where, gd::skip_nan);
+  for (int r = 0; r < 40; ++r) {
+    CAPTURE(r);
+    REQUIRE((best(r, 0) == 0 && best(r, 1) == -INFINITY));
+    REQUIRE((where(r, 0) == (r + 2) % 3 && where(r, 1) == (r + 1) % 3));
+  }
+  const auto before = values(where);
+  x(37, 0) = x(38, 0) = NAN;
+  CHECK_THROWS_WITH(gd::top_k(x, 1, best, where, gd::skip_nan), ContainsSubstring("row 37 has"));
+  CHECK(values(where) == before);
+}
+
 TEST_CASE("top_k refuses a k that it cannot fill") {
   float x[] = {1, NAN, 3};
   float best[] = {7, 7, 7, 7};

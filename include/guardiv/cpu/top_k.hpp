@@ -3,7 +3,8 @@
 #include <guardiv/cpu/states.hpp>
 #include <guardiv/math/extrema.hpp>
 
-// The best k of a row. Few elements beat the worst of the best so far, so vectors look for those.
+// The best k of a row. Few elements of a long row beat the worst of the best so far, so vectors
+// look for those. Of a short row many do, so there the lanes have a row each, and nothing branches.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
@@ -99,6 +100,45 @@ struct top_k_kernel {
     }
     best.seen += n;
     write(t.output().data, best);
+  }
+};
+
+/// The same for each column of a tile, which has at least a line of them. The parameter is k. The
+/// outputs get a row of keys and one of positions for each rank, with -1 where nothing has that.
+template <element In, element T, bool SkipNan>
+struct top_k_across_kernel {
+  using keys = ranking<T, seek::greatest, SkipNan>;
+  using Key = typename keys::type;
+
+  template <class Arch>
+  GUARDIV_WHOLE static void run(const tile& given) {
+    using K = line<Key, Arch>;
+    constexpr std::int64_t lanes = lane_traits<K>::size;
+    const tile t = given;
+    const auto k = parameters_of<std::int64_t>(t);
+    const plane x = t.inputs[0], mask = t.inputs[1];
+    for (std::int64_t next = 0; next < t.columns; next += lanes) {
+      const std::int64_t c = lesser(next, t.columns - lanes);
+      const plane best = t.outputs[0].from(0, c), places = t.outputs[1].from(0, c);
+      for (std::int64_t j = 0; j < k; ++j)
+        store<Key>(best.at(j), K(limits<Key>::lowest())), store<Key>(places.at(j), K(-1));
+      // The last element comes first, and each goes before its equals.
+      for (std::int64_t i = t.rows - 1; i >= 0; --i) {
+        const K key = keys::tied(keys::key(reinterpret<Key>(load<line<T, Arch>, In>(x.at(i, c)))));
+        auto absent = K(0) > K(0);
+        if constexpr (SkipNan) absent = keys::is_nan_key(key);
+        if (mask.data != nullptr) absent = absent | (load<K, std::uint8_t>(mask.at(i, c)) == K(0));
+        // From the rank that it takes on, each entry moves down by one.
+        K moving = key, position(static_cast<Key>(i));
+        for (std::int64_t j = 0, ranks = lesser(k, t.rows - i); j < ranks; ++j) {
+          const K old = load<K>(best.at(j)), old_position = load<K>(places.at(j));
+          const auto stays = (old > key) | absent;
+          store<Key>(best.at(j), select(stays, old, moving));
+          store<Key>(places.at(j), select(stays, old_position, position));
+          moving = select(stays, moving, old), position = select(stays, position, old_position);
+        }
+      }
+    }
   }
 };
 

@@ -13,6 +13,7 @@ struct top_k_job {
   using T = std::conditional_t<(sizeof(In) < 4),
                                std::conditional_t<floating<In>, float, std::int32_t>, In>;
   using search = top_k_kernel<In, T, drops_nan(P)>;
+  using Key = typename search::keys::type;
 
   std::int64_t k;
   /// The bytes from one result of a row to the next.
@@ -20,6 +21,10 @@ struct top_k_job {
   std::int64_t index_stride;
 
   void run(const group& g) const {
+    g.size >= short_count&& g.count <= 256 && k <= 64 ? search_side_by_side(g) : search_each(g);
+  }
+
+  void search_each(const group& g) const {
     const std::int64_t bytes = k * std::int64_t{sizeof(candidate)};
     const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
     auto* const heap = bytes > stage_bytes ? large.get<candidate>() : g.room->take<candidate>(k);
@@ -30,21 +35,46 @@ struct top_k_job {
             run_kernel(kernel_for<search>(), nullptr, 1, n, dense(&best, 0, 0),
                        dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0));
           });
-      if (g.refused != nullptr) {
-        if (best.size < k) g.refuse(g.number_of(i));
-        continue;
-      }
-      best.sort();
-      for (std::int64_t j = 0; j < k; ++j) {
-        write(g.out(0).at.at(i) + j * value_stride, value_of(heap[j].key));
-        write(g.out(1).at.at(i) + j * index_stride, static_cast<Index>(heap[j].position));
+      if (g.refused == nullptr) best.sort();
+      finish(g, i, best.size == k, [&](std::int64_t j) { return heap[j]; });
+    }
+  }
+
+  void search_side_by_side(const group& g) const {
+    const std::int64_t most = greater(
+        stage_bytes / std::int64_t{sizeof(T)} / (g.count + 2 * k) & -short_count, short_count);
+    for (std::int64_t next = 0; next < g.size; next += most) {
+      scratch room = *g.room;
+      const std::int64_t top = lesser(next, g.size - short_count),
+                         rows = lesser(most, g.size - top);
+      const auto columns_of = [&](const source& x) {
+        const plane p = g.fetch(x, {top, 0, rows, g.count}, true, room);
+        return plane{p.data, p.column, p.row};
+      };
+      const plane inputs[] = {columns_of(*g.arrays), has_mask(P) ? columns_of(*g.mask()) : plane{}};
+      Key *const keys = room.take<Key>(k * rows), *const positions = room.take<Key>(k * rows);
+      const plane outputs[] = {dense(keys, rows, sizeof(Key)), dense(positions, rows, sizeof(Key))};
+      kernel_for<top_k_across_kernel<In, T, drops_nan(P)>>()({g.count, rows, outputs, inputs, &k});
+      for (std::int64_t r = 0; r < rows; ++r) {
+        finish(g, top + r, positions[(k - 1) * rows + r] >= 0, [&](std::int64_t j) {
+          return candidate{keys[j * rows + r], positions[j * rows + r]};
+        });
       }
     }
   }
 
-  static Value value_of(std::int64_t key) {
-    const T x = search::keys::value(static_cast<typename search::keys::type>(key));
-    return as_result<Value>("top_k", x).or_throw();
+  /// Stores `best(j)` for each rank of a row. A trial only refuses one that is not full.
+  template <class Best>
+  GUARDIV_HOST_INLINE void finish(const group& g, std::int64_t row, bool is_full,
+                                  const Best& best) const {
+    if (g.refused != nullptr) return is_full ? void() : g.refuse(g.number_of(row));
+    std::byte *value = g.out(0).at.at(row), *index = g.out(1).at.at(row);
+    for (std::int64_t j = 0, ranks = k; j < ranks; ++j) {
+      const candidate found = best(j);
+      const T x = search::keys::value(static_cast<Key>(found.key));
+      write(value + j * value_stride, as_result<Value>("top_k", x).or_throw());
+      write(index + j * index_stride, static_cast<Index>(found.position));
+    }
   }
 
   /// The outputs overlap nothing.
@@ -63,8 +93,10 @@ struct top_k_job {
 };
 
 struct top_k_kernels {
-  using list = types<top_k_kernel<float, float, false>, top_k_kernel<double, double, false>,
-                     top_k_kernel<half, float, false>, top_k_kernel<bfloat16, float, false>>;
+  template <class In>
+  using both =
+      types<top_k_kernel<In, compute_t<In>, false>, top_k_across_kernel<In, compute_t<In>, false>>;
+  using list = for_floats<both>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
