@@ -11,7 +11,9 @@ namespace {
 expectation by_sorting(std::vector<real> x) {
   if (x.empty()) return {-1};
   if (without_nan(x).size() < x.size()) return {NAN};
-  std::sort(x.begin(), x.end());
+  std::sort(x.begin(), x.end(), [](real a, real b) {
+    return a < b || (a == b && std::signbit(a) && !std::signbit(b));
+  });
   return {(x[(x.size() - 1) / 2] + x[x.size() / 2]) / 2, 0};
 }
 
@@ -36,6 +38,33 @@ TEST_CASE("so is one of integers") {
   require_masked<T, T>([](generator& r) { return r.any<T>() / 2; },
                        [](const auto& x) { return expectation{by_sorting(x).value}; },
                        UNDER_MASK(gd::median, gd::guard{0, -1}));
+}
+
+TEMPLATE_TEST_CASE("so is that of each pixel in a stack of frames", "", std::int8_t, std::uint16_t,
+                   gd::float8_e5m2, float) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::int64_t frames = trial < 4 ? 128 : random.between(1, 12);
+    const std::int64_t pixels = random.between(8, 700);
+    const scattered<T> x({frames, pixels}, random, [&] { return random.any<T>(); });
+    const scattered<bool> mask({frames, pixels}, random,
+                               [&] { return trial % 4 == 1 || random.one_in(2); });
+    const scattered<T> out({pixels}, random);
+    CAPTURE(trial, frames, pixels, x.view.strides());
+    const gd::guard seven{0, 7};
+    trial % 4 == 2 ? gd::median(x.view, gd::axes{0}, out.view, seven)
+                   : gd::median(x.view, gd::axes{0}, out.view, gd::where(mask.view), seven);
+    require_expected(out, [&](const gd::dims& i) {
+      std::vector<real> present;
+      for (std::int64_t f = 0; f < frames; ++f) {
+        if (trial % 4 == 2 || mask.view(f, i[0])) present.push_back(value(x.view(f, i[0])));
+      }
+      const real middle = present.empty() ? 7 : by_sorting(present).value;
+      // An integer has no -0.
+      return expectation{std::is_integral_v<T> && middle == -0.5 ? 0 : middle};
+    });
+  }
 }
 
 TEST_CASE("a midpoint does not overflow, and NaN propagates") {
