@@ -87,6 +87,41 @@ void max_pooling(benchmark::State& state, size n) {
   race(state, {[&] { gd::amax(x, gd::axes{1, 3}, out); }, {{"a plain loop", loop}}});
 }
 
+/// A router picks the best experts for each token.
+contest best_of_rows(int k) {
+  return [=](benchmark::State& state, size n) {
+    const auto x = random<float>({n.rows, n.columns});
+    floats best({n.rows, k});
+    gd::tensor<int> at(best.shape());
+    const auto loop = [&] {
+      for (int64_t r = 0; r < n.rows; ++r) {
+        float* const top = best.data() + r * k;
+        int* const places = at.data() + r * k;
+        std::fill_n(top, k, -INFINITY);
+        for (int c = 0; c < n.columns; ++c) {
+          const float e = x.data()[r * n.columns + c];
+          if (e <= top[k - 1]) continue;
+          int j = k - 1;
+          for (; j > 0 && e > top[j - 1]; --j) top[j] = top[j - 1], places[j] = places[j - 1];
+          top[j] = e, places[j] = c;
+        }
+      }
+    };
+    race(state, {[&] { gd::top_k(x, 1, best, at); }, {{"a plain loop", loop}}});
+  };
+}
+
+void median_of_three(benchmark::State& state, size n) {
+  auto x = random<float>({3, n.columns});
+  floats out({n.columns});
+  const auto eigen = [&] {
+    const auto all = matrix(x);
+    const auto a = all.row(0), b = all.row(1), c = all.row(2);
+    flat(out) = a.min(b).max(a.max(b).min(c)).transpose();
+  };
+  race(state, {[&] { gd::median(x, gd::axes{0}, out); }, {{"Eigen", eigen}}});
+}
+
 constexpr size planes{256, 28 * 28};
 
 const subject added = subject{"Steps of vision and search"}
@@ -96,7 +131,9 @@ const subject added = subject{"Steps of vision and search"}
                           .add("clamp", clamp, {{224, 224}})
                           .add("a gain and a bias for each channel", by_channel(false), {planes})
                           .add("instance norm", by_channel(true), {planes})
-                          .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}});
+                          .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
+                          .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
+                          .add("median of three frames", median_of_three, {{3, 30000}});
 
 }  // namespace
 }  // namespace bench
