@@ -53,13 +53,11 @@ struct scaled_cell : group_cell<double, true, Counts> {
   }
 };
 
-/// `scaled` is the same cell of that try, if there was one.
-template <element Out, element In, bool Wide, bool Mean, class Finish, class Rounding>
-Out group_result(const char* function, const group_cell<In, Wide, Mean>& cell,
-                 const group_cell<In, Wide, Mean>& scaled, const Finish& divide,
+/// `scaled` is the same cell of that try, if there was one, and `n` the count of a mean.
+template <element Out, bool Mean, element In, bool Wide, bool Counts, class Finish, class Rounding>
+Out group_result(const char* function, const group_cell<In, Wide, Counts>& cell,
+                 const group_cell<In, Wide, Counts>& scaled, std::int64_t n, const Finish& divide,
                  const Rounding& rounding) {
-  std::int64_t n = 1;
-  if constexpr (Mean) n = static_cast<std::int64_t>(cell.count);
   const auto count = static_cast<double>(n);
   if constexpr (integer<In>) {
     const exact_integer total(cell.total);

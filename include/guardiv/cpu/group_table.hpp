@@ -74,11 +74,17 @@ struct group_table {
                             " is too large for ", count, " groups");
   }
 
-  /// For labels that have no elements to come with.
-  void check(const strided& labels) const {
+  /// Calls `visit(group)` for each label that names one, with no look at the elements.
+  template <class Visit>
+  void for_each_label(const strided& labels, const Visit& visit) const {
     const own_nest nest(labels.shape, {&labels});
-    for (std::int64_t i = 0; i < nest.steps(); ++i)
-      static_cast<void>(admits(read<Label>(labels.data + nest.offset(nest.strides(0), i))));
+    nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t length) {
+      const plane run{labels.data + nest.offset(nest.strides(0), step), 0, *nest.strides(0)};
+      for (std::int64_t i = 0; i < length; ++i) {
+        const auto label = read<Label>(run.at(0, i));
+        if (admits(label)) visit(static_cast<std::int64_t>(label));
+      }
+    });
   }
 
   void add_rows(const group& g) const {

@@ -21,19 +21,22 @@ template <class Call, presence P, element Label, element Out>
 struct labelled {
   using input = typename Call::input;
   using output = Out;
+  static constexpr presence present = P;
   Call& call;
   const operand<Label>& labels;
   const operand<Out>& out;
-  std::int64_t size = element_count(out.shape);
+  dims one_group = reduced_shape(call.shape(), call.axes, true);
+  std::int64_t groups = out.shape[0];
+  std::int64_t columns = element_count(one_group);
+  std::int64_t size = groups * columns;
 
   /// A table with a cell for each result, which has taken in its elements.
   template <class Cell, class... Weights>
   [[nodiscard]] buffer add_up(const Weights&... weights) const {
-    const dims one_group = reduced_shape(call.shape(), call.axes, true);
-    const std::int64_t groups = out.shape[0], columns = element_count(one_group);
     const group_table<input, Label, P, Cell, typename Weights::number...> job{call.function, groups,
                                                                               columns};
-    if (columns == 0 && !has_mask(P) && sizeof...(weights) == 0) job.check(labels);
+    if (columns == 0 && !has_mask(P) && sizeof...(weights) == 0)
+      job.for_each_label(labels, [](std::int64_t /*group*/) {});
     if (columns == 0) return {};
     heap_array table({greater<std::int64_t>(groups, 1), columns}, sizeof(Cell));
     for (std::int64_t i = 0; i < size; ++i) table.memory.template get<Cell>()[i] = Cell{};
@@ -48,38 +51,58 @@ struct labelled {
     return static_cast<buffer&&>(table.memory);
   }
 
-  /// Stores each `result(i)`. None is larger than a cell, so they first take the place of the
-  /// cells.
+  /// How many labels name each group.
+  [[nodiscard]] buffer count_labels() const {
+    buffer table(groups * 8);
+    auto* const counts = table.get<std::int64_t>();
+    for (std::int64_t g = 0; g < groups; ++g) counts[g] = 0;
+    group_table<input, Label, P, std::int64_t>{call.function, groups, 1}.for_each_label(
+        labels, [=](std::int64_t g) { ++counts[g]; });
+    return table;
+  }
+
+  /// Stores each `result(i, group)`. None is larger than a cell, so they first take the place of
+  /// the cells.
   template <class Result>
   void store(const buffer& table, const Result& result) const {
-    for (std::int64_t i = 0; i < size; ++i)
-      write<Out>(table.get() + i * std::int64_t{sizeof(Out)}, result(i));
+    for (std::int64_t g = 0, i = 0; i < size; ++g) {
+      for (const std::int64_t end = i + columns; i < end; ++i)
+        write<Out>(table.get() + i * std::int64_t{sizeof(Out)}, result(i, g));
+    }
     if (size > 0)
       copy_array(copier<Out>(), out,
                  {row_major(call.function, out.shape, sizeof(Out)), table.get(), sizeof(Out)});
   }
 };
 
-template <bool Mean, bool Wide, class Groups, class Finish, class Rounding>
+/// Unless each cell `Counts`, the count of a mean is that of its label.
+template <bool Mean, bool Wide, bool Counts = Mean, class Groups, class Finish, class Rounding>
 void add_by_label(const Groups& groups, const Finish& divide, const Rounding& rounding) {
+  // The columns of a long row that has all its elements share their count.
+  if constexpr (Counts && !drops_some(Groups::present)) {
+    if (groups.columns >= 8) return add_by_label<Mean, Wide, false>(groups, divide, rounding);
+  }
   using In = typename Groups::input;
-  using Cell = group_cell<In, Wide, Mean>;
+  using Cell = group_cell<In, Wide, Counts>;
   const char* const function = groups.call.function;
   const buffer table = groups.template add_up<Cell>();
+  const buffer counts = Mean && !Counts ? groups.count_labels() : buffer();
   const Cell* const cells = table.get<Cell>();
   buffer again;
-  for (std::int64_t i = 0; i < groups.size; ++i) {
-    if constexpr (std::same_as<In, double>) {
-      if (again.get() == nullptr && !is_finite(cells[i].total.sum))
-        again = groups.template add_up<scaled_cell<Mean>>();
-    }
-    if constexpr (Mean && Finish::checks) {
-      if (divide.refuses(static_cast<double>(cells[i].count))) refuse_division(function, i, false);
+  if constexpr (std::same_as<In, double>) {
+    for (std::int64_t i = 0; i < groups.size && again.get() == nullptr; ++i) {
+      if (!is_finite(cells[i].total.sum)) again = groups.template add_up<scaled_cell<Counts>>();
     }
   }
   const Cell* const scaled = again.get() == nullptr ? cells : again.get<Cell>();
-  groups.store(table, [&](std::int64_t i) {
-    return group_result<typename Groups::output>(function, cells[i], scaled[i], divide, rounding);
+  groups.store(table, [&](std::int64_t i, [[maybe_unused]] std::int64_t group) {
+    std::int64_t n = 1;
+    if constexpr (Counts) n = static_cast<std::int64_t>(cells[i].count);
+    if constexpr (Mean && !Counts) n = counts.get<std::int64_t>()[group];
+    if (Mean && Finish::checks && divide.refuses(static_cast<double>(n)))
+      refuse_division(function, i, false);
+    return group_result<typename Groups::output, Mean>(function, cells[i], scaled[i], n, divide,
+                                                       rounding);
   });
 }
 
@@ -88,7 +111,7 @@ void weigh_by_label(const Groups& groups, const Finish& divide, const Weights& w
   using Out = typename Groups::output;
   const buffer table = groups.template add_up<weighted_cell<Wide>>(weights);
   buffer again;
-  groups.store(table, [&](std::int64_t i) {
+  groups.store(table, [&](std::int64_t i, std::int64_t /*group*/) {
     const auto& cell = table.get<weighted_cell<Wide>>()[i];
     const auto check = [&](double d) {
       if (Mean && Finish::checks && divide.refuses(d))
