@@ -38,44 +38,44 @@ GUARDIV_NOINLINE inline void run_in_streams(const pass& p, const tile& all, scra
   }
 }
 
-/// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
-/// order matters it ends as a block does, so a block that the end of a run cuts is staged.
-inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
+/// Runs the kernel along rows on an area, whose inputs are at `planes`.
+GUARDIV_HOST_INLINE void run_along(const pass& p, const area& part, const plane* planes,
+                                   bool in_memory, bool padded, const scratch& room) {
+  const plane to = p.totals.from(0, part.r);
+  tile t{part.rows, part.columns, &to, planes, p.kernels.parameters};
+  t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = padded;
+  const bool in_streams = in_memory && part.rows > 1 && p.reads_streams() &&
+                          2 * part.columns * p.inputs->how->held >= turn_bytes;
+  in_streams ? run_in_streams(p, t, room) : p.kernels.along(t);
+}
+
+/// Takes in up to `n` elements from `begin` on, a few rows at a time, and says how many. Bit k of
+/// `staged` says whether input k is.
+GUARDIV_NOINLINE inline std::int64_t walk_in_parts(const pass& p, std::int64_t begin,
+                                                   std::int64_t n, unsigned staged, bool pads,
+                                                   scratch room) {
   const group& g = p.g;
-  const std::int64_t block = lesser<std::int64_t>(p.kernels.block, pass::unit);
-  std::int64_t n = lesser(end - begin, g.run_from(begin));
-  if (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes || n * g.size < pass::unit) {
-    if (begin + n < end) n &= -block;
-    if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
-    n = n == 0 ? lesser(block, end - begin) : n;
-  }
-  // Many short rows are quicker to stage than to read in part.
-  const bool pads = n < p.kernels.lanes && g.size >= short_count;
-  // Bit k says whether input k is in place.
-  unsigned in_place = 0;
   // What all rows share is staged once.
   std::int64_t own = 0, shared = 0;
   bool in_layers = false;
   for (int k = 0; k < p.count; ++k) {
     const source& x = p.inputs[k];
-    if (x.how->per_row || (!pads && g.lies_in_place(x, {0, begin, 1, n}, false))) {
-      in_place |= 1U << k, in_layers |= x.gap != 0;
-    } else {
+    if ((staged >> k & 1) != 0) {
       (x.repeats() ? shared : own) += greater(x.how->held, x.how->stored);
+    } else {
+      in_layers |= x.gap != 0;
     }
   }
   std::int64_t height = g.size;
-  if (own + shared > 0) {
+  if (staged != 0) {
     // A transposition needs several outputs at a time, to use whole cache lines.
     const std::int64_t capacity = lesser(2 * stage_bytes, room.left() / 2);
     const bool turns = stride_order(p.inputs->at.row) < stride_order(p.inputs->at.column);
     const std::int64_t bytes = shared + own * (turns ? lesser<std::int64_t>(g.size, 8) : 1);
-    n = lesser(n, greater(capacity / bytes / pass::unit * pass::unit, block));
+    n = lesser(n, greater(capacity / bytes / pass::unit * pass::unit, p.block()));
     if (own > 0) height = greater<std::int64_t>((capacity / n - shared) / own, 1);
     if (own > 0 && height > 4) height -= height % 4;
   }
-  const bool in_streams =
-      p.reads_streams() && own == 0 && 2 * n * p.inputs->how->held >= turn_bytes;
   plane* const planes = room.take<plane>(p.count);
   for (area part{0, begin, 0, n}; part.r < g.size; part.r += part.rows) {
     part.rows = lesser(
@@ -83,15 +83,42 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     scratch spare = room;
     for (int k = 0; k < p.count; ++k) {
       const source& x = p.inputs[k];
-      planes[k] = (in_place >> k & 1) != 0
-                      ? plane{g.address(x, part.r, begin), x.at.row, x.at.column}
-                      : g.gather(x, part, false, spare);
+      planes[k] = (staged >> k & 1) != 0
+                      ? g.gather(x, part, false, spare)
+                      : plane{g.address(x, part.r, begin), x.at.row, x.at.column};
     }
-    const plane to = p.totals.from(0, part.r);
-    tile t{part.rows, n, &to, planes, p.kernels.parameters};
-    t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = pads;
-    part.rows > 1 && in_streams ? run_in_streams(p, t, spare) : p.kernels.along(t);
+    run_along(p, part, planes, own == 0, pads, spare);
   }
+  return n;
+}
+
+/// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
+/// order matters it ends as a block does, so a block that the end of a run cuts is staged.
+inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
+  const group& g = p.g;
+  const std::int64_t run = g.run_from(begin);
+  std::int64_t n = lesser(end - begin, run);
+  if (begin + n < end && (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes ||
+                          n * g.size < pass::unit)) {
+    n &= -p.block();
+    if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
+    n = n == 0 ? lesser(p.block(), end - begin) : n;
+  }
+  // Many short rows are quicker to stage than to read in part.
+  const bool pads = n < p.kernels.lanes && g.size >= short_count;
+  plane* const planes = room.take<plane>(p.count);
+  unsigned staged = 0;
+  bool in_layers = false;
+  for (int k = 0; k < p.count; ++k) {
+    const source& x = p.inputs[k];
+    if (x.how->per_row || (!pads && g.lies_in_place(x, {0, begin, 1, n}, false))) {
+      planes[k] = {g.address(x, 0, begin), x.at.row, x.at.column}, in_layers |= x.gap != 0;
+    } else {
+      staged |= 1U << k;
+    }
+  }
+  if (staged != 0 || in_layers) return walk_in_parts(p, begin, n, staged, pads, room);
+  run_along(p, {0, begin, g.size, n}, planes, true, false, room);
   return n;
 }
 

@@ -56,6 +56,9 @@ struct pass {
   /// Whether the totals hold nothing yet.
   bool fresh = true;
 
+  /// The least that is taken in at once, where the order matters.
+  [[nodiscard]] std::int64_t block() const { return lesser<std::int64_t>(kernels.block, unit); }
+
   /// A state of many fields takes longer to gather from its lanes than a turn takes to read.
   [[nodiscard]] bool reads_streams() const {
     return g.is_far && kernels.lanes > 1 && kernels.block_state.fields <= most_light_fields;
