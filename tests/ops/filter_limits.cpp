@@ -1,5 +1,6 @@
 // Filters at their extremes: many taps, taps that cancel, holes, and absurd sizes.
 
+#include <guardiv/ops/fill.hpp>
 #include <guardiv/ops/filter.hpp>
 
 #include <numeric>
