@@ -39,7 +39,7 @@ function(guardiv_bench_subject name)
 endfunction()
 
 foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps vision_steps totals
-             exact bare_loops bare_rows bare_steps threads scaling)
+             exact bare_loops bare_rows bare_steps bare_images threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 # A fused multiplication would change their bits.
