@@ -47,6 +47,20 @@ TEST_CASE("a number for each long row reaches all of that row") {
   }
 }
 
+TEST_CASE("a thread that is left one column of each row maps it") {
+  generator random(4);
+  const forced_paths as_if_large;
+  const auto columns = whole_numbers<float>({129, 17}, random);
+  const auto gain = whole_numbers<float>({17, 129}, random);
+  const auto x = columns.view().transpose();
+  gd::tensor<float> out(x.shape());
+  gd::evaluate(gd::lazy(x) * gain - gd::row::amax(x), gd::axes{1}, out, gd::parallel{2});
+  const auto most = gd::amax(x, gd::axes{1});
+  require_close(
+      x.shape(), [&](const gd::dims& i) { return out(i[0], i[1]); },
+      [&](const gd::dims& i) { return x(i[0], i[1]) * gain(i[0], i[1]) - most(i[0]); });
+}
+
 TEMPLATE_TEST_CASE("a pooling finds the greatest of each square", "", std::uint8_t, std::int16_t,
                    float, double) {
   generator random(2);

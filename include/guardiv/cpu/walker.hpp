@@ -206,7 +206,10 @@ class walker {
           k < map_.outputs ? part : area{top + part.r, left + part.c, part.rows, part.columns};
       if (!p.staged) {
         planes_[k] = p.x->at.from(own.r, own.c);
-        if (flat_) planes_[k].row *= part.rows;
+        // Rows of one column may have any column stride, which is not that of the long row.
+        if (flat_)
+          planes_[k] = {planes_[k].data, planes_[k].row * part.rows,
+                        p.x->how != nullptr ? p.x->how->held : 0};
       } else if (k < map_.outputs) {
         planes_[k] = dense(p.buffer, part.columns, p.x->how->held);
         t.memory = lesser(t.memory, t.ahead != 0 ? traffic::prefetch : traffic::cached);

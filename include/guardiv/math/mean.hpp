@@ -117,7 +117,7 @@ struct integer_sum_program : program {
   GUARDIV_MATH void operator()(const Rows& rows) const {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
-    if constexpr (most_to_fit < In, Out >> 0) {
+    if constexpr (most_to_fit<In, Out> != 0) {
       if (rows.longest() <= most_to_fit<In, Out>)
         return rows.template store<std::uint64_t, std::uint64_t>(unchanged{}, totals.field(0));
     }
