@@ -105,6 +105,23 @@ TEST_CASE("top_k of many rows skips NaN, and names the first row that it cannot 
   CHECK(values(where) == before);
 }
 
+TEMPLATE_TEST_CASE("top_k of short rows allocates nothing", "", std::uint8_t, float, double) {
+  for (const int n : {8, 32, 64, 100, 128, 150, 256, 300}) {
+    for (const int k : {1, 5, 16, 32, 64, 100}) {
+      if (k > n) continue;
+      const gd::tensor<TestType> x({100, n});
+      gd::tensor<TestType> best({100, k});
+      gd::tensor<float> of_formula({100, k});
+      gd::tensor<int> where({100, k});
+      CAPTURE(n, k);
+      REQUIRE(allocations([&] {
+                gd::top_k(x, 1, best, where);
+                gd::top_k(gd::lazy(x) + x, 1, of_formula, where, gd::where(gd::lazy(x) >= 0));
+              }) == 0);
+    }
+  }
+}
+
 TEST_CASE("top_k refuses a k that it cannot fill") {
   float x[] = {1, NAN, 3};
   float best[] = {7, 7, 7, 7};

@@ -21,7 +21,10 @@ struct top_k_job {
   std::int64_t index_stride;
 
   void run(const group& g) const {
-    g.size >= short_count&& g.count <= 256 && k <= 64 ? search_side_by_side(g) : search_each(g);
+    // A line of rows and their results must fit the first cache.
+    const std::int64_t row_bytes = (g.count + 2 * k) * std::int64_t{sizeof(T)};
+    if (g.size < short_count || short_count * row_bytes > mapped_group_bytes) return search_each(g);
+    search_side_by_side(g, greater(stage_bytes / row_bytes & -short_count, short_count));
   }
 
   void search_each(const group& g) const {
@@ -40,9 +43,8 @@ struct top_k_job {
     }
   }
 
-  void search_side_by_side(const group& g) const {
-    const std::int64_t most = greater(
-        stage_bytes / std::int64_t{sizeof(T)} / (g.count + 2 * k) & -short_count, short_count);
+  /// It takes `most` rows at a time.
+  void search_side_by_side(const group& g, std::int64_t most) const {
     for (std::int64_t next = 0; next < g.size; next += most) {
       scratch room = *g.room;
       const std::int64_t top = lesser(next, g.size - short_count),
