@@ -74,7 +74,8 @@ GUARDIV_HOST_INLINE std::int64_t dense_count(const strided& x, const std::int64_
   std::int64_t count = 1;
   GUARDIV_NO_UNROLL
   for (int i = rank - 1; i >= 0; count *= x.shape[i--]) {
-    if (contains(ones, i) ? x.shape[i] != 1 : x.shape[i] != shape[i] || x.strides[i] != count)
+    if (contains(ones, i) ? x.shape[i] != 1
+                          : x.shape[i] != shape[i] || (x.strides[i] != count && shape[i] != 1))
       return 0;
   }
   return count;

@@ -38,7 +38,7 @@ GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, re
   std::int64_t total = 1, inner = 1, outer = 1;
   GUARDIV_NO_UNROLL
   for (std::int64_t i = rank - 1; i >= 0; total *= shape[i--]) {
-    if (arrays->array->strides[i] != total) return false;
+    if (arrays->array->strides[i] != total && shape[i] != 1) return false;
     inner = i + 1 == split ? total : inner;
     outer *= i < split ? shape[i] : 1;
   }

@@ -81,13 +81,15 @@ struct top_k_kernel {
       // Bit j says that element i + j is worth a look.
       std::uint64_t hits = 1;
       std::int64_t step = 1;
-      if (best.size == best.capacity && i + 2 * lanes <= n) {
+      if (best.size == best.capacity && n >= 2 * lanes) {
         const K worst(static_cast<typename keys::type>(best.heap->key));
         const auto beats = [&](std::int64_t at) GUARDIV_LOOP {
           return key_at(at, static_cast<V*>(nullptr)) > worst;
         };
         while (i + 4 * lanes <= n && !any_lane(beats(i) | beats(i + lanes))) i += 2 * lanes;
-        hits = lane_bits(beats(i)) | lane_bits(beats(i + lanes)) << lanes;
+        // The last step goes back over others.
+        const std::int64_t start = lesser(i, n - 2 * lanes);
+        hits = (lane_bits(beats(start)) | lane_bits(beats(start + lanes)) << lanes) >> (i - start);
         step = 2 * lanes;
       }
       for (; hits != 0; hits &= hits - 1) {
