@@ -61,6 +61,17 @@ TEST_CASE("a thread that is left one column of each row maps it") {
       [&](const gd::dims& i) { return x(i[0], i[1]) * gain(i[0], i[1]) - most(i[0]); });
 }
 
+TEST_CASE("a softmax that is fetched ahead but not streamed keeps its bits") {
+  generator random(5);
+  auto x = whole_numbers<float>({70, 300}, random);
+  const auto expected = values(gd::softmax(x, gd::axes{1}));
+  const forced_paths as_if_large;
+  gd::detail::threshold.streamed_bytes = gd::limits<std::int64_t>::max();
+  CHECK(values(gd::softmax(x, gd::axes{1})) == expected);
+  gd::softmax(x, gd::axes{1}, x);
+  CHECK(values(x) == expected);
+}
+
 TEMPLATE_TEST_CASE("a pooling finds the greatest of each square", "", std::uint8_t, std::int16_t,
                    float, double) {
   generator random(2);

@@ -162,6 +162,20 @@ TEST_CASE("nothing overflows on the way to a gradient that fits") {
   }
 }
 
+TEST_CASE("nor on the way to a gradient of doubles") {
+  generator random(3);
+  list g(3000), a(g.size()), b(g.size()), first(g.size()), second(g.size());
+  for (list* all : {&g, &a, &b})
+    std::generate(all->begin(), all->end(), [&] { return random.any<double>(); });
+  gd::divide_backward(g, a, b, first, second);
+  for (std::size_t i = 0; i < g.size(); ++i) {
+    const real want = -value(g[i]) * a[i] / b[i] / b[i];
+    CAPTURE(g[i], a[i], b[i]);
+    if (std::isfinite(nearest<double>(want)))
+      REQUIRE(std::fabs(second[i] - want) <= 4 * ulp<double>(want));
+  }
+}
+
 TEST_CASE("a summed gradient survives partial sums that overflow") {
   list grad(65536, 0x1p1015);
   std::fill(grad.begin() + 32769, grad.end(), -0x1p1015);

@@ -253,12 +253,16 @@ TEST_CASE("a filter over a border is a plain loop over the extended input") {
   const std::array borders{gd::border::reflect, gd::border::mirror, gd::border::nearest,
                            gd::border::wrap};
   for (int trial = 0; trial < 200; ++trial) {
-    const gd::dims shape{random.between(1, 40), random.between(1, trial % 10 == 0 ? 900 : 40)};
+    // The first are several bands, of which some reach past the border.
+    const gd::dims shape = trial < 4   ? gd::dims{300, 400}
+                           : trial < 8 ? gd::dims{1, 150'000}
+                                       : gd::dims{random.between(1, 40),
+                                                  random.between(1, trial % 10 == 0 ? 900 : 40)};
     const scattered<float> x(shape, random, [&] { return random.normal(); });
     const scattered<float> out(shape, random);
-    const std::int64_t axis = random.between(0, 1);
+    const std::int64_t axis = trial < 8 ? trial / 4 : random.between(0, 1);
     std::vector<double> taps(
-        static_cast<std::size_t>(random.between(1, random.one_in(2) ? 7 : 100)));
+        static_cast<std::size_t>(trial < 8 ? 9 : random.between(1, random.one_in(2) ? 7 : 100)));
     for (double& tap : taps) tap = random.normal() / static_cast<double>(taps.size());
     CAPTURE(trial, shape, axis, taps.size());
     gd::filter(x.view, axes{axis}, taps, out.view, gd::taps::raw,
@@ -276,4 +280,25 @@ TEST_CASE("a filter over a border is a plain loop over the extended input") {
         },
         [](const gd::dims&) { return 4e-6; });
   }
+}
+
+TEST_CASE("a border along every axis of a large array is that along each in turn") {
+  generator random(10);
+  const gd::dims shape{6, 260, 300};
+  const scattered<std::uint8_t> x(shape, random, [&] { return random.between(0, 255); });
+  for (const auto border : {gd::border::reflect, gd::border::wrap}) {
+    // Sums of so few bytes are exact.
+    const list taps{1, 2, 3, 4, 5};
+    gd::tensor<float> at_once(shape), in_turn = gd::evaluate(x.view);
+    gd::filter(x.view, axes{0, 1, 2}, taps, at_once, gd::taps::raw, border);
+    for (const int axis : {0, 1, 2})
+      gd::filter(in_turn, axes{axis}, taps, in_turn, gd::taps::raw, border);
+    REQUIRE(values(at_once) == values(in_turn));
+  }
+}
+
+TEST_CASE("a table's weights include what a border folds back") {
+  const auto table = gd::weight_table::filter(4, {1, 2, 5}, gd::border::reflect);
+  CHECK((table.weight(0, 0) == 0.375 && table.weight(0, 1) == 0.625 && table.weight(0, 3) == 0));
+  CHECK((table.weight(3, 2) == 0.125 && table.weight(3, 3) == 0.875));
 }

@@ -293,6 +293,19 @@ TEST_CASE("a nodata value is rounded as the elements were") {
   CHECK(gd::sum(gd::select(gd::lazy(edges) == 1e6 || gd::lazy(edges) == 1e-30, 1, 0)) == 0);
 }
 
+TEST_CASE("a scalar beyond the range of the elements compares as it is") {
+  const float most = gd::limits<float>::max(), least = gd::limits<float>::denorm_min();
+  const std::vector<float> numbers{-INFINITY, -most, -least, 0, least, most, INFINITY};
+  const auto x = gd::lazy(numbers);
+  for (const double scalar : {-1e300, -1e-300, 1e-300, 1e300}) {
+    const auto below =
+        std::count_if(numbers.begin(), numbers.end(), [&](double e) { return e < scalar; });
+    CAPTURE(scalar);
+    CHECK((gd::count(x < scalar) == below && gd::count(x <= scalar) == below));
+    CHECK((gd::count(x > scalar) == 7 - below && gd::count(scalar <= x) == 7 - below));
+  }
+}
+
 TEST_CASE("a wider out or accumulator widens the formula") {
   const std::uint16_t a[] = {4097};
   double out[1];

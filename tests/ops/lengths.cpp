@@ -186,6 +186,14 @@ TEST_CASE("threads may share rows of which one ends before their part") {
   REQUIRE(values(out) == values(expected));
 }
 
+TEST_CASE("an unsigned length keeps its highest bit") {
+  const std::vector<float> ones(255, 1);
+  const std::uint8_t bytes[] = {200};
+  CHECK(gd::sum(ones, gd::lengths(bytes)) == 200);
+  const std::uint64_t huge[] = {gd::limits<std::uint64_t>::max()};
+  CHECK_THROWS_AS(gd::sum(ones, gd::lengths(huge)), std::out_of_range);
+}
+
 TEST_CASE("lengths that do not fit are refused by name before anything is written") {
   gd::tensor<float> x({3, 4}), out({3, 4}), three({3});
   gd::fill(out, 9), gd::fill(three, 9);

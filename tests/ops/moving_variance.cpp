@@ -84,5 +84,8 @@ TEST_CASE("a moving variance refuses bad arguments before anything is written") 
                     ContainsSubstring("moving_variance: the window must be at least 1"));
   CHECK_THROWS_AS(gd::moving_variance(x, 0, 2, gd::view(out, {2})), gd::shape_error);
   CHECK(refused_index([&] { gd::moving_variance(x, 0, 2, out, gd::ddof{1}, gd::checked{}); }) == 0);
+  const float gaps[] = {1, NAN, NAN};
+  CHECK(refused_index([&] { gd::moving_variance(gaps, 0, 2, out, gd::skip_nan, gd::checked{}); }) ==
+        2);
   CHECK(values(out) == list{7, 7, 7});
 }

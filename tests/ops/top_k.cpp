@@ -130,6 +130,9 @@ TEST_CASE("top_k refuses a k that it cannot fill") {
   CHECK_THROWS_WITH(gd::top_k(x, 0, gd::view(best, {3}), gd::view(where, {3}), gd::skip_nan),
                     ContainsSubstring("fewer than k"));
   CHECK_THROWS_AS(gd::top_k(x, 0, gd::view(best, {2}), where), gd::shape_error);
+  std::uint8_t narrow[4] = {};
+  CHECK_THROWS_WITH(gd::top_k(std::vector<float>(300), 0, best, narrow),
+                    ContainsSubstring("position 299 does not fit"));
   CHECK((values(best) == list{7, 7, 7, 7} && values(where) == list{7, 7, 7, 7}));
   gd::top_k(gd::lazy(x) * 2, 0, gd::view(x, {2}), gd::view(where, {2}), gd::skip_nan);
   CHECK((values(x) == list{6, 2, 3} && values(where) == list{2, 0, 7, 7}));

@@ -176,6 +176,17 @@ TEST_CASE("a total that is written twice is made once") {
   REQUIRE(calls_in(total(x, 2) + total(y, 2), 192) == 2 * once);
 }
 
+TEST_CASE("totals that differ only in a policy are made apart") {
+  const std::vector<float> numbers{1, 3, 8};
+  const auto x = gd::lazy(numbers);
+  const auto of = [](const auto& formula) { return *gd::evaluate(formula, gd::axes{0}).data(); };
+  CHECK(of(row::variance(x, gd::ddof{1}) - row::variance(x, gd::ddof{2})) == 13 - 26);
+  const auto none = gd::where(x < 0);
+  CHECK(of(row::mean(x, none, gd::guard{0, 7}) - row::mean(x, none, gd::guard{0, 2})) == 5);
+  CHECK(of(row::mean(x, gd::guard{0, 7}) - row::mean(x, gd::guard{3, 7})) == 4 - 7);
+  CHECK(of(row::amax(x, none, gd::if_empty{7}) - row::amax(x, none, gd::if_empty{2})) == 5);
+}
+
 TEST_CASE("long rows with totals work in place and on threads") {
   generator random(27);
   gd::tensor<float> a({3, 70001});

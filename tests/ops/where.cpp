@@ -118,6 +118,14 @@ TEST_CASE("a mask that lets nothing through is as no elements") {
   CHECK(values(out) == list{7, 7});
 }
 
+TEST_CASE("a checked mean of 64-bit integers names the row with nothing present") {
+  const std::int64_t numbers[] = {1, 2, -3, -4};
+  const gd::view x(numbers, {2, 2});
+  std::int64_t out[] = {7, 7};
+  CHECK(refused_index([&] { gd::mean(x, gd::axes{1}, out, gd::where(gd::lazy(x) > 0)); }) == 1);
+  CHECK(values(out) == list{7, 7});
+}
+
 TEST_CASE("a condition masks whole vectors") {
   const std::vector<gd::float2> points{{1, 2}, {NAN, NAN}, {3, 6}};
   const std::uint16_t quality[] = {5, 0, 9};
