@@ -90,7 +90,7 @@ GUARDIV_LOOP_INLINE void map_registers(const F& f, std::int64_t i, std::int64_t 
   store<Out>(out + (n - lanes) * size, last);
 }
 
-/// The same for any row of a tile.
+/// The same for a whole row of a tile, which may be short or far away, and have spread inputs.
 template <class V, element Out, class F, class First, class... Inputs>
 GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, const First& first,
                                      const Inputs&... inputs) {

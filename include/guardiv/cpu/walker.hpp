@@ -152,13 +152,9 @@ class walker {
         greater<std::int64_t>(lesser(stage_bytes, room_.left() / (stages + spares) & -64), 512);
     for (int k = 0; k < count_; ++k) {
       port& p = ports_[k];
-      if (p.staged)
-        p = {p.x,
-             true,
-             room_.take(lesser(bytes, rows_ * (is_spread(k) ? line_bytes : columns_ * widest))),
-             nullptr,
-             0,
-             0};
+      if (!p.staged) continue;
+      const std::int64_t row_bytes = is_spread(k) ? line_bytes : columns_ * widest;
+      p = {p.x, true, room_.take(lesser(bytes, rows_ * row_bytes)), nullptr, 0, 0};
     }
     // A block for a transposition is kept nearly square, so that both sides use whole cache lines.
     const std::int64_t capacity = bytes / widest;
@@ -206,10 +202,9 @@ class walker {
           k < map_.outputs ? part : area{top + part.r, left + part.c, part.rows, part.columns};
       if (!p.staged) {
         planes_[k] = p.x->at.from(own.r, own.c);
+        if (flat_) planes_[k].row *= part.rows;
         // Rows of one column may have any column stride, which is not that of the long row.
-        if (flat_)
-          planes_[k] = {planes_[k].data, planes_[k].row * part.rows,
-                        p.x->how != nullptr ? p.x->how->held : 0};
+        if (flat_ && p.x->how != nullptr) planes_[k].column = p.x->how->held;
       } else if (k < map_.outputs) {
         planes_[k] = dense(p.buffer, part.columns, p.x->how->held);
         t.memory = lesser(t.memory, t.ahead != 0 ? traffic::prefetch : traffic::cached);

@@ -14,9 +14,9 @@ struct midpoint_map {
 
   template <class V>
   GUARDIV_LOOP_INLINE V operator()(const V& a, const V& b) const {
-    const V sum = a + b, half(0.5);
-    if constexpr (!std::same_as<In, double>) return sum * half;
-    return select(unbounded_lanes(sum), opaque(a * half) + opaque(b * half), sum * half);
+    const V sum = a + b, by(0.5);
+    if constexpr (!std::same_as<In, double>) return sum * by;
+    return select(unbounded_lanes(sum), opaque(a * by) + opaque(b * by), sum * by);
   }
 };
 
