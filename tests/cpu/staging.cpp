@@ -24,7 +24,7 @@ gd::tensor<T> whole_numbers(const gd::dims& shape, generator& random) {
 TEST_CASE("a number for each long row reaches all of that row") {
   generator random(1);
   for (int trial = 0; trial < 30; ++trial) {
-    const std::int64_t rows = random.between(1, 300), columns = random.between(8, 400);
+    const std::int64_t rows = random.between(1, 300), columns = random.between(8, 700);
     const auto x = whole_numbers<float>({rows, columns}, random);
     const auto gain = whole_numbers<float>({rows, 1}, random);
     const auto bias = whole_numbers<std::int16_t>({rows, 1}, random);
