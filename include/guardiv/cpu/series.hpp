@@ -32,20 +32,20 @@ std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most
 template <element Out, presence P, class Run>
 GUARDIV_LOOP_INLINE bool for_each_piece(const group& g, std::int64_t top, std::int64_t rows,
                                         std::int64_t skipped, scratch rest, const Run& run) {
-  const auto turned = [](const plane& p) { return plane{p.data, p.column, p.row}; };
   const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / rows, rows > 128 ? 1 : 8);
   for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
     scratch room = rest;
     const bool stores = g.refused == nullptr && first >= skipped;
     n = lesser(most, (first < skipped ? skipped : g.count) - first);
     const area part{top, first, rows, n};
-    const plane x = turned(g.fetch(*g.arrays, part, rows > 1, room));
-    const plane present = has_mask(P) ? turned(g.fetch(*g.mask(), part, rows > 1, room)) : plane{};
-    const plane stored = turned(g.out().at.from(top, first));
+    const plane x = g.fetch(*g.arrays, part, rows > 1, room).turned();
+    const plane present = has_mask(P) ? g.fetch(*g.mask(), part, rows > 1, room).turned() : plane{};
+    const plane stored = g.out().at.from(top, first).turned();
     const bool direct = stores && g.lies_in_place(g.out(), part, true);
     const plane out = direct ? stored : dense(room.take<Out>(n * rows), rows, sizeof(Out));
     if (!run(series_piece{first, n, x, present, out})) return false;
-    if (stores && !direct) run_kernel(copier<Out>(), nullptr, rows, n, turned(stored), turned(out));
+    if (stores && !direct)
+      run_kernel(copier<Out>(), nullptr, rows, n, stored.turned(), out.turned());
   }
   return true;
 }

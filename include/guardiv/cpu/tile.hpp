@@ -23,6 +23,7 @@ struct plane {
   [[nodiscard]] GUARDIV_HOST_INLINE plane from(std::int64_t r, std::int64_t c) const {
     return {at(r, c), row, column};
   }
+  [[nodiscard]] GUARDIV_HOST_INLINE plane turned() const { return {data, column, row}; }
 };
 
 /// Has a number made by itself, and kept. A wider load of what was just stored would stall a small

@@ -9,6 +9,15 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 enum class seek { least, greatest, greatest_magnitude };
 
+/// 8-bit floats are ranked as floats.
+template <element In>
+using ranked_t = std::conditional_t<floating<In> && sizeof(In) == 1, float, In>;
+
+/// Elements that share their lanes with positions have at least 32 bits.
+template <element In>
+using placed_t =
+    std::conditional_t<(sizeof(In) < 4), std::conditional_t<floating<In>, float, std::int32_t>, In>;
+
 /// The keys of `T`: the element that is sought has the greatest. NaN is on top, or with `SkipNan`
 /// at the bottom.
 template <element T, seek Sought, bool SkipNan>
@@ -18,31 +27,35 @@ struct ranking {
 
   template <class V>
   GUARDIV_MATH static V key(const V& bits) {
-    V ordered = bits;
     if constexpr (Sought == seek::greatest_magnitude) {
-      ordered = V(bits & V(limits<type>::max()));
+      return sum(V(bits & V(limits<type>::max())), rising);
     } else if constexpr (floating<T>) {
-      ordered = flip_negatives(bits);
+      const V up = sum(bits, rising), down = difference(falling, bits);
+      return Sought == seek::least ? where_negative(bits, up, down)
+                                   : where_negative(bits, down, up);
+    } else {
+      return V(bits ^ V(flips));
     }
-    return shifted(V(ordered ^ V(flips)), offset);
   }
 
   /// The bits of the element that has this key. Every NaN becomes the same one.
   template <class V>
   GUARDIV_MATH static V bits(const V& key) {
-    const V ordered = V(shifted(key, static_cast<type>(-offset)) ^ V(flips));
-    if constexpr (floating<T>)
-      return select(is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
-                    flip_negatives(ordered));
-    return ordered;
+    if constexpr (floating<T>) {
+      return select(
+          is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
+          where_negative(key, difference(falling, key), sum(key, unsigned_type(-rising))));
+    } else {
+      return V(key ^ V(flips));
+    }
   }
 
   GUARDIV_MATH static T value(type key) { return bit_cast<T>(bits(key)); }
 
   template <class V>
   GUARDIV_MATH static auto is_nan_key(const V& key) {
-    if constexpr (SkipNan) return V(static_cast<type>(-top_number - 1)) > key;
-    if constexpr (!SkipNan) return key > V(top_number);
+    if constexpr (SkipNan) return V(static_cast<type>(-1 - infinity)) > key;
+    if constexpr (!SkipNan) return key > V(infinity);
   }
 
   /// One key for all NaN on top, so that the first of them wins.
@@ -51,30 +64,37 @@ struct ranking {
     if constexpr (!floating<T> || SkipNan) {
       return key;
     } else {
-      return minimum(key, V(top_number + 1));
+      return minimum(key, V(infinity + 1));
     }
   }
 
  private:
+  using unsigned_type = uint_like<T>;
+
   static constexpr type nan_patterns = [] {
     if constexpr (floating<T>) return static_cast<type>(format_t<T>::fraction);
     return type{0};
   }();
-  /// Slides one end's NaN around to the other end.
-  static constexpr type offset = SkipNan ? nan_patterns : -nan_patterns;
-  static constexpr type top_number = limits<type>::max() - 2 * nan_patterns;
+  static constexpr type infinity = limits<type>::max() - nan_patterns;
   static constexpr auto flips = static_cast<type>(
       (Sought == seek::least ? -1 : 0) ^ (std::is_unsigned_v<T> ? limits<type>::lowest() : 0));
 
+  // The keys of one sign are their bits plus `rising`, and those of the other are `falling` less
+  // their bits. One infinity is then at an end of the keys, and the NaN beyond it wrap around.
+  static constexpr auto sought_sign =
+      static_cast<unsigned_type>(Sought == seek::least ? limits<type>::lowest() : 0);
+  static constexpr auto rising =
+      static_cast<unsigned_type>(sought_sign + unsigned_type{SkipNan ? nan_patterns : 0});
+  static constexpr auto falling = static_cast<unsigned_type>(rising + unsigned_type{infinity});
+
   template <class V>
-  GUARDIV_MATH static V flip_negatives(const V& bits) {
-    return V(bits ^ V(V(bits >> (8 * sizeof(T) - 1)) & V(limits<type>::max())));
+  GUARDIV_MATH static V sum(const V& x, unsigned_type y) {
+    return reinterpret<type>(uint_lanes<V>(reinterpret<unsigned_type>(x) + uint_lanes<V>(y)));
   }
 
   template <class V>
-  GUARDIV_MATH static V shifted(const V& x, type by) {
-    using U = uint_like<T>;
-    return reinterpret<type>(uint_lanes<V>(reinterpret<U>(x) + uint_lanes<V>(static_cast<U>(by))));
+  GUARDIV_MATH static V difference(unsigned_type x, const V& y) {
+    return reinterpret<type>(uint_lanes<V>(uint_lanes<V>(x) - reinterpret<unsigned_type>(y)));
   }
 };
 

@@ -33,10 +33,6 @@ GUARDIV_HOST_INLINE void refuse_empty(Call& call) {
   };
 }
 
-/// Extrema of 8-bit floats are sought among floats.
-template <element In>
-using ranked_t = std::conditional_t<floating<In> && sizeof(In) == 1, float, In>;
-
 template <seek Sought, element In, element Out, class... Args>
 GUARDIV_HOST_INLINE auto extremum_for(const char* function, const Args&... args) {
   constexpr bool given = has<kind::empty, Args...>;
@@ -66,9 +62,7 @@ auto find_position(const char* function, const X& x, Args&... args) {
   if (call.has_outputs() && count > 0 && !holds<Out>(count - 1))
     fail<std::invalid_argument>(function, "position ", count - 1,
                                 " does not fit the elements of out");
-  // Elements and positions share their lanes, which have at least 32 bits.
-  using T = std::conditional_t<(sizeof(In) < 4),
-                               std::conditional_t<floating<In>, float, std::int32_t>, In>;
+  using T = placed_t<In>;
   const auto run = [&]<class Index>(Index /*type*/) {
     call.run(position_program<T, Index, Sought, presence_for<In, Args...>, Out,
                               has<kind::empty, Args...>>{default_among<Out>(function, args...)},

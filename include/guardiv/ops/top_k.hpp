@@ -9,9 +9,7 @@ namespace detail::inline GUARDIV_ABI {
 
 template <element In, element Value, element Index, presence P>
 struct top_k_job {
-  // Narrow elements are ranked in 32 bits.
-  using T = std::conditional_t<(sizeof(In) < 4),
-                               std::conditional_t<floating<In>, float, std::int32_t>, In>;
+  using T = placed_t<In>;
   using search = top_k_kernel<In, T, drops_nan(P)>;
   using Key = typename search::keys::type;
 
@@ -49,11 +47,10 @@ struct top_k_job {
       scratch room = *g.room;
       const std::int64_t top = lesser(next, g.size - short_count),
                          rows = lesser(most, g.size - top);
-      const auto columns_of = [&](const source& x) {
-        const plane p = g.fetch(x, {top, 0, rows, g.count}, true, room);
-        return plane{p.data, p.column, p.row};
-      };
-      const plane inputs[] = {columns_of(*g.arrays), has_mask(P) ? columns_of(*g.mask()) : plane{}};
+      const area part{top, 0, rows, g.count};
+      const plane inputs[] = {
+          g.fetch(*g.arrays, part, true, room).turned(),
+          has_mask(P) ? g.fetch(*g.mask(), part, true, room).turned() : plane{}};
       Key *const keys = room.take<Key>(k * rows), *const positions = room.take<Key>(k * rows);
       const plane outputs[] = {dense(keys, rows, sizeof(Key)), dense(positions, rows, sizeof(Key))};
       kernel_for<top_k_across_kernel<In, T, drops_nan(P)>>()({g.count, rows, outputs, inputs, &k});

@@ -38,6 +38,12 @@ GUARDIV_INLINE constexpr T only_where(bool condition, T x) {
   return condition ? x : T{};
 }
 
+/// `a` where `x` is negative, and else `b`.
+template <std::signed_integral T>
+GUARDIV_INLINE constexpr T where_negative(T x, T a, T b) {
+  return x < 0 ? a : b;
+}
+
 GUARDIV_INLINE constexpr bool any_lane(bool condition) { return condition; }
 
 template <class Word = void, integer T>

@@ -53,6 +53,19 @@ GUARDIV_LOOP_INLINE registers<T, Arch, I...> quotient(const registers<T, Arch, I
   return {divide_register(a.parts[I], b.parts[I])...};
 }
 
+template <class T, class Arch, int... I>
+GUARDIV_LOOP_INLINE registers<T, Arch, I...> where_negative(const registers<T, Arch, I...>& x,
+                                                            const registers<T, Arch, I...>& a,
+                                                            const registers<T, Arch, I...>& b) {
+  using V = registers<T, Arch, I...>;
+  if constexpr (GUARDIV_SIMD_AVX2 && sizeof(typename V::part) == 32 && sizeof(T) >= 4) {
+    // These blends look at nothing but the signs of their mask.
+    return select(typename V::mask{{x.to_batch(x.parts[I]).data...}}, a, b);
+  } else {
+    return select(V(0) > x, a, b);
+  }
+}
+
 /// Of integer lanes; or, given a `Word`, of each piece of that type.
 template <class Word = void, class T, class Arch, int... I>
 GUARDIV_LOOP_INLINE registers<T, Arch, I...> maximum(const registers<T, Arch, I...>& a,

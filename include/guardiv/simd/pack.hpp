@@ -14,7 +14,7 @@ inline namespace GUARDIV_ABI {
 using detail::at_least, detail::at_most, detail::integer_magnitude, detail::maximum,
     detail::minimum, detail::multiply_add, detail::multiply_high, detail::narrowed, detail::opaque,
     detail::quotient, detail::reinterpret, detail::residual, detail::rounded_as,
-    detail::square_root, detail::truncate, detail::widened;
+    detail::square_root, detail::truncate, detail::where_negative, detail::widened;
 
 /// A truth value for each lane of integer type `T`, or of any type of its size.
 template <class T, class Arch, int... I>
