@@ -3,7 +3,6 @@
 #include <guardiv/cpu/elements.hpp>
 #include <guardiv/cpu/select.hpp>
 #include <guardiv/math/extrema.hpp>
-#include <guardiv/simd/columns.hpp>
 
 // Finds the middle two of the elements that are present, for each output of a group.
 
@@ -29,25 +28,15 @@ struct middles {
 template <element In, presence P>
 class middle_search {
  public:
-  /// 8-bit floats are ordered as floats.
-  using T = std::conditional_t<floating<In> && sizeof(In) == 1, float, In>;
+  using T = ranked_t<In>;
 
   /// Calls `visit(middles, room)` until all outputs have had theirs. Many short rows are sorted
-  /// side by side, and any other is searched alone.
+  /// side by side, and any other is searched alone. Unless `lows` is null, the lower middles may
+  /// go there.
   template <class Visit>
-  static void for_each_part(const group& g, const Visit& visit) {
-    const bool sorts = g.count > 0 && g.count <= 128 && g.size >= 8;
-    const std::int64_t most =
-        sorts ? greater(stage_bytes / key_bytes / g.count & -lanes, lanes) : 1;
-    const std::int64_t bytes = most * g.count * key_bytes;
-    const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
-    Key* const keys = bytes > stage_bytes ? large.get<Key>() : g.room->take<Key>(most * g.count);
-    for (std::int64_t top = 0; top < g.size; top += most) {
-      scratch room = *g.room;
-      const middles<T> found = sorts ? sort_rows(g, top, lesser(most, g.size - top), keys, room)
-                                     : search_row(g, top, keys, room);
-      visit(found, room);
-    }
+  static void for_each_part(const group& g, std::byte* lows, const Visit& visit) {
+    g.count > 0 && g.count <= most_sorted&& g.size >= 8 ? sort_parts(g, lows, visit)
+                                                        : search_rows(g, visit);
   }
 
  private:
@@ -55,88 +44,141 @@ class middle_search {
   using Key = typename order::type;
   static constexpr std::int64_t key_bytes = sizeof(Key), lanes = line_bytes / key_bytes;
 
-  static middles<T> search_row(const group& g, std::int64_t row, Key* keys, scratch& room) {
-    std::int64_t count = 0;
-    Key most = limits<Key>::lowest();
-    elements{g, g.arrays, row}.for_each_piece<In>(
-        [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
-          std::int64_t kept = count;
-          Key top = most;
-          for (std::int64_t i = 0; i < n; ++i) {
-            const Key key = keys[kept] = key_at<Key>(as_bytes(x + i));
-            const bool present = !is_absent(key, as_bytes(mask), i);
-            kept += present ? 1 : 0, top = greater(top, present ? key : top);
-          }
-          count = kept, most = top;
-        });
-    const auto middle =
-        count > 0 && g.refused == nullptr ? select_middle(keys, count, room) : middle_keys<Key>{};
-    return with_elements({row, 1, {}, {}, nullptr, count}, &middle.low, &middle.high, &most, room);
-  }
-
-  /// Absent elements have the greatest key, and so sort to the end.
-  GUARDIV_WHOLE static middles<T> sort_rows(const group& g, std::int64_t top, std::int64_t rows,
-                                            Key* keys, scratch& room) {
-    const std::int64_t width = (rows + lanes - 1) & -lanes;
-    const area part{top, 0, rows, g.count};
-    const plane x = g.fetch(*g.arrays, part, true, room);
-    const plane mask = has_mask(P) ? g.fetch(*g.mask(), part, true, room) : plane{};
-    auto* const counts = drops_some(P) ? room.take<uint_like<T>>(rows) : nullptr;
-    for (std::int64_t r = 0; drops_some(P) && r < rows; ++r) counts[r] = 0;
-    for (std::int64_t i = 0; i < g.count; ++i) {
-      make_keys(keys + i * width, counts, x.at(0, i), mask.at(0, i), rows);
-      for (std::int64_t r = rows; r < width; ++r) keys[i * width + r] = 0;
+  template <class Visit>
+  static void search_rows(const group& g, const Visit& visit) {
+    const std::int64_t bytes = g.count * key_bytes;
+    const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
+    Key* const keys = bytes > stage_bytes ? large.get<Key>() : g.room->take<Key>(g.count);
+    for (std::int64_t row = 0; row < g.size; ++row) {
+      std::int64_t count = 0;
+      Key most = limits<Key>::lowest();
+      elements{g, g.arrays, row}.for_each_piece<In>(
+          [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
+            std::int64_t kept = count;
+            Key top = most;
+            for (std::int64_t i = 0; i < n; ++i) {
+              const Key key = keys[kept] = key_at<Key>(as_bytes(x + i));
+              const bool present = !is_absent(key, as_bytes(mask), i);
+              kept += present ? 1 : 0, top = greater(top, present ? key : top);
+            }
+            count = kept, most = top;
+          });
+      const auto middle = count > 0 && g.refused == nullptr ? select_middle(keys, count, *g.room)
+                                                            : middle_keys<Key>{};
+      Key low = lower_bits(middle.low, most), high = order::bits(middle.high);
+      visit(
+          middles<T>{row, 1, dense(&low, 0, key_bytes), dense(&high, 0, key_bytes), nullptr, count},
+          *g.room);
     }
-    run_kernel(kernel_for<sort_kernel<Key>>(), nullptr, g.count, width,
-               dense(keys, width, key_bytes), {});
-    // For each row, the key whose rank follows from its count.
-    const auto ranked = [&](const auto& rank_in) {
-      if (!drops_some(P)) return keys + rank_in(g.count) * width;
-      Key* const own = room.take<Key>(rows);
-      for (std::int64_t r = 0; r < rows; ++r)
-        own[r] =
-            keys[rank_in(greater<std::int64_t>(static_cast<std::int64_t>(counts[r]), 1)) * width +
-                 r];
-      return own;
+  }
+
+  /// What the sort of some rows reads, and its room.
+  struct sorting {
+    plane x;
+    plane mask;
+    const exchange* exchanges;
+    const exchange* end;
+    std::byte* keys;
+  };
+
+  template <class Visit>
+  static void sort_parts(const group& g, std::byte* lows, const Visit& visit) {
+    const auto count = static_cast<int>(g.count);
+    auto* const exchanges = g.room->take<exchange>(lesser(12 * count, most_exchanges));
+    sorting work{
+        {}, {}, exchanges, list_exchanges(count, exchanges), g.room->take(count * line_bytes)};
+    const area all{0, 0, g.size, count};
+    const bool in_place = g.lies_in_place(*g.arrays, all, true) &&
+                          (!has_mask(P) || g.lies_in_place(*g.mask(), all, true));
+    const std::int64_t most =
+        greater(stage_bytes / key_bytes / (in_place ? 2 : greater(count, 2)) & -lanes, lanes);
+    for (area part{0, 0, 0, count}; part.r < g.size; part.r += part.rows) {
+      part.rows = lesser(most, g.size - part.r);
+      scratch room = *g.room;
+      // The last lanes step back over others. Before the first row, that takes a line to spare.
+      const bool is_narrow = part.rows < lanes;
+      const auto fetch = [&](const source& x) {
+        return is_narrow ? g.gather(x, part, true, room) : g.fetch(x, part, true, room);
+      };
+      const auto take = [&] { return room.take(line_bytes + part.rows * key_bytes) + line_bytes; };
+      work.x = fetch(*g.arrays);
+      if constexpr (has_mask(P)) work.mask = fetch(*g.mask());
+      std::byte* const low = lows == nullptr || is_narrow ? take() : lows + part.r * key_bytes;
+      const middles<T> found{part.r,
+                             part.rows,
+                             dense(low, 0, key_bytes),
+                             dense(drops_some(P) || count % 2 == 0 ? take() : low, 0, key_bytes),
+                             drops_some(P) ? reinterpret_cast<uint_like<T>*>(take()) : nullptr,
+                             count};
+      (count == 3 ? sort<3> : count == 4 ? sort<4> : count == 5 ? sort<5> : sort<0>)(work, found);
+      visit(found, room);
+    }
+  }
+
+  /// The lanes have a row each. Unless `Count` is 0, those have so many keys, which then stay in
+  /// registers. Absent elements get the greatest key and the least in turn, so that they move the
+  /// middle by at most half a place.
+  template <int Count>
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void sort(const sorting& given, const middles<T>& where) {
+    using V = std::conditional_t<Count == 0, line<Key, native_arch>, single<Key, native_arch>>;
+    constexpr std::int64_t width = lane_traits<V>::size;
+    // Copies, since a store through bytes could otherwise change them.
+    sorting work = given;
+    middles<T> found = where;
+    const int count = Count != 0 ? Count : static_cast<int>(found.count);
+    V few[greater(Count, 1)];
+    const auto get = [&](std::int64_t i) GUARDIV_LOOP {
+      if constexpr (Count != 0) return few[i];
+      if constexpr (Count == 0) return load<V>(work.keys + i * line_bytes);
     };
-    const Key* const low = ranked([](std::int64_t n) { return (n - 1) >> 1; });
-    const Key* const high = ranked([](std::int64_t n) { return n >> 1; });
-    const Key* const most = ranked([](std::int64_t n) { return n - 1; });
-    return with_elements({top, rows, {}, {}, counts, g.count}, low, high, most, room);
-  }
-
-  /// Stores the keys of one element of each of `rows`, and counts those that are present.
-  GUARDIV_LOOP_INLINE static void make_keys(Key* keys, [[maybe_unused]] uint_like<T>* counts,
-                                            const std::byte* x,
-                                            [[maybe_unused]] const std::byte* mask,
-                                            std::int64_t rows) {
-    for_each_lanes<Key>(rows, [=]<class V>(std::int64_t r, V /*type*/) GUARDIV_LOOP {
-      V key = key_at<V>(x + r * std::int64_t{sizeof(In)});
-      if constexpr (drops_some(P)) {
-        using U = uint_lanes<V>;
-        const auto absent = is_absent(key, mask, r);
-        key = select(absent, V(limits<Key>::max()), key);
-        store_in(counts, r, U(lanes_in<U>(counts, r) + only_where(!absent, U(1))));
+    const auto put = [&](std::int64_t i, const V& key) GUARDIV_LOOP {
+      if constexpr (Count != 0) few[i] = key;
+      if constexpr (Count == 0) store<Key>(work.keys + i * line_bytes, key);
+    };
+    const auto put_in_order = [&](exchange e) GUARDIV_LOOP {
+      V a = get(e.first), b = get(e.second);
+      put(e.first, minimum(a, b)), put(e.second, maximum(a, b));
+    };
+    for (std::int64_t next = 0; next < found.rows; next += width) {
+      const std::int64_t r = lesser(next, found.rows - width);
+      V stand_in(limits<Key>::max()), most(limits<Key>::lowest());
+      uint_lanes<V> present(0);
+      const auto make_key = [&](int i) GUARDIV_LOOP {
+        V key = key_at<V>(work.x.at(0, i) + r * std::int64_t{sizeof(In)});
+        if constexpr (drops_some(P)) {
+          const auto absent = is_absent(key, work.mask.at(0, i), r);
+          most = select(absent, most, maximum(most, key)), key = select(absent, stand_in, key);
+          stand_in = stand_in ^ only_where(absent, V(-1));
+          present = present + only_where(!absent, uint_lanes<V>(1));
+        }
+        put(i, key);
+      };
+      if constexpr (Count != 0) {
+        for_each_index<Count>(make_key);
+        for_each_index<9>([&](int i) GUARDIV_LOOP { put_in_order(few_exchanges<Count>[i]); });
+      } else {
+        for (int i = 0; i < count; ++i) make_key(i);
+        for (const exchange* e = work.exchanges; e != work.end; ++e) put_in_order(*e);
       }
-      store_in(keys, r, key);
-    });
+      V low = get((count - 1) / 2), high = get(count / 2);
+      if constexpr (drops_some(P)) {
+        high = where_negative(stand_in, low, high);
+        low = where_negative(stand_in, get(greater(count - 2, 0) / 2), low);
+        store<uint_like<T>>(as_bytes(found.counts + r), present);
+      } else {
+        most = get(count - 1);
+      }
+      if (drops_some(P) || count % 2 == 0)
+        store<Key>(found.high.data + r * key_bytes, order::bits(high));
+      store<Key>(found.low.data + r * key_bytes, lower_bits(low, most));
+    }
   }
 
-  /// Gives some middles the elements that have these keys. The greatest key shows a NaN.
-  GUARDIV_LOOP_INLINE static middles<T> with_elements(middles<T> found, const Key* low,
-                                                      const Key* high,
-                                                      [[maybe_unused]] const Key* most,
-                                                      scratch& room) {
-    Key *const lows = room.take<Key>(found.rows), *const highs = room.take<Key>(found.rows);
-    for_each_lanes<Key>(found.rows, [=]<class V>(std::int64_t r, V /*type*/) GUARDIV_LOOP {
-      V key = lanes_in<V>(low, r);
-      if constexpr (floating<In>)
-        key = select(order::is_nan_key(lanes_in<V>(most, r)), V(limits<Key>::max()), key);
-      store_in(lows, r, order::bits(key));
-      store_in(highs, r, order::bits(lanes_in<V>(high, r)));
-    });
-    found.low = dense(lows, 0, key_bytes), found.high = dense(highs, 0, key_bytes);
-    return found;
+  /// The bits of the lower middle. The greatest key shows a NaN.
+  template <class V>
+  GUARDIV_LOOP_INLINE static V lower_bits(const V& low, [[maybe_unused]] const V& most) {
+    if constexpr (floating<In>) return order::bits(select(order::is_nan_key(most), most, low));
+    if constexpr (!floating<In>) return order::bits(low);
   }
 
   template <class V>

@@ -59,29 +59,35 @@ GUARDIV_NOINLINE middle_keys<Key> select_middle(Key* keys, std::int64_t count, s
   }
 }
 
-/// Sorts each column of a tile, whose width is a multiple of any register's, by Batcher's merge
+/// The places of two keys. It leaves the lesser in the first.
+struct exchange {
+  std::uint8_t first;
+  std::uint8_t second;
+};
+
+inline constexpr int most_sorted = 128;
+inline constexpr int most_exchanges = 1471;
+
+/// Lists those that sort `count` keys, and gives the end of the list. They are Batcher's merge
 /// exchange (Knuth, algorithm 5.2.2 M).
-template <std::signed_integral Key>
-struct sort_kernel {
-  template <class Arch>
-  GUARDIV_WHOLE static void run(const tile& t) {
-    using V = single<Key, Arch>;
-    const plane keys = t.output();
-    const std::int64_t n = t.rows, bytes = t.columns * std::int64_t{sizeof(Key)};
-    const std::int64_t top = std::int64_t{1} << bit_width(static_cast<std::uint64_t>(n - 1)) >> 1;
-    for (std::int64_t p = top; p > 0; p /= 2) {
-      for (std::int64_t q = top, r = 0, d = p; d > 0; d = q - p, q /= 2, r = p) {
-        for (std::int64_t i = 0; i < n - d; ++i) {
-          if ((i & p) != r) continue;
-          std::byte *const low = keys.at(i), *const high = keys.at(i + d);
-          for (std::int64_t at = 0; at < bytes; at += std::int64_t{sizeof(V)}) {
-            const V a = load<V>(low + at), b = load<V>(high + at);
-            store<Key>(low + at, minimum(a, b)), store<Key>(high + at, maximum(a, b));
-          }
-        }
-      }
+constexpr exchange* list_exchanges(int count, exchange* next) {
+  int top = 1;
+  while (2 * top < count) top *= 2;
+  for (int p = top; p > 0; p /= 2) {
+    for (int q = top, r = 0, d = p; d > 0; d = q - p, q /= 2, r = p) {
+      for (int i = r; i < count - d; i += ((i + 1) & p) == r ? 1 : p + 1)
+        *next++ = {static_cast<std::uint8_t>(i), static_cast<std::uint8_t>(i + d)};
     }
   }
-};
+  return next;
+}
+
+/// The same for up to 5 keys. The rest of the list changes nothing.
+template <int Count>
+inline constexpr auto few_exchanges = [] {
+  state<exchange, 9> list{};
+  list_exchanges(Count, list.field);
+  return list;
+}();
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

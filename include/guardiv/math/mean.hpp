@@ -128,6 +128,12 @@ struct integer_sum_program : program {
   }
 };
 
+/// Whether a mean of a few integers is right if it is taken in doubles and then stored.
+template <element In, element Out, class Rounding>
+inline constexpr bool divides_doubles =
+    sizeof(In) <= 4 &&
+    (floating<Out> || (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>));
+
 template <integer In, presence P, element Out, class Finish, class Rounding>
 struct integer_mean_program {
   using inputs = types<In>;
@@ -136,9 +142,6 @@ struct integer_mean_program {
   /// The sum of so few narrow integers is exact as a double, and their quotient is on a tie of
   /// `Out` only where the exact one is.
   static constexpr double most_for_doubles = sizeof(In) <= 2 ? 0x1p27 : 0x1p19;
-  static constexpr bool divides_doubles =
-      sizeof(In) <= 4 &&
-      (floating<Out> || (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>));
 
   Finish divide;
   Rounding rounding;
@@ -150,7 +153,7 @@ struct integer_mean_program {
     using sum = integer_sum<In, P>;
     auto totals = rows.fold(sum{});
     auto count = count_unmasked<P>(rows);
-    if constexpr (divides_doubles) {
+    if constexpr (divides_doubles<In, Out, Rounding>) {
       if (rows.longest() < most_for_doubles) return finish<K>(rows, totals[0], count);
     }
     if constexpr (may_refuse)

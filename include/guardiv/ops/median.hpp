@@ -26,18 +26,20 @@ struct median_job {
   Rounding rounding;
 
   void run(const group& g) const {
-    middle_search<In, P>::for_each_part(g, [&](const middles<T>& found, scratch room) {
+    // Of an odd count, the lower middles are the results.
+    const bool are_results = std::same_as<T, Out> && !drops_some(P) && g.count % 2 != 0 &&
+                             divide.keeps(static_cast<double>(g.count));
+    std::byte* const lows =
+        are_results && g.out().at.row == sizeof(Out) ? g.out().at.data : nullptr;
+    middle_search<In, P>::for_each_part(g, lows, [&](const middles<T>& found, scratch room) {
       g.refused != nullptr ? try_counts(g, found) : store_results(g, found, room);
     });
   }
 
  private:
-  using T = typename middle_search<In, P>::T;
+  using T = ranked_t<In>;
   /// Whether a result is the midpoint of two doubles, as it is stored.
-  static constexpr bool in_doubles =
-      floating<In> ||
-      (!long_integer<In> &&
-       (floating<Out> || (std::same_as<In, Out> && std::same_as<Rounding, nearest_rounding>)));
+  static constexpr bool in_doubles = floating<In> || divides_doubles<In, Out, Rounding>;
 
   void try_counts(const group& g, const middles<T>& found) const {
     for (std::int64_t r = 0; r < found.rows; ++r) {
@@ -47,6 +49,7 @@ struct median_job {
 
   void store_results(const group& g, const middles<T>& found, scratch room) const {
     const plane out{g.out().at.at(found.top), 0, g.out().at.row};
+    if (found.low.data == out.data) return;
     if constexpr (in_doubles) {
       const source to{out, &written_as<stored_as<Out, double>, Out>};
       const source from[] = {{found.low, &read_as<T>}, {found.high, &read_as<T>}};
