@@ -2,6 +2,7 @@
 
 #include <guardiv/cpu/states.hpp>
 #include <guardiv/plan/order.hpp>
+#include <guardiv/simd/deinterleave.hpp>
 
 // The loop of a fold whose outputs are contiguous: each lane has an output of its own.
 
@@ -21,6 +22,13 @@ struct across_work {
   std::int64_t outputs;
 };
 
+/// Whether the kernel also takes outputs that are two elements apart, as in a pooling. Its step is
+/// so light that staging those would be most of its time.
+template <class A>
+concept takes_every_other = GUARDIV_SIMD != 0 && !one_by_one<A> && A::fields == 1 &&
+                            A::inputs::count == 1 && sizeof(typename A::compute) == 4 &&
+                            std::same_as<loaded_t<nth<0, typename A::inputs>>, typename A::compute>;
+
 /// Runs the turns for the rows and columns of outputs, whose states follow each other. There is at
 /// least a register of columns. An input after the first may have a column stride of 0, if its
 /// element is repeated for a whole line.
@@ -36,6 +44,9 @@ struct across_kernel {
     for (const turn* now = work.turns; now != work.end; first += now++->leaves) {
       if constexpr (one_by_one<A>) {
         take_turn<V>(a, t, work, now, first);
+      } else if (takes_every_other<A> && t.input().column == 2 * sizeof(typename A::compute)) {
+        if constexpr (takes_every_other<A>)
+          take_turn<pack<typename A::compute, 2 * V::width, Arch>, 2>(a, t, work, now, first);
       } else if (is_light && t.columns > 2 * V::width) {
         take_turn<pack<typename A::compute, (is_light ? 4 : 2) * V::width, Arch>>(a, t, work, now,
                                                                                   first);
@@ -64,8 +75,9 @@ struct across_kernel {
   static constexpr bool is_light = A::ordered && A::fields == 1 && count == 1;
 
   /// A turn whose leaves start at `first`. Each half of the lanes of `V` has columns of its own.
-  /// Those overlap at the ends of a row, and so no state is merged twice.
-  template <class V>
+  /// Those overlap at the ends of a row, and so no state is merged twice. The first input has them
+  /// `Step` elements apart.
+  template <class V, int Step = 1>
   GUARDIV_LOOP_INLINE static void take_turn(const A& a, const tile& t, const across_work& work,
                                             const turn* now, std::int64_t first) {
     using L = states_in<A, V>;
@@ -82,7 +94,7 @@ struct across_kernel {
     plane to = now == work.last ? copy_of(t.output()) : waiting;
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
-    inputs->column = sizeof(held_t<nth<0, typename A::inputs>>);
+    inputs->column = Step * sizeof(held_t<nth<0, typename A::inputs>>);
     for (std::int64_t left = t.rows; left > 0; --left, waiting.data += pitch, to.data += pitch) {
       for (std::int64_t low = 0, high = second;;
            low = high + width, high = lesser(low + half, last)) {
@@ -109,7 +121,12 @@ struct across_kernel {
           const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
             using Form = nth<K, typename A::inputs>;
             const std::int64_t offset = is_value<Form> ? 0 : offsets[K][from + i];
-            return load_halves<As, loaded_t<Form>>(lows[K] + offset, highs[K] + offset);
+            if constexpr (Step == 1) {
+              return load_halves<As, loaded_t<Form>>(lows[K] + offset, highs[K] + offset);
+            } else {
+              return V{read_every_other<typename V::part>(lows[K] + offset),
+                       read_every_other<typename V::part>(highs[K] + offset)};
+            }
           };
           s = a.step(s, block<V, typename A::inputs, Leaves, decltype(load_input)>{
                             load_input, static_cast<int>(leaves)});

@@ -87,7 +87,8 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
                    {sizeof(typename Total::field), Total::fields},
                    line_lanes<A>,
                    block_length<A>,
-                   A::ordered};
+                   A::ordered,
+                   takes_every_other<looped_t<A>>};
     if constexpr (Several) k.walk_across = &walk_across;
     if constexpr (Several && requires { requires accumulator<typename A::uncounted>; }) {
       k.across_unmasked = across_kernel_for<typename A::uncounted, true>();

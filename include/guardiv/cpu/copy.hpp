@@ -50,8 +50,7 @@ struct copy_kernel {
   GUARDIV_LOOP_INLINE static void copy_each(plane to, plane from, std::int64_t rows,
                                             std::int64_t columns) {
     if (columns < 8 && rows > columns) {
-      to = {to.data, to.column, to.row};
-      from = {from.data, from.column, from.row};
+      to = to.turned(), from = from.turned();
       const std::int64_t old = rows;
       rows = columns;
       columns = old;
@@ -103,7 +102,7 @@ struct copy_kernel {
       }
     } else if (from.column == 2 * size && columns >= w) {
       columns_done = columns;
-      for (std::int64_t r = 0; r < rows; ++r) every_other<R>(to.at(r), from.at(r), columns);
+      every_other<R>(to, from, rows, columns);
     } else if (from.column == -size) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -127,19 +126,21 @@ struct copy_kernel {
     }
   }
 
-  /// a x b x c becomes a b c. The second register ends with the last element that it is read for,
-  /// and the last step goes back over others.
+  /// a x b x c becomes a b c. The last step of a row goes back over others, and the inner loop is
+  /// the longer one.
   template <class R>
-  GUARDIV_LOOP_INLINE static void every_other(std::byte* to, const std::byte* from,
-                                              std::int64_t n) {
-    constexpr std::int64_t w = raw_size<R>, half = half_size<R>;
-    for (std::int64_t next = 0; next < n; next += w) {
-      const std::int64_t i = lesser(next, n - w);
-      const std::byte* const at = from + 2 * i * size;
-      write(to + i * size,
-            shuffle_halves<half_size<R>>(read_halves<R>(at, 2 * half * size),
-                                         read_halves<R>(at + (half - 1) * size, 2 * half * size),
-                                         [](int j) { return 2 * j + 2 * j / half_size<R>; }));
+  GUARDIV_LOOP_INLINE static void every_other(plane to, plane from, std::int64_t rows,
+                                              std::int64_t columns) {
+    constexpr std::int64_t w = raw_size<R>;
+    const std::int64_t by_rows = rows < columns / w ? columns / w * w : 0;
+    for (std::int64_t r = 0; by_rows > 0 && r < rows; ++r) {
+      for (std::int64_t c = 0; c < by_rows; c += w)
+        write(to.at(r) + c * size, read_every_other<R>(from.at(r) + 2 * c * size));
+    }
+    for (std::int64_t next = by_rows; next < columns; next += w) {
+      const std::int64_t c = lesser(next, columns - w);
+      for (std::int64_t r = 0; r < rows; ++r)
+        write(to.at(r, c), read_every_other<R>(from.at(r, c)));
     }
   }
 

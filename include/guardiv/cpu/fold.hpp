@@ -185,7 +185,7 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const so
     }
     inputs = leaves, count = g.fused->arrays;
     k.along = g.fused->along, k.across = g.fused->across, k.across_unmasked = nullptr;
-    k.parameters = g.fused->parameters;
+    k.parameters = g.fused->parameters, k.takes_every_other = false;
   }
   // Outputs that have the same elements, as those of a mask often do, are one output.
   bool same = g.size > 1;

@@ -96,8 +96,8 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
     return rows_in_cache(j, g, ready, row_bytes);
   if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
-  const bool in_place = x.is_plain() && x.at.row == x.how->held;
-  return g.count < short_count && !in_place ? stage_bytes / row_bytes : g.size;
+  return g.count < short_count && !x.has_neighbours(g.takes_every_other) ? stage_bytes / row_bytes
+                                                                         : g.size;
 }
 
 /// How many outputs a group has. To learn what their values take, the program is run on none.
@@ -179,6 +179,9 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 /// Whether a program's usual way is one pass, which needs no tuples turned.
 template <class Program>
 concept adds_tuples = takes_tuples<typename Program::first_pass>;
+
+template <class Program>
+concept reads_every_other = takes_every_other<typename Program::first_pass>;
 
 /// The `visit` of a program.
 template <class Program, bool Masked = false, bool Several = true, bool Ragged = false>

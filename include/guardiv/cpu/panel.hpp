@@ -195,6 +195,8 @@ struct group : panel {
   bool maps = false;
   /// Whether its program is one pass in no order.
   bool any_order = false;
+  /// Whether its program is one pass whose kernel `takes_every_other`.
+  bool takes_every_other = false;
   traffic memory = traffic::cached;
   /// Whether a fold would find the elements in main memory. The first brings them near, if they
   /// fit.

@@ -41,6 +41,7 @@ struct fold_kernels {
   int lanes;
   int block;
   bool ordered;
+  bool takes_every_other;
 };
 
 /// One pass of an accumulator over some elements of each output of a group.

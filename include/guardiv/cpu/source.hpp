@@ -123,6 +123,11 @@ struct source {
     return made == nullptr && how->convert == nullptr && how->stored != 0;
   }
 
+  /// Whether a kernel can use it with a lane for each row, given whether that takes `every_other`.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool has_neighbours(bool every_other) const {
+    return is_plain() && (at.row == how->held || (every_other && at.row == 2 * how->held));
+  }
+
   /// Whether all its rows are the same.
   [[nodiscard]] GUARDIV_HOST_INLINE bool repeats() const {
     return made == nullptr ? at.row == 0 && gap == 0 : leaves_repeat();

@@ -36,7 +36,7 @@ class across_walk {
         skips_(k_.across_unmasked != nullptr && p_.inputs[p_.count - 1].repeats()) {}
 
   GUARDIV_NOINLINE void run(std::int64_t begin, std::int64_t end) {
-    const std::int64_t block = lesser(lesser<std::int64_t>(k_.block, pass::unit), end - begin);
+    const std::int64_t block = lesser(p_.block(), end - begin);
     const auto plan = [&](std::int64_t count, const std::uint8_t* mask) {
       tree_.plan(static_cast<int>(count), k_.ordered ? k_.lanes : 0, mask);
       return tree_.levels;
@@ -141,7 +141,7 @@ class across_walk {
 
   [[nodiscard]] way way_of(int k) const {
     const source& x = p_.inputs[k];
-    if (x.is_plain() && x.at.row == x.how->held && (x.gap == 0 || width_ <= g_.width))
+    if (x.has_neighbours(k_.takes_every_other) && (x.gap == 0 || width_ <= g_.width))
       return way::direct;
     return k > 0 && x.repeats() ? way::shared : way::staged;
   }
@@ -258,7 +258,7 @@ class across_walk {
     const std::int64_t size = x.how->held;
     const way how = way_of(k);
     if (how == way::direct) {
-      planes_[k] = {g_.address(x, part.r, part.c), width_ * size + x.gap, size};
+      planes_[k] = {g_.address(x, part.r, part.c), width_ * x.at.row + x.gap, x.at.row};
       return x.runs == nullptr ? x.at.column : uneven;
     }
     if (how == way::staged) {

@@ -243,7 +243,7 @@ class call {
     job j(function, {sources.all, arrays::inputs, Outputs, arrays::count, Masked}, axes, rule,
           runner.is_one() ? this_thread : runner, self, visit_group);
     j.is_program = IsProgram, j.fused = fused_, j.adds_tuples = adds_tuples<Self>;
-    j.any_order = any_order<Self>;
+    j.any_order = any_order<Self>, j.takes_every_other = reads_every_other<Self>;
     if constexpr (TriesFirst) j.refusal = refuse;
     if constexpr (Shortened) {
       return run_shortened<uint_like<output>>(j, ends);

@@ -24,7 +24,7 @@ GUARDIV_LOOP_INLINE void for_each_lanes(std::int64_t n, const Visit& visit) {
   if constexpr (GUARDIV_SIMD) {
     using V = single<T, native_arch>;
     GUARDIV_NO_UNROLL
-    for (; i + V::width <= n; i += V::width) visit(i, V(T{}));
+    for (const std::int64_t whole = n & -V::width; i < whole; i += V::width) visit(i, V(T{}));
   }
   GUARDIV_NO_UNROLL
   for (; i < n; ++i) {
