@@ -91,19 +91,31 @@ struct along_kernel {
       const std::int64_t place = r * totals.column, columns = ends[r * next_end];
       if (next_end != 0 && (columns < lanes) != Short) continue;
       state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
-      for (std::int64_t c = 0, first = 0; c < columns; first = c) {
-        state<V, A::fields> waiting[most];
-        const int n = most == 1 ? 1 : blocks_in(columns - c, most);
-        GUARDIV_NO_UNROLL
-        for (int i = 0; i < n; ++i, c += block_length<A>) {
-          auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c);
-          for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
+      const auto take = [&](bool is_first, const state_of<A>& s) GUARDIV_LOOP {
+        if (!widens) states_in<A, typename A::field>::store_to(totals, place, s);
+        auto part = as_total<Total, A>(s);
+        total = fresh && is_first ? part : merge_totals(a, total, part);
+      };
+      state<V, A::fields> waiting[most];
+      for (std::int64_t c = 0; c < columns; c += block_length<A>) {
+        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c);
+        if constexpr (most > 1) {
+          constexpr std::int64_t batch = most * block_length<A>;
+          if (__builtin_expect((c | (batch - 1)) < columns, 0)) {
+            const std::int64_t i = (c & (batch - 1)) / block_length<A>;
+            for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[i][f] = s[f]; });
+            if (i < most - 1) continue;
+            typename A::field folded[A::fields][most];
+            const plane all = dense(folded, most, sizeof(typename A::field));
+            states_in<A, V>::store_to(all, 0, lane_each<0, 1, most>(a, waiting));
+            GUARDIV_NO_UNROLL
+            for (int b = 0; b < most; ++b)
+              take(c < batch && b == 0,
+                   states_in<A, typename A::field>::load_from(all, b * all.column));
+            continue;
+          }
         }
-        for_each_folded<most>(a, waiting, n, [&](int i, const state_of<A>& s) GUARDIV_LOOP {
-          if (!widens) states_in<A, typename A::field>::store_to(totals, place, s);
-          auto part = as_total<Total, A>(s);
-          total = fresh && first + i == 0 ? part : merge_totals(a, total, part);
-        });
+        take(c == 0, one_lane(a, s));
       }
       if (widens) L::store_to(totals, place, total);
     }

@@ -65,22 +65,6 @@ GUARDIV_LOOP_INLINE S lane_each(const A& a, const S* states) {
   }
 }
 
-/// Calls `visit(i, state)` with all the lanes of each of `n` states, halved into one.
-template <int Batch, class A, class S, class Visit>
-GUARDIV_LOOP_INLINE void for_each_folded(const A& a, const S* states, int n, const Visit& visit) {
-  using L = states_in<A, typename A::field>;
-  typename A::field folded[A::fields][Batch];
-  const plane all = dense(folded, Batch, sizeof(typename A::field));
-  const bool is_batch = Batch > 1 && n == Batch;
-  if constexpr (Batch > 1) {
-    if (is_batch)
-      states_in<A, typename S::lanes>::store_to(all, 0, lane_each<0, 1, Batch>(a, states));
-  }
-  GUARDIV_NO_UNROLL
-  for (int i = 0; i < n; ++i)
-    visit(i, is_batch ? L::load_from(all, i * all.column) : one_lane(a, states[i]));
-}
-
 /// The first `count` lanes of a state, with nothing in the others.
 template <class A, class S>
 GUARDIV_LOOP_INLINE S first_lanes(const A& a, S s, int count) {
