@@ -45,6 +45,8 @@ constexpr auto require_writable() {
 /// An argument as numbers of type `T`. One that is `Lone` is a single number in every call.
 template <element T, bool Lone = false>
 struct operand : strided {
+  using number = T;
+
   operand(const void* first, const layout& where) : strided(where, first, sizeof(T)) {}
 
   /// Whether it is a number or a small vector that the caller gave, and no array.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <guardiv/cpu/one_plane.hpp>
 #include <guardiv/cpu/walker.hpp>
-#include <guardiv/cpu/workers.hpp>
 #include <guardiv/math/formula.hpp>
 #include <guardiv/plan/overlap.hpp>
 
@@ -89,74 +89,8 @@ GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
   with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
 }
 
-/// Sees in a few instructions whether all arrays are evenly spaced rows in the kernel's types, and
-/// runs the job if so. An input must be the output or lie apart from it.
-GUARDIV_HOST_INLINE bool try_one_plane(const map_job& job, const dims& shape) {
-  constexpr int most_arrays = 8;
-  if (job.map.outputs != 1 || job.count() > most_arrays || shape.empty()) return false;
-  const int rank = shape.size();
-  // The last three axes that are longer than 1.
-  int last = rank - 1, before = -1, outer = -1;
-  while (last > 0 && shape[last] == 1) --last;
-  const std::int64_t columns = shape[last];
-  std::int64_t rows = 1;
-  GUARDIV_NO_UNROLL
-  for (int i = 0; i < last; rows *= shape[i++]) {
-    if (shape[i] != 1) outer = before, before = i;
-  }
-  if (rows * columns * job.arrays->how->stored >
-      (job.threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
-    return false;
-  const int count = job.count();
-  for (int k = 0; outer >= 0 && k < count; ++k) {
-    const strided& x = *job.arrays[k].array;
-    std::int64_t next = broadcast_stride(x, before, rank);
-    GUARDIV_NO_UNROLL
-    for (int i = outer, inner = before; i >= 0; inner = i--) {
-      next *= shape[inner];
-      if (shape[i] != 1 && broadcast_stride(x, i, rank) != next) return false;
-    }
-  }
-  plane planes[most_arrays];
-  GUARDIV_NO_UNROLL
-  for (int k = 0; k < count; ++k) {
-    const strided& x = *job.arrays[k].array;
-    planes[k] = {x.data, apart(broadcast_stride(x, before, rank) * x.element_size),
-                 broadcast_stride(x, last, rank) * x.element_size};
-  }
-  const std::int64_t written = (rows - 1) * planes->row + columns * planes->column;
-  // Whether the inputs that may be values are, and are not; and whether the rows follow each other.
-  bool some = false, others = false, flat = true;
-  GUARDIV_NO_UNROLL
-  for (int k = 0; k < count; ++k) {
-    const storage& how = *job.arrays[k].how;
-    const auto [data, row, column] = planes[k];
-    if (how.convert != nullptr || row < 0) return false;
-    std::int64_t length = columns * column;
-    flat &= row == length;
-    if (column == how.stored) {
-      others |= how.per_row;
-    } else {
-      if (column != 0 || !how.per_row) return false;
-      some = true, length = how.stored;
-    }
-    const auto gap =
-        reinterpret_cast<std::intptr_t>(data) - reinterpret_cast<std::intptr_t>(planes->data);
-    const bool lies_apart = gap >= written || -gap >= (rows - 1) * row + length;
-    if (!lies_apart && (gap != 0 || row != planes->row || column != planes->column)) return false;
-  }
-  flat |= rows == 1;
-  const kernel loop = some ? job.map.by_rows : job.map.general;
-  // Many short rows are worth a plan.
-  if ((some && others) || loop == nullptr || (!flat && columns < 64 && rows > 2 * columns))
-    return false;
-  loop({flat ? 1 : rows, flat ? rows * columns : columns, planes, planes + 1, job.map.parameters});
-  return true;
-}
-
 /// Runs a job as if its inputs were read first: one that an output could change is copied.
 GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
-  if (try_one_plane(job, shape)) return;
   bool in_place = false;
   for (const source* out = job.arrays; out < job.arrays + job.map.outputs; ++out) {
     if (out->array == nullptr) continue;
@@ -178,11 +112,14 @@ GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
 }
 
 /// Stands for an output that is not wanted.
-struct no_operand {};
+struct no_operand {
+  using number = void;
+};
 
-/// An array of a formula, where that keeps it.
+/// An array where a formula or a caller keeps it.
 template <element T>
 struct formula_array {
+  using number = T;
   const strided& array;
 };
 
@@ -193,7 +130,8 @@ source source_as(const operand<T, Lone>& x) {
 }
 template <class Form, bool Output, element T>
 source source_as(formula_array<T> x) {
-  return source_of(x.array, read_as<Form, T>);
+  if constexpr (Output) return source_of(x.array, written_as<Form, T>);
+  if constexpr (!Output) return source_of(x.array, read_as<Form, T>);
 }
 template <class Form, bool Output>
 source source_as(no_operand /*x*/) {
@@ -205,23 +143,58 @@ inline constexpr bool is_lone = false;
 template <element T>
 inline constexpr bool is_lone<operand<T, true>> = true;
 
+/// The shape of an output that has yet to be compared with that of its inputs.
+struct unchecked_shape {
+  const char* function;
+  const strided& out;
+  const strided* inputs;
+  std::size_t count;
+};
+
+/// Null if it is empty.
+GUARDIV_NOINLINE inline const dims* checked_shape(const unchecked_shape& given) {
+  check_output(given.function, given.out,
+               broadcast_shapes(given.function, given.inputs, given.count));
+  return element_count(given.out.shape) == 0 ? nullptr : &given.out.shape;
+}
+inline const dims* checked_shape(const dims& shape) { return &shape; }
+
+template <class Operand>
+GUARDIV_HOST_INLINE const strided* array_of(const Operand& x) {
+  if constexpr (requires { x.array; }) return &x.array;
+  if constexpr (!requires { x.array; }) return &x;
+}
+
 /// Runs a map as if its inputs were read first. The operands are its outputs and then its inputs,
-/// which broadcast to `shape`. That is not empty.
-template <map_description M, class... Operands>
-void run_map(const M& map, const workers& threads, const dims& shape, const Operands&... operands) {
+/// which broadcast to `shape`. That is not empty, or else is an `unchecked_shape`, which operands
+/// that are plainly right are spared.
+template <map_description M, class Shape, class... Operands>
+void run_map(const M& map, const workers& threads, const Shape& shape,
+             const Operands&... operands) {
   [&]<class... Forms, int... K>(types<Forms...>, std::integer_sequence<int, K...>) {
-    source arrays[] = {source_as<Forms, (K < M::outputs::count)>(operands)...};
     // A lone number is the same all along a row, so the general kernel would never run.
-    map_job job{recipe_of<((!is_value<Forms> || is_lone<Operands>)&&...)>(map), arrays, threads};
-    run_safely(job, shape);
+    const recipe made = recipe_of<((!is_value<Forms> || is_lone<Operands>)&&...)>(map);
+    if constexpr (M::outputs::count == 1 && sizeof...(K) <= map_arrays::most &&
+                  (std::same_as<held_t<Forms>, typename Operands::number> && ...)) {
+      const strided* const all[] = {array_of(operands)...};
+      constexpr unsigned values = ((is_value<Forms> ? 1U << K : 0) | ...);
+      if (try_one_plane(made, {all, sizeof...(K), values, std::same_as<Shape, unchecked_shape>},
+                        threads))
+        return;
+    }
+    const dims* const checked = checked_shape(shape);
+    if (checked == nullptr) return;
+    source arrays[] = {source_as<Forms, (K < M::outputs::count)>(operands)...};
+    map_job job{made, arrays, threads};
+    run_safely(job, *checked);
   }(joined<typename M::outputs, typename M::inputs>{},
     std::make_integer_sequence<int, sizeof...(Operands)>{});
 }
 
 /// The same for a map over the arrays of formulas. Where their second half is the first again, as
 /// in (a - b) / (a + b), each is loaded once.
-template <map_description M, class Runner, element Out, class... Arrays>
-void run_formula(const M& map, const Runner& runner, const operand<Out>& out,
+template <map_description M, class Runner, class Shape, class Out, class... Arrays>
+void run_formula(const M& map, const Runner& runner, const Shape& shape, const Out& out,
                  const Arrays&... arrays) {
   constexpr int half = sizeof...(Arrays) / 2;
   if constexpr (!one_by_one<M> && has_like_halves<types<Arrays...>> &&
@@ -229,12 +202,12 @@ void run_formula(const M& map, const Runner& runner, const operand<Out>& out,
     const strided* const all[] = {&arrays.array...};
     if (repeats_first_half(all)) {
       return [&]<int... K>(std::integer_sequence<int, K...>) {
-        run_map(twice_map<M>{map}, runner, out.shape, out, nth<K, types<Arrays...>>{*all[K]}...);
+        run_map(twice_map<M>{map}, runner, shape, out, nth<K, types<Arrays...>>{*all[K]}...);
       }
       (std::make_integer_sequence<int, half>{});
     }
   }
-  run_map(map, runner, out.shape, out, arrays...);
+  run_map(map, runner, shape, out, arrays...);
 }
 
 /// A map of `n` contiguous elements of its own types, with no planning.
@@ -302,7 +275,7 @@ void run_fused(const M& map, const Runner& runner, const operand<Out>& out,
                const fused_input<A, C>& a, const fused_input<B, C>& b) {
   b.template expand<1>(map, [&](const auto& half_done, const auto&... second) {
     a.template expand<0>(half_done, [&](const auto& whole, const auto&... first) {
-      run_formula(whole, runner, out, first..., second...);
+      run_formula(whole, runner, out.shape, out, first..., second...);
     });
   });
 }

@@ -190,28 +190,18 @@ inline bool endangers(const strided& out, bool whole, const listed* arrays, int 
   return found;
 }
 
-template <class Operand>
-struct number_of_operand;
-template <element T, bool Lone>
-struct number_of_operand<operand<T, Lone>> {
-  using type = T;
-};
-template <element T>
-struct number_of_operand<formula_array<T>> {
-  using type = T;
-};
-template <class... Operands>
-using numbers_of_operands = types<typename number_of_operand<Operands>::type...>;
-
 /// As the `run_map` of cpu/elementwise.hpp.
-template <map_description M, element Out, class... Operands>
-void run_map(const M& map, const queue& on, const dims& /*shape*/, const operand<Out>& out,
+template <map_description M, class Shape, class Output, class... Operands>
+void run_map(const M& map, const queue& on, const Shape& shape, const Output& given,
              const Operands&... inputs) {
+  if (checked_shape(shape) == nullptr) return;
+  using Out = typename Output::number;
+  const strided& out = *array_of(given);
   listed arrays[] = {{out, listed::output}, listed_as_input(inputs)...};
   constexpr int count = 1 + sizeof...(inputs);
   require_reach(on, arrays, count);
   const staged_output staged(on, arrays[0], endangers(out, true, arrays, count));
-  launch_map<array_at<Out, 0>>(on, map, numbers_of_operands<Operands...>{}, arrays[0].array,
+  launch_map<array_at<Out, 0>>(on, map, types<typename Operands::number...>{}, arrays[0].array,
                                arrays);
   staged.copy_to_device<uint_like<Out>>();
 }
@@ -226,7 +216,7 @@ void check_operands(const char* function, const fused_input<A, C>& a, const fuse
     const listed arrays[] = {{numbers, listed::numbering}, listed_as_input(inputs)...};
     require_reach(on, arrays, 1 + sizeof...(inputs));
     const refusals found(on);
-    launch_map<numbers_at<0>>(on, map, numbers_of_operands<Operands...>{},
+    launch_map<numbers_at<0>>(on, map, types<typename Operands::number...>{},
                               strided{row_major(function, over, 1)}, arrays, found.word());
     if (const std::int64_t least = found.least(); least >= 0)
       refuse_division(function, least / 2, least % 2 != 0);

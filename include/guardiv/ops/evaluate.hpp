@@ -51,13 +51,13 @@ auto evaluation_map(const X& x) {
 }
 
 template <element Out, formula X, policy... Ps>
-void evaluate_into(const X& x, const operand<Out>& out, const Ps&... policies) {
+void evaluate_into(const X& x, const strided& out, const Ps&... policies) {
   accepts<kind::execution>::check<Ps...>();
   const auto map = evaluation_map<Out>(x);
-  check_output("evaluate", out, shape_of("evaluate", x));
-  if (element_count(out.shape) == 0) return;
+  const unchecked_shape shape{"evaluate", out, x.arrays, std::extent_v<decltype(x.arrays)>};
   with_arrays(x, [&](auto... arrays) {
-    run_formula(map, runner_for("evaluate", policies...), out, arrays...);
+    run_formula(map, runner_for("evaluate", policies...), shape, formula_array<Out>{out},
+                arrays...);
   });
 }
 
@@ -109,7 +109,8 @@ void evaluate(const X& formula, Out&& out, const Ps&... policies) {
   } else if constexpr (!has_totals<X>) {
     require_like_items<const X, Out>();
     if constexpr (!condition<X>)
-      evaluate_into(as_expression<const X&>(formula), operand_of(out), policies...);
+      evaluate_into<element_t<Out>>(as_expression<const X&>(formula), numbers_of<false>(out),
+                                    policies...);
   }
 }
 
