@@ -118,7 +118,7 @@ struct no_operand {
 
 /// An array where a formula or a caller keeps it.
 template <element T>
-struct formula_array {
+struct kept_array {
   using number = T;
   const strided& array;
 };
@@ -129,7 +129,7 @@ source source_as(const operand<T, Lone>& x) {
   if constexpr (!Output) return source_of(x, read_as<Form, T>);
 }
 template <class Form, bool Output, element T>
-source source_as(formula_array<T> x) {
+source source_as(kept_array<T> x) {
   if constexpr (Output) return source_of(x.array, written_as<Form, T>);
   if constexpr (!Output) return source_of(x.array, read_as<Form, T>);
 }
@@ -233,7 +233,7 @@ GUARDIV_HOST_INLINE void run_flat(const M& map, std::int64_t n, void* out,
 template <class Node, class... Views, class Next>
 void with_arrays(const expression<false, Node, Views...>& x, const Next& next) {
   [&]<int... I>(std::integer_sequence<int, I...>) {
-    next(formula_array<typename Views::value_type>{x.arrays[I]}...);
+    next(kept_array<typename Views::value_type>{x.arrays[I]}...);
   }
   (std::make_integer_sequence<int, sizeof...(Views)>{});
 }

@@ -96,7 +96,7 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
     return rows_in_cache(j, g, ready, row_bytes);
   if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
-  return g.count < short_count && !x.has_neighbours(g.takes_every_other) ? stage_bytes / row_bytes
+  return g.count < short_count && !x.lies_across(g.takes_every_other) ? stage_bytes / row_bytes
                                                                          : g.size;
 }
 

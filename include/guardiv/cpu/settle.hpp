@@ -41,7 +41,7 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
     // The walks take layers as they lie, if those fill the lanes.
     const area layer{0, 0, lesser(g.width, g.size), g.count};
     const bool fills_lanes = g.across ? layer.rows * x.how->held >= register_bytes() &&
-                                            x.has_neighbours(g.takes_every_other)
+                                            x.lies_across(g.takes_every_other)
                                       : g.count >= short_count && g.lies_in_place(x, layer, false);
     const std::int64_t bytes =
         (x.repeats() ? 1 : g.size) * g.count *

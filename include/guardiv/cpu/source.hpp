@@ -124,7 +124,7 @@ struct source {
   }
 
   /// Whether a kernel can use it with a lane for each row, given whether that takes `every_other`.
-  [[nodiscard]] GUARDIV_HOST_INLINE bool has_neighbours(bool every_other) const {
+  [[nodiscard]] GUARDIV_HOST_INLINE bool lies_across(bool every_other) const {
     return is_plain() && (at.row == how->held || (every_other && at.row == 2 * how->held));
   }
 

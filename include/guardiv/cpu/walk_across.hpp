@@ -141,7 +141,7 @@ class across_walk {
 
   [[nodiscard]] way way_of(int k) const {
     const source& x = p_.inputs[k];
-    if (x.has_neighbours(k_.takes_every_other) && (x.gap == 0 || width_ <= g_.width))
+    if (x.lies_across(k_.takes_every_other) && (x.gap == 0 || width_ <= g_.width))
       return way::direct;
     return k > 0 && x.repeats() ? way::shared : way::staged;
   }

@@ -69,7 +69,7 @@ listed listed_as_input(const operand<T, Lone>& x) {
   return {x, x.by_value ? listed::immediate : listed::input};
 }
 template <element T>
-listed listed_as_input(formula_array<T> x) {
+listed listed_as_input(kept_array<T> x) {
   return {x.array, listed::input};
 }
 
