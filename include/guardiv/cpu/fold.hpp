@@ -96,12 +96,16 @@ GUARDIV_NOINLINE inline std::int64_t walk_in_parts(const pass& p, std::int64_t b
 /// order matters it ends as a block does, so a block that the end of a run cuts is staged.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
   const group& g = p.g;
-  const std::int64_t run = g.run_from(begin);
-  std::int64_t n = lesser(end - begin, run);
+  std::int64_t n = end - begin;
+  // Runs matter only to an input that can be read where it lies.
+  for (const source* x = p.inputs; g.runs != nullptr && x < p.inputs + p.count; ++x) {
+    if (x->runs != nullptr && x->is_plain() && x->at.column == x->how->held)
+      n = lesser(n, g.run_from(begin));
+  }
   if (begin + n < end && (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes ||
                           n * g.size < pass::unit)) {
     n &= -p.block();
-    if (g.run_from(0) < lesser(2 * pass::unit, g.count)) n = end - begin;
+    if (!g.has_long_runs(g.size) && g.run_from(0) < g.count) n = end - begin;
     n = n == 0 ? lesser(p.block(), end - begin) : n;
   }
   // Many short rows are quicker to stage than to read in part.

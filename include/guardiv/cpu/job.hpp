@@ -70,6 +70,10 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
                                   std::int64_t row_bytes) {
   // Rows that no cache holds go together, so that their runs are read in the order of memory.
   if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
+  // So do some that are not staged whole, to share the cost of each run.
+  if (g.runs != nullptr &&
+      (row_bytes > value_bytes || ((g.arrays->is_plain() || g.fuses()) && g.has_long_runs(g.size))))
+    return few_outputs;
   std::int64_t staged = 0, further = 0;
   for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
     // What all rows share is staged and cached once, and one number for each is next to nothing.
@@ -97,7 +101,7 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
   if (x.gap != 0 && g.width * x.how->held < register_bytes())
     return greater(stage_bytes / row_bytes, g.width);
   return g.count < short_count && !x.lies_across(g.takes_every_other) ? stage_bytes / row_bytes
-                                                                         : g.size;
+                                                                      : g.size;
 }
 
 /// How many outputs a group has. To learn what their values take, the program is run on none.

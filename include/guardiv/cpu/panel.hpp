@@ -40,6 +40,13 @@ struct panel {
     return runs == nullptr ? count - element : runs->extent(0) - element % runs->extent(0);
   }
 
+  /// Whether so many outputs are worth taking a run at a time, in a fold that must then stage the
+  /// block at each end of one.
+  [[nodiscard]] bool has_long_runs(std::int64_t outputs) const {
+    constexpr std::int64_t block = block_tree::most_elements;
+    return run_from(0) >= 2 * block && outputs * run_from(0) >= 6 * block;
+  }
+
   /// The bytes from an output's first element to another.
   [[nodiscard]] std::int64_t offset(const source& x, std::int64_t element) const {
     return x.runs == nullptr ? element * x.at.column : runs->offset(x.runs, element);
@@ -220,10 +227,12 @@ struct group : panel {
   [[nodiscard]] const source* mask() const { return masked ? arrays + inputs - 1 : nullptr; }
 
   /// Whether it uses its `fused` kernels. Short rows are quicker to stage, and so is a mask that
-  /// all lanes share.
+  /// all lanes share. Where runs cut many blocks, a formula is staged sooner than all its arrays.
   [[nodiscard]] bool fuses() const {
-    return fused != nullptr && (count >= short_count || size < short_count / 2) &&
-           !(across && masked && mask()->repeats());
+    if (fused == nullptr || (count < short_count && size >= short_count / 2)) return false;
+    if (across) return !masked || !mask()->repeats();
+    return runs == nullptr || fused->arrays <= inputs || has_long_runs(size) ||
+           (any_order && size * run_from(0) >= block_tree::most_elements);
   }
 
   /// Whether its pass reads an input where it lies, a run of every output at a time. Less than this
