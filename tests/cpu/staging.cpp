@@ -92,6 +92,47 @@ TEMPLATE_TEST_CASE("a pooling finds the greatest of each square", "", std::uint8
   }
 }
 
+TEMPLATE_TEST_CASE("channels go from planes to pixels, and are picked from those", "", std::uint8_t,
+                   std::int16_t, float, double) {
+  generator random(4);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::int64_t channels = 2 + trial % 3, pixels = random.between(1, 300);
+    const auto planes = whole_numbers<TestType>({channels, pixels}, random);
+    gd::tensor<TestType> image({pixels, channels}), one({pixels, 1});
+    CAPTURE(channels, pixels);
+    gd::evaluate(planes.view().transpose(), image);
+    require_close(
+        image.shape(), [&](const gd::dims& i) { return image(i[0], i[1]); },
+        [&](const gd::dims& i) { return planes(i[1], i[0]); });
+    const std::int64_t picked = random.between(0, channels - 1);
+    gd::evaluate(image.view().slice(1, picked, picked + 1), one);
+    require_close(
+        one.shape(), [&](const gd::dims& i) { return one(i[0], 0); },
+        [&](const gd::dims& i) { return planes(picked, i[0]); });
+  }
+}
+
+TEST_CASE("poolings, channels and crops have the bits of their elements in one row") {
+  generator random(5);
+  for (int trial = 0; trial < 60; ++trial) {
+    const bool pools = trial % 2 == 0;
+    const std::int64_t outputs = random.between(1, 40), runs = random.between(2, 9);
+    const std::int64_t run = pools ? 2 : random.between(20, trial % 4 == 1 ? 600 : 2500);
+    gd::tensor<float> x({pools ? 20 : 1, runs, outputs + trial % 3, run}), y(x.shape());
+    for (float& e : x) e = static_cast<float>(random.normal());
+    for (float& e : y) e = static_cast<float>(random.normal());
+    const auto a = x.view().slice(2, 0, outputs), b = y.view().slice(2, 0, outputs);
+    const gd::dims swapped{0, 2, 1, 3};
+    const auto p = gd::evaluate(a.transpose(swapped)), q = gd::evaluate(b.transpose(swapped));
+    const gd::axes apart{1, 3}, together{2, 3};
+    CAPTURE(outputs, runs, run);
+    REQUIRE(values(gd::mean(a, apart)) == values(gd::mean(p, together)));
+    REQUIRE(values(gd::amin(a, apart)) == values(gd::amin(p, together)));
+    REQUIRE(values(gd::variance(a, apart)) == values(gd::variance(p, together)));
+    REQUIRE(values(gd::sum(gd::lazy(a) * b, apart)) == values(gd::sum(gd::lazy(p) * q, together)));
+  }
+}
+
 TEST_CASE("many short rows have the dot products and the cumulative sums of a plain loop") {
   generator random(3);
   for (int trial = 0; trial < 60; ++trial) {

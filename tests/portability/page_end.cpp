@@ -15,7 +15,12 @@ bool run(std::byte* end) {
     gd::divide(x, 2, x);
     gd::divide(x, x, x, gd::checked{});
     right = right && gd::mean(x) == 1 && gd::argmax(x) == 0 &&
-            gd::mean(x.unsqueeze(0), gd::axes{0})(n - 1) == 1;
+            gd::mean(x.unsqueeze(0), gd::axes{0})(n - 1) == 1 &&
+            gd::median(x.unsqueeze(0), gd::axes{0})(n - 1) == 1;
+    for (int step = 2; step <= 3; ++step) {
+      const auto some = x.slice(0, (n - 1) % step, n, step);
+      right = right && gd::mean(some) == 1 && gd::amax(some.unsqueeze(0), gd::axes{0})(0) == 1;
+    }
   }
   return right;
 }

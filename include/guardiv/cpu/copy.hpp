@@ -79,12 +79,12 @@ struct copy_kernel {
                                                std::int64_t columns, std::int64_t& rows_done,
                                                std::int64_t& columns_done) {
     constexpr int w = raw_size<R>;
-    if (from.column == 0 && from.row == size && to.row == columns * size && columns >= 2 &&
-        columns <= 4) {
+    if (from.row == size && to.row == columns * size && columns >= 2 && columns <= 4 &&
+        (from.column == 0 || shuffles_freely<T>)) {
       rows_done = rows / w * w;
-      if (columns == 2) repeat<R, 2>(to.data, from.data, rows_done);
-      if (columns == 3) repeat<R, 3>(to.data, from.data, rows_done);
-      if (columns == 4) repeat<R, 4>(to.data, from.data, rows_done);
+      if (columns == 2) interleave<R, 2>(to.data, from, rows_done);
+      if (columns == 3) interleave<R, 3>(to.data, from, rows_done);
+      if (columns == 4) interleave<R, 4>(to.data, from, rows_done);
     } else if (from.row == size && from.column == rows * size && rows >= 2 && rows <= 4) {
       columns_done = columns / w * w;
       if (rows == 2) deinterleave<R, 2>(to, from.data, columns_done);
@@ -103,6 +103,14 @@ struct copy_kernel {
     } else if (from.column == 2 * size && columns >= w) {
       columns_done = columns;
       every_other<R>(to, from, rows, columns);
+    } else if (shuffles_freely<T> && from.column == 3 * size) {
+      // The last pixel may not be whole.
+      columns_done = (columns - 1) / w * w;
+      for (std::int64_t r = 0; r < rows; ++r) {
+        for (std::int64_t c = 0; c < columns_done; c += w)
+          write(to.at(r) + c * size,
+                tuple_block<R, 3>(from.at(r) + 3 * c * size).template channel<0>());
+      }
     } else if (from.column == -size) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -144,22 +152,45 @@ struct copy_kernel {
     }
   }
 
-  /// a b c becomes a a a b b b c c c.
+  /// The columns r r, g g and b b become r g b r g b. One that is all of them takes fewer shuffles.
   template <class R, int K>
-  GUARDIV_LOOP_INLINE static void repeat(std::byte* to, const std::byte* from, std::int64_t n) {
+  GUARDIV_LOOP_INLINE static void interleave(std::byte* to, plane from, std::int64_t n) {
     constexpr int w = raw_size<R>;
     for (std::int64_t i = 0; i < n; i += w) {
-      const R x = read<R>(from + i * size);
-      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
-        (write(to + (i * K + J * w) * size, spread<K, J>(x)), ...);
+      const auto column = [&](int k) GUARDIV_LOOP {
+        return read<R>(from.data + i * size + k * from.column);
+      };
+      [&]<int... J>(std::integer_sequence<int, J...> all) GUARDIV_LOOP {
+        const R first = column(0);
+        if (from.column == 0 || !shuffles_freely<T>)
+          return (write(to + (i * K + J * w) * size, spread<K, J>(first)), ...);
+        const R columns[] = {column(J)...};
+        (write(to + (i * K + J * w) * size, mixed<J>(columns, all)), ...);
       }
       (std::make_integer_sequence<int, K>{});
     }
   }
 
+  /// Register `J` of a a a b b b c c c, if `K` is 3.
   template <int K, int J, class R>
   GUARDIV_LOOP_INLINE static R spread(R x) {
     return shuffle<raw_size<R>>(x, x, [](int i) { return (J * raw_size<R> + i) / K; });
+  }
+
+  /// Register `J` of the tuples that have these columns.
+  template <int J, class R, int... Column>
+  GUARDIV_LOOP_INLINE static R mixed(const R* columns,
+                                     std::integer_sequence<int, Column...> /*all*/) {
+    R x = spread<sizeof...(Column), J>(*columns);
+    ((x = with_column<sizeof...(Column), J, Column>(x, columns[Column])), ...);
+    return x;
+  }
+
+  template <int K, int J, int Column, class R>
+  GUARDIV_LOOP_INLINE static R with_column(R x, R column) {
+    return shuffle<raw_size<R>>(x, spread<K, J>(column), [](int i) {
+      return (J * raw_size<R> + i) % K == Column ? raw_size<R> + i : i;
+    });
   }
 
   /// r g b r g b becomes the rows r r, g g and b b.

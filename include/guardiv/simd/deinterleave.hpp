@@ -12,6 +12,15 @@ template <class T, class Arch>
 using shuffle_register =
     raw<T, lesser<int>(register_of<T, Arch>::lanes, (sizeof(T) >= 4 ? 32 : 16) / sizeof(T))>;
 
+/// Whether a shuffle can put such lanes in any order. SSE2 has none for bytes and words.
+template <class T>
+inline constexpr bool shuffles_freely =
+#if GUARDIV_SIMD_X86 && !defined(__SSSE3__)
+    sizeof(T) >= 4;
+#else
+    true;
+#endif
+
 /// The lanes of a **half**. AVX shuffles quickest within the halves of its 32 bytes, so the loads
 /// do all that would cross them. Any other register is one half.
 template <class R>
