@@ -1,8 +1,10 @@
 #include <guardiv/ops/extrema.hpp>
+#include <guardiv/ops/fill.hpp>
 
 #include <algorithm>
 
 #include "support/reduction.hpp"
+#include "support/thread_executor.hpp"
 
 using namespace test;
 
@@ -105,4 +107,32 @@ TEST_CASE("extrema can skip NaN, but need something else") {
   CHECK_THROWS_WITH(gd::amax(gd::view(rows, {2, 2}), gd::axes{1}, out, gd::skip_nan),
                     "guardiv::amax: all elements of output 1 are NaN");
   CHECK(out[0] == 7);
+}
+
+TEST_CASE("a mask that leaves an output nothing is refused, however many outputs there are") {
+  generator random(2);
+  thread_executor executor;
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::int64_t outputs = random.between(2, trial % 2 == 0 ? 200 : 3000);
+    gd::tensor<float> x({outputs, 300}), out({outputs});
+    gd::tensor<bool> mask(x.shape());
+    gd::tensor<int> at(out.shape());
+    // The least of all numbers is present, though it ranks as low as an absent element.
+    gd::fill(x, -INFINITY);
+    for (std::int64_t r = 0; r < outputs; ++r) mask(r, r % 300) = true;
+    const auto threads = gd::parallel_on(executor, 1 + trial % 3);
+    gd::amax(x, gd::axes{1}, out, gd::where(mask), threads);
+    gd::argmax(x, gd::axes{1}, at, gd::where(mask), threads);
+    REQUIRE(gd::amax(out) == -INFINITY);
+    REQUIRE(at(outputs - 1) == (outputs - 1) % 300);
+
+    const std::int64_t first = random.between(0, outputs - 1);
+    for (const std::int64_t r : {first, outputs - 1}) mask(r, r % 300) = false;
+    gd::fill(out, 7), gd::fill(at, 7);
+    const auto names_it = ContainsSubstring("output " + std::to_string(first) + " are absent");
+    REQUIRE_THROWS_WITH(gd::amax(x, gd::axes{1}, out, gd::where(mask), threads), names_it);
+    REQUIRE_THROWS_WITH(gd::argmax(x, gd::axes{1}, at, gd::where(mask), threads), names_it);
+    REQUIRE(std::count(out.begin(), out.end(), 7) == outputs);
+    REQUIRE(std::count(at.begin(), at.end(), 7) == outputs);
+  }
 }

@@ -103,6 +103,8 @@ class plain_rows {
     *a_.refused = *a_.refused || any<Lane>(test, values...);
   }
 
+  [[nodiscard]] static bool only_refuses() { return false; }
+
   template <class Out, class Lane = double, int K = 0, class F, class... Values>
   void store(const F& f, const Values&... values) const {
     *static_cast<Out*>(a_.outputs[K]) = each<Out, Lane>(f, values...);

@@ -215,9 +215,11 @@ struct group : panel {
   scratch* room;
   /// If not null, they run the passes of their accumulator over the given elements.
   const fused_kernels* fused = nullptr;
-  /// In a trial nothing is stored, and this is lowered to the number of each output that is
-  /// refused.
+  /// In a trial this is lowered to the number of each output that is refused, and as a rule nothing
+  /// is stored.
   std::int64_t* refused = nullptr;
+  /// Whether a trial does store, in memory of the call's own, for as long as nothing is refused.
+  bool stores_aside = false;
   const source* numbers;
   /// The scratch that the values of an output take, or a guess for a few. A group of no outputs
   /// adds it up.
@@ -254,6 +256,11 @@ struct group : panel {
   /// The row-major number of an output, in a trial.
   [[nodiscard]] std::int64_t number_of(std::int64_t i) const {
     return reinterpret_cast<std::intptr_t>(address(*numbers, i, 0));
+  }
+
+  [[nodiscard]] GUARDIV_HOST_INLINE bool stores() const {
+    return refused == nullptr || (stores_aside && __atomic_load_n(refused, __ATOMIC_RELAXED) ==
+                                                      limits<std::int64_t>::max());
   }
 
   /// Lowers `refused`, which threads share.

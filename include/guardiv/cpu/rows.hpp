@@ -139,11 +139,13 @@ class rows {
     for_each_output<singly>(size(), note, test, given...);
   }
 
+  [[nodiscard]] GUARDIV_LOOP_INLINE bool only_refuses() const { return !g_->stores(); }
+
   /// To output `K`.
   template <element Out, class Lane = double, int K = 0, class F, class... Values>
   GUARDIV_LOOP_INLINE void store(const F& f, const Values&... given) const {
     const group& g = *g_;
-    if (g.refused != nullptr) return;
+    if (!g.stores()) return;
     const source& out = g.out(K);
     const bool direct = (out.at.row == sizeof(Out) && out.gap == 0) || size() == 1;
     Out* const to = direct ? reinterpret_cast<Out*>(out.at.data) : take<Out>();

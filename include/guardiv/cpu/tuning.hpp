@@ -21,6 +21,9 @@ inline constexpr std::int64_t stage_bytes = 8 << 10;
 /// The values of one group of outputs. Its elements and its passes have the rest.
 inline constexpr std::int64_t value_bytes = 26 << 10;
 
+/// The results that a call which may refuse its data keeps on the stack, until it has seen all.
+inline constexpr std::int64_t aside_bytes = 2 << 10;
+
 /// So few outputs are one group, whatever their values take.
 inline constexpr std::int64_t few_outputs = 32;
 

@@ -172,6 +172,8 @@ class rows {
             reinterpret_cast<std::intptr_t>(who_.start_of(Arrays::numbers, who_.head_output())));
   }
 
+  [[nodiscard]] GUARDIV_DEVICE static bool only_refuses() { return false; }
+
   template <element Out, class Lane = double, int K = 0, class F, class... Values>
   GUARDIV_DEVICE void store(const F& f, const Values&... given) const {
     if (!who_.is_head || who_.part != 0) return;

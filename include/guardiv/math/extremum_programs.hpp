@@ -18,6 +18,20 @@ GUARDIV_MATH bool has_nothing(typename Keys::type key, double count) {
   return count == 0 || (drops_nan(P) && Keys::is_nan_key(key));
 }
 
+/// A trial needs no elements to see that a mask leaves an output none. This makes such a trial, and
+/// says so.
+template <presence P, bool HasDefault, class Rows>
+GUARDIV_MATH bool tries_mask_alone([[maybe_unused]] const Rows& rows) {
+  if constexpr (P == presence::unmasked && !HasDefault) {
+    if (rows.only_refuses()) {
+      rows.refuse([]<class V>(const V& n) GUARDIV_LOOP { return n == V(0); },
+                  count_unmasked<P>(rows));
+      return true;
+    }
+  }
+  return false;
+}
+
 /// An extremum that is sought, and the type that it is stored as.
 template <seek Sought, element Out, bool HasDefault>
 struct extremum_output {
@@ -66,10 +80,27 @@ struct extremum_program : First, Second... {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
+    if (tries_mask_alone<P, HasDefault>(rows)) return;
     auto found = rows.fold(search{});
-    auto count = count_unmasked<P>(rows);
+    auto count = count_if_needed(rows, found.field(0));
     First::template store<In, P, 0>(rows, found.field(0), count);
     (Second::template store<In, P, 1>(rows, found.field(1), count), ...);
+  }
+
+ private:
+  /// A count that is 0 where it should be. Any key but the least shows that something is present.
+  template <class Rows, class Keys>
+  GUARDIV_MATH static auto count_if_needed(const Rows& rows, [[maybe_unused]] const Keys& keys) {
+    if constexpr (has_mask(P)) {
+      auto count = rows.template ones<double>();
+      const auto is_least = []<class K>(const K& key)
+                                GUARDIV_LOOP { return key == K(search::none); };
+      if (rows.template any<typename search::field>(is_least, keys))
+        count = rows.each(unchanged{}, count_unmasked<P>(rows));
+      return count;
+    } else {
+      return rows.count();
+    }
   }
 };
 
@@ -93,6 +124,7 @@ struct position_program {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
+    if (tries_mask_alone<P, HasDefault>(rows)) return;
     auto best = rows.fold(extremum<In, mask_of(P), keys>{}).field(0);
     using Key = typename keys::type;
     const auto bits = rows.template each<Key, Key>(

@@ -15,7 +15,8 @@
 //   `replace` may make them in place, for a program that needs the old ones no more.
 // - `map(map, values...)` stores a result for each element, and `store<Out>(f, values...)` one for
 //   each output, which may be `fitted`.
-// - `refuse(test, values...)` makes an error of each output that passes the test.
+// - `refuse(test, values...)` makes an error of each output that passes the test. If the rows say
+//   `only_refuses()`, nothing else that the program does has any effect.
 //
 // A value is a number for each output, and a plain number is the same for all. `f` and `test` work
 // on lanes of doubles, unless the verb names another type. The inputs of an accumulator or a map
@@ -47,8 +48,7 @@ struct unchanged {
 /// call operator that takes the rows. One that maps has an `output`, the type that it stores. One
 /// that as a rule reads its elements once names that accumulator as its `first_pass`.
 struct program {
-  /// Whether it calls `refuse`. It then runs once with its stores turned off, before anything is
-  /// written.
+  /// Whether it calls `refuse`. It then has a trial run, before anything is written.
   static constexpr bool may_refuse = false;
 };
 

@@ -164,6 +164,9 @@ struct total_rows : Rows {
     return total_rows<C, decltype(Rows::keep(m, given...)), Value>{Rows::keep(m, given...), result};
   }
 
+  /// Even a trial needs the result, for the totals that come after.
+  [[nodiscard]] GUARDIV_MATH static bool only_refuses() { return false; }
+
   /// `Out` is `C`, or the integer that has its bits.
   template <element Out, class Lane = double, int K = 0, class F, class... Values>
   GUARDIV_MATH void store(const F& f, const Values&... given) const {
