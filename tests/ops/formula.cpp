@@ -233,6 +233,39 @@ TEST_CASE("a bad formula is refused before anything is written") {
   CHECK(values(out) == list{7, 7, 7});
 }
 
+TEST_CASE("the out of a formula has just the shape that its arrays broadcast to") {
+  generator random(12);
+  gd::tensor<float> memory({3, 100});
+  int refused = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const auto any_array = [&](int which) {
+      gd::dims shape;
+      for (std::int64_t rank = random.between(0, 3); rank > 0; --rank)
+        shape.push_back(random.one_in(8) ? 3 : random.one_in(2) ? 1 : 4);
+      return gd::view(&memory(which, 0), shape);
+    };
+    const auto a = any_array(0), b = any_array(1), out = any_array(2);
+    const auto extent = [](const auto& x, int back) {
+      return back > x.rank() ? 1 : x.shape()[x.rank() - back];
+    };
+    bool fits = out.rank() == std::max(a.rank(), b.rank());
+    for (int back = 1; back <= out.rank(); ++back) {
+      const auto [least, most] = std::minmax({extent(a, back), extent(b, back)});
+      fits = fits && extent(out, back) == most && (least == 1 || least == most);
+    }
+    CAPTURE(a.shape(), b.shape(), out.shape());
+    gd::fill(out, 7);
+    if (fits) gd::evaluate(gd::lazy(a) + b, out);
+    if (!fits) REQUIRE_THROWS_AS(gd::evaluate(gd::lazy(a) + b, out), gd::shape_error);
+    REQUIRE(gd::amax(out) == (fits ? 0 : 7));
+    refused += fits ? 0 : 1;
+  }
+  CHECK((refused > 100 && refused < 1900));
+  const auto rows = memory.view().slice(0, 0, 2).slice(1, 0, 16);
+  CHECK_THROWS_WITH(gd::evaluate(gd::lazy(rows) + 1, gd::view(&memory(2, 0), {2, 16}, {15, 1})),
+                    ContainsSubstring("overlaps itself"));
+}
+
 TEST_CASE("no formula allocates with an out") {
   gd::tensor<float> a({300, 301});
   gd::tensor<float> out(a.shape());
