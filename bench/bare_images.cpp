@@ -12,23 +12,21 @@ using floats = gd::tensor<float>;
 using std::int32_t;
 using std::int64_t;
 
-constexpr std::uint32_t nan_patterns = (1U << 23) - 1;
+constexpr int32_t infinity = 0x7F800000;
 
 int32_t larger(int32_t a, int32_t b) { return a < b ? b : a; }
 int32_t smaller(int32_t a, int32_t b) { return a < b ? a : b; }
 
-int32_t flip_negatives(int32_t bits) { return bits ^ (bits >> 31 & INT32_MAX); }
-
-int32_t key_of(float x) {
-  return static_cast<int32_t>(
-      static_cast<std::uint32_t>(flip_negatives(std::bit_cast<int32_t>(x))) - nan_patterns);
+/// From bits to a key, and back.
+int32_t turn_negatives(int32_t x) {
+  return x < 0 ? static_cast<int32_t>(std::uint32_t{infinity} - static_cast<std::uint32_t>(x)) : x;
 }
+
+int32_t key_of(float x) { return turn_negatives(std::bit_cast<int32_t>(x)); }
 
 /// NaN if `most` is the key of one.
 float number_of(int32_t key, int32_t most) {
-  const int32_t bits =
-      flip_negatives(static_cast<int32_t>(static_cast<std::uint32_t>(key) + nan_patterns));
-  return std::bit_cast<float>(most > key_of(INFINITY) ? std::bit_cast<int32_t>(NAN) : bits);
+  return std::bit_cast<float>(most > infinity ? std::bit_cast<int32_t>(NAN) : turn_negatives(key));
 }
 
 void max_pooling(benchmark::State& state, size n) {

@@ -87,6 +87,60 @@ void max_pooling(benchmark::State& state, size n) {
   race(state, {[&] { gd::amax(x, gd::axes{1, 3}, out); }, {{"a plain loop", loop}}});
 }
 
+/// Each channel has a plane in each of 32 images.
+void batch_norm(benchmark::State& state, size n) {
+  constexpr int64_t images = 32;
+  const int64_t channels = n.rows / images;
+  auto x = random<float>({images, channels, n.columns});
+  const auto gain = random<float>({channels, 1}), bias = random<float>(gain.shape());
+  floats out(x.shape());
+  const auto eigen = [&] {
+    const auto count = static_cast<float>(images * n.columns);
+    for (int64_t c = 0; c < channels; ++c) {
+      const auto plane = [&](floats& all, int64_t i) {
+        return Eigen::ArrayXf::Map(all.data() + (i * channels + c) * n.columns, n.columns);
+      };
+      float mean = 0, squares = 0;
+      for (int64_t i = 0; i < images; ++i) mean += plane(x, i).sum() / count;
+      for (int64_t i = 0; i < images; ++i) squares += (plane(x, i) - mean).square().sum();
+      const float factor = gain.data()[c] / std::sqrt(squares / count + 1e-5F);
+      for (int64_t i = 0; i < images; ++i)
+        plane(out, i) = (plane(x, i) - mean) * factor + bias.data()[c];
+    }
+  };
+  const gd::axes within{0, 2};
+  race(state,
+       {[&] { gd::layer_norm(x, within, out, gd::affine(gain, bias)); }, {{"Eigen", eigen}}});
+}
+
+void ratio_of_channels(benchmark::State& state, size n) {
+  const auto x = random<float>({n.rows, 3});
+  floats out({n.rows, 1});
+  const auto red = x.view().slice(1, 0, 1), green = x.view().slice(1, 1, 2);
+  const auto loop = [n, p = x.data(), to = out.data()] {
+#pragma omp simd
+    for (int64_t i = 0; i < n.rows; ++i) to[i] = p[3 * i] / p[3 * i + 1];
+  };
+  race(state, {[&] { gd::divide(red, green, out, gd::guard{}); }, {{"a plain loop", loop}}});
+}
+
+/// Each of 8 texts has a quarter of its tokens masked.
+void masked_maxima(benchmark::State& state, size n) {
+  const int64_t tokens = n.rows / 8;
+  auto x = random<float>({8, tokens, n.columns});
+  gd::tensor<bool> mask({8, tokens, 1});
+  for (int64_t r = 0; r < n.rows; ++r) mask.data()[r] = r % tokens < 3 * tokens / 4;
+  floats out({8, n.columns});
+  const auto eigen = [&] {
+    flat(out) = -INFINITY;
+    for (int64_t r = 0; r < n.rows; ++r) {
+      auto most = Eigen::ArrayXf::Map(out.data() + r / tokens * n.columns, n.columns);
+      if (mask.data()[r]) most = most.max(flat(x).segment(r * n.columns, n.columns));
+    }
+  };
+  race(state, {[&] { gd::amax(x, gd::axes{1}, out, gd::where(mask)); }, {{"Eigen", eigen}}});
+}
+
 /// A router picks the best experts for each token.
 contest best_of_rows(int k) {
   return [=](benchmark::State& state, size n) {
@@ -131,6 +185,9 @@ const subject added = subject{"Steps of vision and search"}
                           .add("clamp", clamp, {{224, 224}})
                           .add("a gain and a bias for each channel", by_channel(false), {planes})
                           .add("instance norm", by_channel(true), {planes})
+                          .add("batch norm", batch_norm, {{32 * 32, 28 * 28}})
+                          .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
+                          .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
                           .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
                           .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
                           .add("median of three frames", median_of_three, {{3, 30000}});
