@@ -16,7 +16,7 @@ int main() {
   a(2, 3) = 3;
   const bool right = gd::mean(a, gd::axes{1})(0) == 1.5 && gd::argmax(a) == 45 &&
                      gd::sum(a, gd::exact, gd::parallel{}) == 159 &&
-                     gd::variance(a, gd::axes{0})(0) == 0 &&
+                     gd::variance(a, gd::axes{0})(0) == 0 && gd::median(a, gd::axes{0})(3) == 1.5 &&
                      gd::normalize(a, gd::by::max)(0, 0) == 0.5 && gradient(0) == -7.5 / 16 &&
                      gd::divide(std::vector<short>(40, 7), 2)(39) == 3 && gd::prod(b) == 0x1p42;
   return right ? 0 : 1;

@@ -35,8 +35,8 @@ class middle_search {
   /// go there.
   template <class Visit>
   static void for_each_part(const group& g, std::byte* lows, const Visit& visit) {
-    g.count > 0 && g.count <= most_sorted&& g.size >= 8 ? sort_parts(g, lows, visit)
-                                                        : search_rows(g, visit);
+    if (g.count == 0 || g.count > most_sorted || g.size < 8) return search_rows(g, visit);
+    sort_parts(g, lows, visit);
   }
 
  private:
@@ -84,7 +84,8 @@ class middle_search {
   template <class Visit>
   static void sort_parts(const group& g, std::byte* lows, const Visit& visit) {
     const auto count = static_cast<int>(g.count);
-    auto* const exchanges = g.room->take<exchange>(lesser(12 * count, most_exchanges));
+    // There are fewer than 12 exchanges for each key.
+    auto* const exchanges = g.room->take<exchange>(12 * count);
     sorting work{
         {}, {}, exchanges, list_exchanges(count, exchanges), g.room->take(count * line_bytes)};
     const area all{0, 0, g.size, count};
@@ -120,13 +121,15 @@ class middle_search {
   /// middle by at most half a place.
   template <int Count>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void sort(const sorting& given, const middles<T>& where) {
-    using V = std::conditional_t<Count == 0, line<Key, native_arch>, single<Key, native_arch>>;
+    using Lanes = std::conditional_t<Count == 0, line<Key, native_arch>, single<Key, native_arch>>;
+    using V = std::conditional_t<GUARDIV_SIMD != 0, Lanes, Key>;
+    using U = uint_lanes<V>;
     constexpr std::int64_t width = lane_traits<V>::size;
     // Copies, since a store through bytes could otherwise change them.
     sorting work = given;
     middles<T> found = where;
     const int count = Count != 0 ? Count : static_cast<int>(found.count);
-    V few[greater(Count, 1)];
+    V few[greater(Count, 1)] = {};
     const auto get = [&](std::int64_t i) GUARDIV_LOOP {
       if constexpr (Count != 0) return few[i];
       if constexpr (Count == 0) return load<V>(work.keys + i * line_bytes);
@@ -142,20 +145,21 @@ class middle_search {
     for (std::int64_t next = 0; next < found.rows; next += width) {
       const std::int64_t r = lesser(next, found.rows - width);
       V stand_in(limits<Key>::max()), most(limits<Key>::lowest());
-      uint_lanes<V> present(0);
+      U present(0);
       const auto make_key = [&](int i) GUARDIV_LOOP {
         V key = key_at<V>(work.x.at(0, i) + r * std::int64_t{sizeof(In)});
         if constexpr (drops_some(P)) {
           const auto absent = is_absent(key, work.mask.at(0, i), r);
           most = select(absent, most, maximum(most, key)), key = select(absent, stand_in, key);
-          stand_in = stand_in ^ only_where(absent, V(-1));
-          present = present + only_where(!absent, uint_lanes<V>(1));
+          stand_in = V(stand_in ^ only_where(absent, V(-1)));
+          present = U(present + only_where(!absent, U(1)));
         }
         put(i, key);
       };
       if constexpr (Count != 0) {
         for_each_index<Count>(make_key);
-        for_each_index<9>([&](int i) GUARDIV_LOOP { put_in_order(few_exchanges<Count>[i]); });
+        for_each_index<most_few_exchanges>(
+            [&](int i) GUARDIV_LOOP { put_in_order(few_exchanges<Count>[i]); });
       } else {
         for (int i = 0; i < count; ++i) make_key(i);
         for (const exchange* e = work.exchanges; e != work.end; ++e) put_in_order(*e);

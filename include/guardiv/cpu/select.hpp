@@ -66,7 +66,6 @@ struct exchange {
 };
 
 inline constexpr int most_sorted = 128;
-inline constexpr int most_exchanges = 1471;
 
 /// Lists those that sort `count` keys, and gives the end of the list. They are Batcher's merge
 /// exchange (Knuth, algorithm 5.2.2 M).
@@ -82,10 +81,12 @@ constexpr exchange* list_exchanges(int count, exchange* next) {
   return next;
 }
 
+inline constexpr int most_few_exchanges = 9;
+
 /// The same for up to 5 keys. The rest of the list changes nothing.
 template <int Count>
 inline constexpr auto few_exchanges = [] {
-  state<exchange, 9> list{};
+  state<exchange, most_few_exchanges> list{};
   list_exchanges(Count, list.field);
   return list;
 }();

@@ -49,7 +49,7 @@ struct median_job {
 
   void store_results(const group& g, const middles<T>& found, scratch room) const {
     const plane out{g.out().at.at(found.top), 0, g.out().at.row};
-    if (found.low.data == out.data) return;
+    if (found.low.data == out.data) return;  // The search has stored them.
     if constexpr (in_doubles) {
       const source to{out, &written_as<stored_as<Out, double>, Out>};
       const source from[] = {{found.low, &read_as<T>}, {found.high, &read_as<T>}};
