@@ -136,3 +136,12 @@ TEST_CASE("a mask that leaves an output nothing is refused, however many outputs
     REQUIRE(std::count(at.begin(), at.end(), 7) == outputs);
   }
 }
+
+TEST_CASE("an output with nothing present is refused before an earlier one overflows") {
+  for (const std::int64_t outputs : {8, 1024, 1500, 5000}) {
+    gd::tensor<int> x({outputs, 4});
+    gd::tensor<std::int8_t> out({outputs});
+    gd::fill(x, 1000), gd::fill(x.view().slice(0, outputs - 1, outputs), 0);
+    CHECK_THROWS_WITH(gd::amax(x, gd::axes{1}, out, gd::where(x)), ContainsSubstring("are absent"));
+  }
+}

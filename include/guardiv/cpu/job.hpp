@@ -45,6 +45,8 @@ struct job : group {
   const short_rows* shortened = nullptr;
   /// If not null, a trial comes first, and this throws for the first output that it refused.
   void (*refusal)(const char* function, std::int64_t output) = nullptr;
+  /// Whether that trial may store. An overflow there would come before a later refusal.
+  bool may_go_aside = false;
 
   GUARDIV_HOST_INLINE job(const char* name, const group_arrays& given, axis_set set,
                           result_axes what, const workers& pool, const void* work,

@@ -123,7 +123,7 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
       with_all_axes(j.function, given, shape, j.axes, k == 0 ? j.rule : result_axes::dropped);
   for (int other = k + 1; other < j.outputs; ++other)
     require_apart(j.function, placed, *j.arrays[j.inputs + other].array);
-  if (j.refusal != nullptr && j.is_program && j.shortened == nullptr && !whole && j.outputs == 1) {
+  if (j.may_go_aside && !whole && j.outputs == 1) {
     const std::int64_t bytes = element_count(given.shape) * given.element_size;
     if (bytes > 0 && bytes <= aside_bytes) return run_aside(j, room, placed);
   }

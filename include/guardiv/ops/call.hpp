@@ -245,6 +245,8 @@ class call {
     j.is_program = IsProgram, j.fused = fused_, j.adds_tuples = adds_tuples<Self>;
     j.any_order = any_order<Self>, j.takes_every_other = reads_every_other<Self>;
     if constexpr (TriesFirst) j.refusal = refuse;
+    if constexpr (TriesFirst && IsProgram && !Shortened)
+      j.may_go_aside = !may_overflow(*self, limits<std::int64_t>::max());
     if constexpr (Shortened) {
       return run_shortened<uint_like<output>>(j, ends);
     } else if constexpr (!TriesFirst &&
