@@ -80,7 +80,7 @@ struct copy_kernel {
                                                std::int64_t& columns_done) {
     constexpr int w = raw_size<R>;
     if (from.row == size && to.row == columns * size && columns >= 2 && columns <= 4 &&
-        (from.column == 0 || shuffles_freely<T>)) {
+        (from.column == 0 || (shuffles_freely<T> && columns % w != 0))) {
       rows_done = rows / w * w;
       if (columns == 2) interleave<R, 2>(to.data, from, rows_done);
       if (columns == 3) interleave<R, 3>(to.data, from, rows_done);
@@ -152,7 +152,8 @@ struct copy_kernel {
     }
   }
 
-  /// The columns r r, g g and b b become r g b r g b. One that is all of them takes fewer shuffles.
+  /// The columns r r, g g and b b become r g b r g b. It takes fewer shuffles if they are one
+  /// column.
   template <class R, int K>
   GUARDIV_LOOP_INLINE static void interleave(std::byte* to, plane from, std::int64_t n) {
     constexpr int w = raw_size<R>;

@@ -42,9 +42,9 @@ struct ranking {
   template <class V>
   GUARDIV_MATH static V bits(const V& key) {
     if constexpr (floating<T>) {
-      return select(
-          is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
-          where_negative(key, difference(falling, key), sum(key, unsigned_type(-rising))));
+      return select(is_nan_key(key), V(bit_cast<type>(limits<T>::quiet_nan())),
+                    where_negative(key, difference(falling, key),
+                                   sum(key, static_cast<unsigned_type>(-rising))));
     } else {
       return V(key ^ V(flips));
     }
