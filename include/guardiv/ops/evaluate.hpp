@@ -56,8 +56,7 @@ void evaluate_into(const X& x, const strided& out, const Ps&... policies) {
   const auto map = evaluation_map<Out>(x);
   const unchecked_shape shape{"evaluate", out, x.arrays, std::extent_v<decltype(x.arrays)>};
   with_arrays(x, [&](auto... arrays) {
-    run_formula(map, runner_for("evaluate", policies...), shape, kept_array<Out>{out},
-                arrays...);
+    run_formula(map, runner_for("evaluate", policies...), shape, kept_array<Out>{out}, arrays...);
   });
 }
 
