@@ -236,16 +236,17 @@ void positions_of_maxima(benchmark::State& state, size n) {
       state, out, [&] { gd::argmax(x, gd::axes{1}, out); }, loop);
 }
 
-/// Four rows at a time, with guardiv's sums. A window is the rest of one stretch and the start of
-/// the next, and a stretch has blocks.
+/// A row in each of four or more lanes, with guardiv's sums. A window is the rest of one stretch
+/// and the start of the next, and a stretch has blocks.
 void moving_deviations(benchmark::State& state, size n) {
   constexpr int64_t window = 365, block = 64, blocks = 6;
-  using V = gd::detail::pack<double, 4, gd::detail::native_arch>;
+  constexpr int lanes = GUARDIV_SIMD_AVX512 ? 8 : 4;
+  using V = gd::detail::pack<double, lanes, gd::detail::native_arch>;
   using sum = gd::detail::spread_sum<V, true, false>;
   auto x = random<double>({n.rows, n.columns});
-  gd::tensor<double> out(x.shape()), turned({n.columns, 4}), results(turned.shape());
+  gd::tensor<double> out(x.shape()), turned({n.columns, lanes}), results(turned.shape());
   const auto at = [from = turned.data()](int64_t i) {
-    return gd::detail::lanes_in<V>(from, 4 * i);
+    return gd::detail::lanes_in<V>(from, lanes * i);
   };
   const auto scan_block = [&, to = results.data()](int64_t first, int64_t count,
                                                    const sum& others) {
@@ -259,13 +260,13 @@ void moving_deviations(benchmark::State& state, size n) {
       forward = forward.with(at(first + j), V(1)), rest[j] = forward.beside(rest[j]);
     for (int64_t j = 0; j < count; ++j)
       gd::detail::store_in(
-          to, 4 * (first + j),
+          to, lanes * (first + j),
           square_root(quotient(rest[j].about_mean(), V(rest[j].count * rest[j].count))));
     return forward;
   };
   const auto loop = [&] {
-    for (int64_t r = 0; r < n.rows; r += 4) {
-      matrix(turned) = matrix(x).middleRows<4>(r).transpose();
+    for (int64_t r = 0; r < n.rows; r += lanes) {
+      matrix(turned) = matrix(x).middleRows<lanes>(r).transpose();
       sum totals[blocks + 1]{};
       for (int64_t start = 0; start < n.columns; start += window) {
         sum before{};
@@ -276,7 +277,7 @@ void moving_deviations(benchmark::State& state, size n) {
         }
         for (int64_t b = blocks - 1; b > 0; --b) totals[b] = totals[b + 1] + totals[b];
       }
-      matrix(out).middleRows<4>(r) = matrix(results).transpose();
+      matrix(out).middleRows<lanes>(r) = matrix(results).transpose();
     }
   };
   race_bare_loop(

@@ -5,6 +5,7 @@
 
 // The operations of scalar/lane.hpp on packs.
 
+GUARDIV_BEGIN_INTRINSICS
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class T, class Arch, int... I>
@@ -301,3 +302,4 @@ GUARDIV_LOOP_INLINE single<T, Arch> replace_lanes(const typename single<T, Arch>
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI
+GUARDIV_END_INTRINSICS

@@ -5,6 +5,7 @@
 // `static_cast` of each lane. GCC 12 builds a widening `__builtin_convertvector` from half-width
 // pieces, and a narrowing by more than half from scalars, so those name their instructions.
 
+GUARDIV_BEGIN_INTRINSICS
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class To, class R>
@@ -130,3 +131,4 @@ GUARDIV_LOOP_INLINE raw<To, raw_size<R>> cast_lanes(R x) {
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI
+GUARDIV_END_INTRINSICS

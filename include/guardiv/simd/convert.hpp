@@ -6,6 +6,7 @@
 // Between elements as memory holds them and lanes of a compute type, with the results of the scalar
 // `convert`.
 
+GUARDIV_BEGIN_INTRINSICS
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The lane type that holds the bits of an element.
@@ -220,3 +221,4 @@ GUARDIV_LOOP_INLINE raw<storage_t<To>, raw_size<R>> to_storage(R x) {
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI
+GUARDIV_END_INTRINSICS

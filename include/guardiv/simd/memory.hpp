@@ -7,6 +7,7 @@
 
 // Converting loads and stores, at any alignment. A kernel's tail is its body with another extent.
 
+GUARDIV_BEGIN_INTRINSICS
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// All lanes.
@@ -214,7 +215,7 @@ GUARDIV_LOOP_INLINE V last_lanes_first(const V& x, int count) {
     if constexpr (sizeof part == 32)
       return as_lanes<float>(_mm256_permutevar8x32_ps(words, as_lanes<long long>(from)));
     if constexpr (sizeof part == 64)
-      return as_lanes<float>(_mm512_maskz_permutexvar_ps(0xFFFF, as_lanes<long long>(from), words));
+      return as_lanes<float>(_mm512_permutexvar_ps(as_lanes<long long>(from), words));
   };
   if constexpr (sizeof(R) == 64) {
     return {as_lanes<lane_t<V>>(turned(x.parts[0]))};
@@ -269,3 +270,4 @@ GUARDIV_LOOP_INLINE void store_halves(std::byte* low, std::byte* high,
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI
+GUARDIV_END_INTRINSICS

@@ -16,6 +16,18 @@
 #define GUARDIV_VECTOR_REGISTER "w"
 #endif
 
+// Around code that calls intrinsics. GCC 12 warns of the undefined register that many of its own
+// for AVX-512 start from (its bug 105593).
+#if defined(__AVX512F__) && __GNUC__ == 12 && !defined(__clang__) && GUARDIV_SIMD
+#define GUARDIV_BEGIN_INTRINSICS                                                       \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
+      _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"")
+#define GUARDIV_END_INTRINSICS _Pragma("GCC diagnostic pop")
+#else
+#define GUARDIV_BEGIN_INTRINSICS
+#define GUARDIV_END_INTRINSICS
+#endif
+
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 template <class T, int W>
