@@ -179,11 +179,12 @@ struct copy_kernel {
   }
 
   /// Register `J` of the tuples that have these columns.
-  template <int J, class R, int... Column>
+  template <int J, class R, int... Later>
   GUARDIV_LOOP_INLINE static R mixed(const R* columns,
-                                     std::integer_sequence<int, Column...> /*all*/) {
-    R x = spread<sizeof...(Column), J>(*columns);
-    ((x = with_column<sizeof...(Column), J, Column>(x, columns[Column])), ...);
+                                     std::integer_sequence<int, 0, Later...> /*all*/) {
+    constexpr int count = 1 + sizeof...(Later);
+    R x = spread<count, J>(*columns);
+    ((x = with_column<count, J, Later>(x, columns[Later])), ...);
     return x;
   }
 

@@ -177,8 +177,8 @@ void run_map(const M& map, const workers& threads, const Shape& shape,
     if constexpr (M::outputs::count == 1 && sizeof...(K) <= map_arrays::most &&
                   (std::same_as<held_t<Forms>, typename Operands::number> && ...)) {
       const strided* const all[] = {array_of(operands)...};
-      constexpr unsigned values = ((is_value<Forms> ? 1U << K : 0) | ...);
-      if (try_one_plane(made, {all, sizeof...(K), values, std::same_as<Shape, unchecked_shape>},
+      constexpr unsigned per_row = ((is_value<Forms> ? 1U << K : 0) | ...);
+      if (try_one_plane(made, {all, sizeof...(K), per_row, std::same_as<Shape, unchecked_shape>},
                         threads))
         return;
     }

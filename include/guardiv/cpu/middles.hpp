@@ -84,10 +84,18 @@ class middle_search {
   template <class Visit>
   static void sort_parts(const group& g, std::byte* lows, const Visit& visit) {
     const auto count = static_cast<int>(g.count);
-    // There are fewer than 12 exchanges for each key.
-    auto* const exchanges = g.room->take<exchange>(12 * count);
-    sorting work{
-        {}, {}, exchanges, list_exchanges(count, exchanges), g.room->take(count * line_bytes)};
+    const bool are_few = count >= 3 && count <= 5;
+    const auto sort_part = !are_few     ? sort<0>
+                           : count == 3 ? sort<3>
+                           : count == 4 ? sort<4>
+                                        : sort<5>;
+    sorting work{};
+    if (!are_few) {
+      // There are fewer than 12 exchanges for each key.
+      auto* const exchanges = g.room->take<exchange>(12 * count);
+      work.exchanges = exchanges, work.end = list_exchanges(count, exchanges);
+      work.keys = g.room->take(count * line_bytes);
+    }
     const area all{0, 0, g.size, count};
     const bool in_place = g.lies_in_place(*g.arrays, all, true) &&
                           (!has_mask(P) || g.lies_in_place(*g.mask(), all, true));
@@ -111,7 +119,7 @@ class middle_search {
                              dense(drops_some(P) || count % 2 == 0 ? take() : low, 0, key_bytes),
                              drops_some(P) ? reinterpret_cast<uint_like<T>*>(take()) : nullptr,
                              count};
-      (count == 3 ? sort<3> : count == 4 ? sort<4> : count == 5 ? sort<5> : sort<0>)(work, found);
+      sort_part(work, found);
       visit(found, room);
     }
   }

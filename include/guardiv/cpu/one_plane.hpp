@@ -14,9 +14,9 @@ struct map_arrays {
   const strided* const* all;
   int count;
   /// Bit k says whether array k is `per_row`.
-  unsigned values;
+  unsigned per_row;
   /// Whether the shape of the output has to be just what the inputs broadcast to.
-  bool spanned;
+  bool checks_shape;
 };
 
 /// Whether some axes of an array are together evenly spaced.
@@ -61,7 +61,7 @@ GUARDIV_NOINLINE inline bool try_one_plane(const recipe& map, const map_arrays& 
   // The axes that some input has, and as bit `rank`, whether one has all.
   axis_set spanned = 0;
   // The inputs that have one number for each row.
-  unsigned values = 0;
+  unsigned repeated = 0;
   std::int64_t gaps = pitch - columns * size;
   GUARDIV_NO_UNROLL
   for (int k = 1; k < arrays.count; ++k) {
@@ -88,7 +88,7 @@ GUARDIV_NOINLINE inline bool try_one_plane(const recipe& map, const map_arrays& 
     gaps |= row - step * length;
     if (step != 1) {
       if (step != 0) return false;
-      values |= 1U << k, length = column, column = 0;
+      repeated |= 1U << k, length = column, column = 0;
     }
     const auto gap =
         reinterpret_cast<std::intptr_t>(x.data) - reinterpret_cast<std::intptr_t>(out.data);
@@ -98,12 +98,12 @@ GUARDIV_NOINLINE inline bool try_one_plane(const recipe& map, const map_arrays& 
     planes[k] = {x.data, apart(row), column};
   }
   const bool flat = gaps == 0 || rows == 1;
-  const kernel loop = values != 0 ? map.by_rows : map.general;
+  const kernel loop = repeated != 0 ? map.by_rows : map.general;
   // Many short rows are worth a plan.
-  if ((values != 0 && values != arrays.values) || loop == nullptr ||
+  if ((repeated != 0 && repeated != arrays.per_row) || loop == nullptr ||
       (!flat && columns < 64 && rows > 2 * columns))
     return false;
-  if (arrays.spanned && (~spanned & (row_axes | column_axis | axis_set{1} << rank)) != 0)
+  if (arrays.checks_shape && (~spanned & (row_axes | column_axis | axis_set{1} << rank)) != 0)
     return false;
   loop({flat ? 1 : rows, flat ? rows * columns : columns, planes, planes + 1, map.parameters});
   return true;

@@ -7,8 +7,8 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
-/// panel, or if it is short, the two innermost are. If they lie `aside`, a trial stores them.
-inline void run_loops(const job& j, scratch room, bool aside = false) {
+/// panel, or if it is short, the two innermost are.
+inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
   static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
   strided numbers;
@@ -75,8 +75,7 @@ inline void run_loops(const job& j, scratch room, bool aside = false) {
           if (are_heads) g.next_rows = kept.strides(0)[1];
           g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
           g.threads = pieces == 1 ? j.threads : &this_thread;
-          g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays,
-          g.stores_aside = aside;
+          g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;
           bool in_rows = g.runs == nullptr;
           for (int k = 0; k < j.inputs; ++k)
             in_rows = in_rows && arrays[k].is_plain() &&
@@ -98,17 +97,20 @@ inline void run_loops(const job& j, scratch room, bool aside = false) {
           if (memory == traffic::stream) finish_streaming();
         });
     if (least != limits<std::int64_t>::max()) j.refusal(j.function, least);
-    if (!trial || aside) return;
+    if (!trial || j.stores_aside) return;
   }
 }
 
-/// A few results are made aside and then copied, so that the trial is the only run.
-GUARDIV_NOINLINE inline void run_aside(const job& j, scratch room, const strided& out) {
+/// Goes on with output `k` in another place, and then copies it from there.
+inline void run_elsewhere(const job& j, scratch room, int k, const strided& place);
+
+/// A few results are made on the stack, so that the trial is the only run.
+GUARDIV_NOINLINE inline void run_aside(job j, scratch room) {
   alignas(64) std::byte memory[aside_bytes];
-  const strided aside(row_major(j.function, out.shape, out.element_size), memory, out.element_size);
-  j.arrays[j.inputs].array = &aside;
-  run_loops(j, room, true);
-  copy_array(j.out().how->copy(), out, aside);
+  const strided& out = *j.out().array;
+  j.stores_aside = true;
+  run_elsewhere(j, room, 0,
+                {row_major(j.function, out.shape, out.element_size), memory, out.element_size});
 }
 
 /// Checks the outputs from `k` on, and runs the job as if its inputs were read first: an output
@@ -123,9 +125,10 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
       with_all_axes(j.function, given, shape, j.axes, k == 0 ? j.rule : result_axes::dropped);
   for (int other = k + 1; other < j.outputs; ++other)
     require_apart(j.function, placed, *j.arrays[j.inputs + other].array);
+  out.array = &placed;
   if (j.may_go_aside && !whole && j.outputs == 1) {
     const std::int64_t bytes = element_count(given.shape) * given.element_size;
-    if (bytes > 0 && bytes <= aside_bytes) return run_aside(j, room, placed);
+    if (bytes > 0 && bytes <= aside_bytes) return run_aside(j, room);
   }
   // A single result is stored after all its elements are read, and a row just after its own are.
   const bool is_single = !whole && j.outputs == 1 && element_count(given.shape) <= 1;
@@ -137,12 +140,16 @@ GUARDIV_NOINLINE inline void run_checked(const job& j, scratch room, int k) {
     endangered = endangered ||
                  (may_overlap(*x.array, given, written) && !(whole && coincides(*x.array, given)));
   }
-  out.array = &placed;
   if (!endangered) return run_checked(j, room, k + 1);
-  const heap_array elsewhere(placed.shape, placed.element_size);
-  out.array = &elsewhere;
+  run_elsewhere(j, room, k, heap_array(placed.shape, placed.element_size));
+}
+
+inline void run_elsewhere(const job& j, scratch room, int k, const strided& place) {
+  source& out = j.arrays[j.inputs + k];
+  const strided& given = *out.array;
+  out.array = &place;
   run_checked(j, room, k + 1);
-  copy_array(out.how->copy(), placed, elsewhere);
+  copy_array(out.how->copy(), given, place);
 }
 
 /// Checks and plans a job.

@@ -158,7 +158,7 @@ class rows {
   template <map_description M, class... Values>
   GUARDIV_LOOP_INLINE void map(const M& m, const Values&... given) const {
     const group& g = *g_;
-    if (g.refused != nullptr || size() == 0 || g.count == 0) return;
+    if (!g.stores() || size() == 0 || g.count == 0) return;
     const source& out = g.out();
     const bool turned = is_turned(out);
     const bool in_place = out.at.data == g.arrays->at.data || out.at.data == given_->at.data;
