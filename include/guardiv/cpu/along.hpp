@@ -79,7 +79,7 @@ struct along_kernel {
     using V = lanes_for<A, typename A::field, Arch>;
     constexpr int most = batches && A::fields > 1 && !Short ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
-    const std::int64_t rows = t.rows;
+    const std::int64_t rows = t.rows, ahead = t.ahead;
     const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
     const std::int64_t next_end = t.ends != nullptr ? 1 : 0;
     plane totals = copy_of(t.output());
@@ -98,7 +98,7 @@ struct along_kernel {
       };
       state<V, A::fields> waiting[most];
       for (std::int64_t c = 0; c < columns; c += block_length<A>) {
-        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c);
+        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c, ahead);
         if constexpr (most > 1) {
           constexpr std::int64_t batch = most * block_length<A>;
           if (__builtin_expect((c | (batch - 1)) < columns, 0)) {
@@ -160,6 +160,7 @@ struct along_kernel {
     constexpr int depth = Lines == 0 && A::fields > 1 ? 2 : 1;
     const auto& a = parameters_of<A>(t);
     plane totals = copy_of(t.output());
+    const std::int64_t ahead = t.ahead;
     const bool fresh = Lines != 0 || t.fresh, widens = widens_in(t);
     const std::int64_t rows = t.rows & -V::width, columns = Lines != 0 ? Lines * lanes : t.columns;
     plane inputs[count];
@@ -174,7 +175,7 @@ struct along_kernel {
           GUARDIV_NO_UNROLL
           for (int b = 0; b < n; ++b) {
             const std::int64_t c = first + b * block_length<A>;
-            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c);
+            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c, ahead);
             for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[b][i][f] = s[f]; });
           }
         }

@@ -7,46 +7,14 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Runs the kernel along rows that are in main memory. Each stream has a part of the rows, and a
-/// call of the kernel takes a turn of each. A row still meets its blocks in order.
-GUARDIV_NOINLINE inline void run_in_streams(const pass& p, const tile& all, scratch room) {
-  const int count = p.count;
-  const std::int64_t size = p.inputs->how->held;
-  std::int64_t bytes = 0;
-  for (const plane* x = all.inputs; x < all.inputs + count; ++x)
-    bytes += x->row != 0 ? x->column : 0;
-  // A second array is a stream too.
-  const std::int64_t streams = bytes >= 2 * size ? far_streams / 2 : far_streams;
-  const std::int64_t height = (all.rows - 1) / streams + 1;
-  const std::int64_t span =
-      greater<std::int64_t>(turn_bytes / size, p.kernels.ordered ? p.kernels.block : 1);
-  plane* const inputs = room.take<plane>(count);
-  plane to{nullptr, all.output().row, height * all.output().column};
-  tile t = all;
-  t.outputs = &to, t.inputs = inputs;
-  for (std::int64_t r = 0; r < height; ++r) {
-    t.rows = (all.rows - r - 1) / height + 1, t.fresh = all.fresh, to.data = all.output().at(0, r);
-    for (int k = 0; k < count; ++k)
-      inputs[k] = {all.inputs[k].at(r), height * all.inputs[k].row, all.inputs[k].column};
-    for (std::int64_t left = all.columns; left > 0; left -= span, t.fresh = false) {
-      t.columns = lesser(span, left);
-      p.kernels.along(t);
-      GUARDIV_NO_UNROLL
-      for (plane* x = inputs; x < inputs + count; ++x)
-        x->data = advanced(x->data, span * x->column);
-    }
-  }
-}
-
 /// Runs the kernel along rows on an area, whose inputs are at `planes`.
 GUARDIV_HOST_INLINE void run_along(const pass& p, const area& part, const plane* planes,
-                                   bool in_memory, bool padded, const scratch& room) {
+                                   bool in_memory, bool padded) {
   const plane to = p.totals.from(0, part.r);
   tile t{part.rows, part.columns, &to, planes, p.kernels.parameters};
   t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = padded;
-  const bool in_streams = in_memory && part.rows > 1 && p.reads_streams() &&
-                          2 * part.columns * p.inputs->how->held >= turn_bytes;
-  in_streams ? run_in_streams(p, t, room) : p.kernels.along(t);
+  t.ahead = in_memory ? p.g.ahead() : 0;
+  p.kernels.along(t);
 }
 
 /// Takes in up to `n` elements from `begin` on, a few rows at a time, and says how many. Bit k of
@@ -87,7 +55,7 @@ GUARDIV_NOINLINE inline std::int64_t walk_in_parts(const pass& p, std::int64_t b
                       ? g.gather(x, part, false, spare)
                       : plane{g.address(x, part.r, begin), x.at.row, x.at.column};
     }
-    run_along(p, part, planes, own == 0, pads, spare);
+    run_along(p, part, planes, own == 0, pads);
   }
   return n;
 }
@@ -122,7 +90,7 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
     }
   }
   if (staged != 0 || in_layers) return walk_in_parts(p, begin, n, staged, pads, room);
-  run_along(p, {0, begin, g.size, n}, planes, true, false, room);
+  run_along(p, {0, begin, g.size, n}, planes, true, false);
   return n;
 }
 
@@ -135,14 +103,14 @@ GUARDIV_NOINLINE inline void walk_pass(pass p, std::int64_t begin, std::int64_t 
   }
 }
 
-/// Takes each row of a tile into a total of its own.
-inline void walk_as_rows(const pass& p, const panel::piece& tile, scratch room) {
-  group rows = p.g;
-  rows.size = tile.rows, rows.count = tile.columns, rows.across = false, rows.ends = nullptr;
-  rows.width = limits<std::int64_t>::max();
+/// Takes one output of a ragged group into its total.
+inline void walk_one_row(const pass& p, std::int64_t r, scratch room) {
+  group row = p.g;
+  row.size = 1, row.count = p.g.ends[r], row.across = false, row.ends = nullptr;
   source* const placed = room.take<source>(p.count);
-  for (int k = 0; k < p.count; ++k) p.g.place(p.inputs[k], tile, placed[k], room);
-  walk_pass({p.kernels, rows, placed, p.count, p.totals}, 0, rows.count, room);
+  for (int k = 0; k < p.count; ++k)
+    p.g.place(p.inputs[k], {{r, 0, 1, row.count}, panel::rows_are::outputs}, placed[k], room);
+  walk_pass({p.kernels, row, placed, p.count, p.totals.from(0, r)}, 0, row.count, room);
 }
 
 /// Takes all elements, of which there is at least one. Threads share the chunks.
@@ -152,24 +120,19 @@ inline void walk_chunks(pass p, scratch room) {
   const std::int64_t length = chunk_length(g.count, threshold.chunk);
   const std::int64_t chunks = (g.count - 1) / length + 1;
   const int pieces = g.threads->pieces_for(g.count * g.size * p.inputs->how->held, chunks);
-  // Whole chunks of one far row are the rows of a group, so that they are read as streams.
-  const std::int64_t most = p.reads_streams() && g.size == 1 && g.runs == nullptr ? far_streams : 1;
   // One thread merges its chunks at once. Several keep them all, to be merged in the same order.
-  const std::int64_t kept = pieces == 1 ? most : chunks;
   const state_size size = p.kernels.total;
   const buffer heap = pieces == 1 ? buffer() : buffer(size.fields * chunks * g.size * size.field);
   const plane parts =
-      pieces == 1 ? size.take(room, kept * g.size) : dense(heap.get(), chunks * g.size, size.field);
+      pieces == 1 ? size.take(room, g.size) : dense(heap.get(), chunks * g.size, size.field);
   const auto merge = [&](std::int64_t count) {
     p.absorb(p.kernels.merge, 0, g.size, parts, count, g.size * size.field), p.fresh = false;
   };
   g.threads->share(pieces, chunks, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
-    for (std::int64_t i = begin, n = 0; i < end; i += n) {
-      n = greater<std::int64_t>(lesser(most, lesser(end, g.count / length) - i), 1);
+    for (std::int64_t i = begin; i < end; ++i) {
       const pass part{p.kernels, g, p.inputs, p.count, parts.from(0, pieces == 1 ? 0 : i * g.size)};
-      n > 1 ? walk_as_rows(part, {{0, i * length, n, length}, panel::rows_are::runs}, own)
-            : walk_pass(part, i * length, lesser(g.count, (i + 1) * length), own);
-      if (pieces == 1) merge(n);
+      walk_pass(part, i * length, lesser(g.count, (i + 1) * length), own);
+      if (pieces == 1) merge(1);
     }
   });
   if (pieces > 1) merge(chunks);
@@ -195,16 +158,10 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const so
   bool same = g.size > 1;
   for (int i = 0; same && i < count; ++i) same = inputs[i].repeats();
   if (g.ends != nullptr) {
-    for (std::int64_t r = 0; r < g.size; ++r)
-      walk_as_rows({k, g, inputs, count, totals.from(0, r)},
-                   {{r, 0, 1, g.ends[r]}, panel::rows_are::outputs}, room);
+    for (std::int64_t r = 0; r < g.size; ++r) walk_one_row({k, g, inputs, count, totals}, r, room);
     return;
   }
-  if (!same) {
-    walk_chunks({k, g, inputs, count, totals}, room);
-    g.is_far = g.is_far && g.count > threshold.chunk;
-    return;
-  }
+  if (!same) return walk_chunks({k, g, inputs, count, totals}, room);
   group one = g;
   one.size = 1, one.across = false;
   walk_chunks({k, one, inputs, count, totals}, room);

@@ -87,9 +87,8 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
     while (twin->at.data != x->at.data) ++twin;
     if (twin == x && x != g.arrays) further += g.count * x->how->held;
   }
-  const bool is_far = g.memory != traffic::cached && g.count <= threshold.chunk;
-  const std::int64_t cached = j.maps ? mapped_group_bytes / (row_bytes + further)
-                                     : (is_far ? far_group_bytes : folded_group_bytes) / row_bytes;
+  const std::int64_t cached =
+      j.maps ? mapped_group_bytes / (row_bytes + further) : folded_group_bytes / row_bytes;
   return greater<std::int64_t>(staged > 0 ? lesser(cached, stage_bytes / staged) : cached, 1);
 }
 
@@ -144,7 +143,6 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
   for (std::int64_t left = g.size, column = 0; left > 0; left -= g.size, *g.room = room) {
     g.size = lesser(lesser(step, left), step < g.width ? g.width - column : step);
     g.across = g.across && g.size >= 4;
-    g.is_far = g.memory != traffic::cached && !j.maps && !g.across && g.count >= short_count;
     j.visit(j.self, g, ready);
     column += g.size;
     const std::int64_t layers = column < g.width ? 0 : column / g.width;

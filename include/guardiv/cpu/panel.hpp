@@ -205,9 +205,6 @@ struct group : panel {
   /// Whether its program is one pass whose kernel `takes_every_other`.
   bool takes_every_other = false;
   traffic memory = traffic::cached;
-  /// Whether a fold would find the elements in main memory. The first brings them near, if they
-  /// fit.
-  mutable bool is_far = false;
   /// The bytes to the first input's rows that come next, unless those follow its own.
   std::int64_t next_rows = 0;
   /// For its passes, if the outputs themselves are not shared out.
@@ -251,6 +248,11 @@ struct group : panel {
   [[nodiscard]] bool leaves_to_map(const source& x) const {
     return maps && !across && count >= 2 * short_count && x.at.column == 0 && x.at.row != 0 &&
            x.made == nullptr && &x != mask();
+  }
+
+  /// For the tile of a fold along its rows.
+  [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t ahead() const {
+    return memory == traffic::cached ? 0 : fetched_ahead;
   }
 
   /// The row-major number of an output, in a trial.

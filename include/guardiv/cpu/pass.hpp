@@ -60,11 +60,6 @@ struct pass {
   /// The least that is taken in at once, where the order matters.
   [[nodiscard]] std::int64_t block() const { return lesser<std::int64_t>(kernels.block, unit); }
 
-  /// A state of many fields takes longer to gather from its lanes than a turn takes to read.
-  [[nodiscard]] bool reads_streams() const {
-    return g.is_far && kernels.lanes > 1 && kernels.block_state.fields <= most_light_fields;
-  }
-
   /// Has `work` take `blocks` states, which are `pitch` bytes apart, into each of `outputs` totals
   /// from `first` on.
   void absorb(kernel work, std::int64_t first, std::int64_t outputs, const plane& states,

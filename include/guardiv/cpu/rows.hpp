@@ -97,12 +97,12 @@ class rows {
     plane to = made.states;
     const bool is_staged =
         line_lanes<A> > short_count && g.count < line_lanes<A> && size() >= short_count;
-    if (__builtin_expect(folded_.ready && !g.is_far && !is_staged, 1)) {
+    if (__builtin_expect(folded_.ready && !is_staged, 1)) {
       plane out = copy_of(to);
       along_kernel_for<A, Several>()(
           {size(), apart(g.count), &out,
            bind<A>(g, folded_.inputs, data_of(given...).field, as_plane).field, &a, traffic::cached,
-           0, true, nullptr, std::same_as<A, looped_t<A>>, ends()});
+           g.ahead(), true, nullptr, std::same_as<A, looped_t<A>>, ends()});
     } else {
       fold_elsewhere<Several>(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }

@@ -65,7 +65,7 @@ struct tile {
   const plane* inputs;
   const void* parameters = nullptr;
   traffic memory = traffic::cached;
-  /// How far on from the first input the next rows are, if the kernel is to fetch them.
+  /// How far on from its first input the kernel is to fetch, or 0.
   std::int64_t ahead = 0;
   /// For a fold: whether its totals hold nothing yet, and the `across_work`.
   bool fresh = true;

@@ -34,12 +34,11 @@ inline constexpr std::int64_t short_count = 16;
 /// which have less work to share the cost of a group with, in the second.
 inline constexpr std::int64_t mapped_group_bytes = 20 << 10;
 inline constexpr std::int64_t folded_group_bytes = 128 << 10;
-/// From main memory, a fold needs more for its streams to get going.
-inline constexpr std::int64_t far_group_bytes = 1 << 20;
 
-/// One core reads main memory fastest as a few distant streams, which take turns of so many bytes.
-inline constexpr std::int64_t far_streams = 4;
-inline constexpr std::int64_t turn_bytes = 1 << 10;
+/// A fold of rows in main memory fetches so far ahead, and at most so many lines at once. Left to
+/// itself, the processor falls behind a step that takes long.
+inline constexpr std::int64_t fetched_ahead = 6 << 10;
+inline constexpr int most_fetched_lines = 32;
 
 /// Where a call changes its path. The library never writes these: tests lower them, so that small
 /// arrays take the paths of large ones on any processor.

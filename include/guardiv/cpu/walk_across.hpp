@@ -7,14 +7,10 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// Reads a byte of each line, as several streams. Unlike a prefetch, that has the processor run
-/// ahead.
+/// Reads a byte of each line. Unlike a prefetch, that has the processor run ahead.
 inline void bring_near(const std::byte* data, std::int64_t bytes) {
-  const std::int64_t part = bytes / far_streams;
-  for (std::int64_t at = 0; at < part; at += line_bytes) {
-    for (std::int64_t s = 0; s < far_streams; ++s)
-      __asm__ volatile("" : : "r"(read<std::uint8_t>(data + s * part + at)));
-  }
+  for (std::int64_t at = 0; at < bytes; at += line_bytes)
+    __asm__ volatile("" : : "r"(read<std::uint8_t>(data + at)));
 }
 
 /// The fewest outputs that the kernel takes.

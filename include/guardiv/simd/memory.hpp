@@ -38,6 +38,15 @@ GUARDIV_LOOP_INLINE void prefetch(const std::byte* base, std::int64_t distance) 
   const auto address =
       reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(distance);
   __builtin_prefetch(bit_cast<const void*>(address), 0, 4 - Level);
+  __asm__ volatile("");  // GCC drops the call of a function that only fetches.
+}
+
+/// The same for so many bytes, which it rounds up to two lines.
+GUARDIV_LOOP_INLINE void prefetch_lines(const std::byte* base, std::int64_t distance,
+                                        std::int64_t bytes) {
+  GUARDIV_NO_UNROLL
+  for (const std::int64_t end = distance + bytes; distance < end; distance += 128)
+    prefetch(base, distance), prefetch(base, distance + 64);
 }
 
 /// Orders streamed stores before whatever this thread does next.
