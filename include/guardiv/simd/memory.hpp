@@ -151,13 +151,23 @@ GUARDIV_LOOP_INLINE void write_first(std::byte* to, int count, R x) {
   }
 }
 
+/// Has a load made once, and by itself. On AVX-512 GCC would repeat it in each instruction that
+/// uses it, or give it the mask of a selection, and a Zen 5 fetches nothing ahead of a masked load.
+template <class R>
+GUARDIV_LOOP_INLINE R loaded(R x) {
+#if GUARDIV_SIMD_AVX512
+  __asm__("" : "+v"(x));
+#endif
+  return x;
+}
+
 /// Register `I` of a row of `From`.
 template <int I, class T, int Width, element From, class Extent>
 GUARDIV_LOOP_INLINE raw<T, Width> load_register(const std::byte* from,
                                                 [[maybe_unused]] Extent extent) {
   using R = raw<storage_t<From>, Width>;
   if constexpr (std::same_as<Extent, whole>) {
-    return from_storage<T, From>(read<R>(from + I * sizeof(R)));
+    return loaded(from_storage<T, From>(read<R>(from + I * sizeof(R))));
   } else {
     R bits = repeated<R>(read<storage_t<From>>(from), std::make_integer_sequence<int, Width>{});
     if (I == 0 || extent.count > I * Width) {

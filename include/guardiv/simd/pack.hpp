@@ -158,8 +158,8 @@ struct registers {
           select(condition, R{as_lanes<F>(a.parts[I])...}, R{as_lanes<F>(b.parts[I])...});
       return {as_lanes<T>(chosen.parts[I])...};
     } else {
-      return {from_batch(select(mask_cast<T, Arch>(condition.parts[I]),
-                                to_batch(loaded(a.parts[I])), to_batch(loaded(b.parts[I]))))...};
+      return {from_batch(select(mask_cast<T, Arch>(condition.parts[I]), to_batch(a.parts[I]),
+                                to_batch(b.parts[I])))...};
     }
   }
 };

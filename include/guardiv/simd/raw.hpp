@@ -100,16 +100,6 @@ GUARDIV_LOOP_INLINE R opaque_register(R x) {
   return x;
 }
 
-/// Keeps the load of an operand out of a selection. On AVX-512 that would be a masked load, for
-/// which AMD's processors fetch nothing ahead.
-template <class R>
-GUARDIV_HOST_INLINE R loaded(R x) {
-#if GUARDIV_SIMD_AVX512
-  __asm__("" : "+v"(x));
-#endif
-  return x;
-}
-
 template <class R, class T, int... I>
 GUARDIV_LOOP_INLINE R repeated(T value, std::integer_sequence<int, I...> /*lanes*/) {
   return R{(void(I), value)...};
