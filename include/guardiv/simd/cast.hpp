@@ -56,6 +56,21 @@ GUARDIV_LOOP_INLINE auto extend_integers(R x) {
   return wide;
 }
 
+#if GUARDIV_SIMD_AVX512
+/// From a whole register, in one instruction.
+template <class To, class R>
+GUARDIV_LOOP_INLINE auto truncate_integers(R x) {
+  constexpr int kind = 10 * sizeof(raw_lane<R>) + sizeof(To);
+  const auto v = as_lanes<long long>(x);
+  if constexpr (kind == 21) return as_lanes<To>(_mm512_cvtepi16_epi8(v));
+  if constexpr (kind == 41) return as_lanes<To>(_mm512_cvtepi32_epi8(v));
+  if constexpr (kind == 42) return as_lanes<To>(_mm512_cvtepi32_epi16(v));
+  if constexpr (kind == 81) return lanes_from<0, 8>(as_lanes<To>(_mm512_cvtepi64_epi8(v)));
+  if constexpr (kind == 82) return as_lanes<To>(_mm512_cvtepi64_epi16(v));
+  if constexpr (kind == 84) return as_lanes<To>(_mm512_cvtepi64_epi32(v));
+}
+#endif
+
 /// From `float` or `std::int32_t`.
 template <class R>
 GUARDIV_LOOP_INLINE auto extend_to_double(R x) {
@@ -104,6 +119,10 @@ GUARDIV_LOOP_INLINE raw<To, raw_size<R>> cast_lanes(R x) {
   constexpr bool integers = std::integral<From> && std::integral<To>;
   if constexpr (integers && sizeof(To) > sizeof(From)) {
     return extend_integers<To>(x);
+#if GUARDIV_SIMD_AVX512
+  } else if constexpr (integers && sizeof(To) < sizeof(From) && sizeof(R) == 64) {
+    return truncate_integers<To>(x);
+#endif
   } else if constexpr (integers && sizeof(From) == 4 && sizeof(To) < 4 && w == 8 &&
                        GUARDIV_SIMD_AVX2 && !GUARDIV_SIMD_AVX512) {
     // Each half of the register gathers its own low pieces, and one more shuffle joins the halves.
