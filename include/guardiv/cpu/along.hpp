@@ -34,6 +34,8 @@ struct along_kernel {
   /// Those are a chain, which a block alone would wait for.
   static constexpr bool batches =
       !one_by_one<A> && sizeof(typename A::field) >= 4 && A::fields <= most_light_fields;
+  /// Two read most rows of a model in the order of memory.
+  static constexpr int batches_at_once = A::fields > 1 ? 2 : 1;
 
   template <class Arch>
   GUARDIV_NOINLINE static void take_many_rows(const tile& t) {
@@ -52,8 +54,10 @@ struct along_kernel {
                            : take_tuples<Arch>(t);
     }
     if constexpr (batches) {
-      // A long sum of one field waits for memory, which is quickest to read in order.
-      if (r == 0 && !is_short(t) && (A::fields > 1 || t.columns <= block_length<A>))
+      // What waits for memory is quickest to read in order: rows that are far, and long sums of one
+      // field.
+      const bool in_order = t.columns <= batches_at_once * block_length<A>;
+      if (r == 0 && !is_short(t) && (in_order || (A::fields > 1 && t.ahead == 0)))
         r = take_batches<Arch>(t);
     }
     take_rest<Arch>(t, r);
@@ -156,8 +160,7 @@ struct along_kernel {
   GUARDIV_WHOLE GUARDIV_NOINLINE static std::int64_t take_batches(const tile& t) {
     using V = single<typename A::field, Arch>;
     using L = states_in<Total, V>;
-    // Making two batches at once reads most rows of a model in the order of memory.
-    constexpr int depth = Lines == 0 && A::fields > 1 ? 2 : 1;
+    constexpr int depth = Lines == 0 ? batches_at_once : 1;
     const auto& a = parameters_of<A>(t);
     plane totals = copy_of(t.output());
     const std::int64_t ahead = t.ahead;

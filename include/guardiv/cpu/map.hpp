@@ -49,6 +49,22 @@ GUARDIV_LOOP_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent
   return value;
 }
 
+/// Whether a map fetches ahead of all its arrays, and not of the first alone.
+template <class M>
+concept fetches_all = M::fetches_all;
+
+/// Bit k says whether input k has rows that no other before it has. To fetch a line twice takes
+/// the place of another.
+GUARDIV_NOINLINE inline unsigned own_rows(const plane* inputs, int count) {
+  unsigned own = 0;
+  for (int k = 0; k < lesser(count, 32); ++k) {
+    const plane* twin = inputs;
+    while (twin->data != inputs[k].data) ++twin;
+    own |= twin == inputs + k && twin->row != 0 ? 1U << k : 0;
+  }
+  return own;
+}
+
 template <element T>
 GUARDIV_LOOP_INLINE void fetch_ahead(row_of<T> input, std::int64_t i, std::int64_t bytes) {
   prefetch<2>(input.data, i * std::int64_t{sizeof(T)} + bytes);
@@ -80,7 +96,7 @@ GUARDIV_LOOP_INLINE void map_registers(const F& f, std::int64_t i, std::int64_t 
   const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i)), i += lanes; };
   // A map with no parameters, or beside a total, is so light that its loop would be much of its
   // work.
-  constexpr bool pairs = std::is_empty_v<F> || requires { requires F::fetches_all; };
+  constexpr bool pairs = std::is_empty_v<F> || fetches_all<F>;
   if (pairs && ((n - i - 1) & lanes) != 0) one();
   GUARDIV_NO_UNROLL
   while (i < n - lanes) {
@@ -104,6 +120,9 @@ GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, 
   if constexpr (element<V>) {
     for (; i < n; ++i) write(out + i * size, convert<Out>(at(i, whole{})));
   } else {
+    constexpr int line_lanes = 64 / sizeof(lane_t<V>);
+    const unsigned fetched =
+        fetches_all<F> && t.ahead != 0 ? own_rows(t.inputs, 1 + sizeof...(Inputs)) : 0;
     // A streamed row starts with the few elements before an aligned register.
     const auto address = reinterpret_cast<std::uintptr_t>(out);
     bool streams =
@@ -113,10 +132,11 @@ GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, 
       if (few.count != 0) store<Out>(out + i * size, at(i, few), few);
       for (i += few.count; i + lanes <= n; i += lanes) {
         const auto result = to_storage<Out>(at(i, whole{}).parts[0]);
-        if (t.ahead != 0) {
-          fetch_ahead(first, i, t.ahead);
-          if constexpr (requires { requires F::fetches_all; })
-            (fetch_ahead(inputs, i, t.ahead), ...);
+        if (t.ahead != 0 && (i & (line_lanes - 1)) < lanes) {
+          unsigned bits = fetched;
+          if (!fetches_all<F> || (bits & 1) != 0) fetch_ahead(first, i, t.ahead);
+          if constexpr (fetches_all<F>)
+            ((((bits >>= 1) & 1) != 0 ? fetch_ahead(inputs, i, t.ahead) : void()), ...);
         }
         streams ? stream(out + i * size, result) : write(out + i * size, result);
       }

@@ -214,9 +214,8 @@ class rows {
   GUARDIV_LOOP_INLINE void run(const M& m, const source& out, bool turned, traffic memory,
                                const source* arrays, const Values&... given) const {
     const group& g = *g_;
-    const bool fetches =
-        g.memory != traffic::cached && arrays->array != nullptr &&
-        (arrays->at.data == g.arrays->at.data || requires { requires M::fetches_all; });
+    const bool fetches = g.memory != traffic::cached && arrays->array != nullptr &&
+                         (arrays->at.data == g.arrays->at.data || fetches_all<M>);
     const std::int64_t ahead = !fetches           ? 0
                                : g.next_rows != 0 ? g.next_rows
                                                   : size() * g.arrays->at.row;
