@@ -57,7 +57,7 @@ struct along_kernel {
       // What waits for memory is quickest to read in order: rows that are far, and long sums of one
       // field.
       const bool in_order = t.columns <= batches_at_once * block_length<A>;
-      if (r == 0 && !is_short(t) && (in_order || (A::fields > 1 && t.ahead == 0)))
+      if (r == 0 && !is_short(t) && (in_order || (A::fields > 1 && t.memory == traffic::cached)))
         r = take_batches<Arch>(t);
     }
     take_rest<Arch>(t, r);
@@ -83,7 +83,7 @@ struct along_kernel {
     using V = lanes_for<A, typename A::field, Arch>;
     constexpr int most = batches && A::fields > 1 && !Short ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
-    const std::int64_t rows = t.rows, ahead = t.ahead;
+    const std::int64_t rows = t.rows;
     const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
     const std::int64_t next_end = t.ends != nullptr ? 1 : 0;
     plane totals = copy_of(t.output());
@@ -102,7 +102,7 @@ struct along_kernel {
       };
       state<V, A::fields> waiting[most];
       for (std::int64_t c = 0; c < columns; c += block_length<A>) {
-        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c, ahead);
+        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c, t.ahead);
         if constexpr (most > 1) {
           constexpr std::int64_t batch = most * block_length<A>;
           if (__builtin_expect((c | (batch - 1)) < columns, 0)) {
@@ -163,7 +163,6 @@ struct along_kernel {
     constexpr int depth = Lines == 0 ? batches_at_once : 1;
     const auto& a = parameters_of<A>(t);
     plane totals = copy_of(t.output());
-    const std::int64_t ahead = t.ahead;
     const bool fresh = Lines != 0 || t.fresh, widens = widens_in(t);
     const std::int64_t rows = t.rows & -V::width, columns = Lines != 0 ? Lines * lanes : t.columns;
     plane inputs[count];
@@ -178,7 +177,7 @@ struct along_kernel {
           GUARDIV_NO_UNROLL
           for (int b = 0; b < n; ++b) {
             const std::int64_t c = first + b * block_length<A>;
-            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c, ahead);
+            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c, t.ahead);
             for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[b][i][f] = s[f]; });
           }
         }

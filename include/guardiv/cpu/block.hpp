@@ -76,21 +76,16 @@ GUARDIV_LOOP_INLINE S first_lanes(const A& a, S s, int count) {
   return s;
 }
 
-/// Whether a fold is to fetch ahead. Two arrays keep memory busy as it is.
-template <accumulator A>
-inline constexpr bool fetches_ahead = !one_by_one<A> && []<class... Forms>(types<Forms...>) {
-  return ((is_value<Forms> || is_mask<Forms> ? 0 : 1) + ...) == 1;
-}(typename A::inputs{});
-
 /// In place of a number of lines: less than one.
 inline constexpr int in_part = -1;
 
 /// The state of the block at a row and column, which has so many `left`, in the lanes of one
 /// register. Unless `Lines` is 0, the block is one step of that many. Otherwise its last line steps
-/// back over elements that are counted, and it fetches what lies `ahead`, unless that is 0.
+/// back over elements that are counted. Unless `ahead` is 0, it fetches what lies so far on from
+/// the first input.
 template <class Arch, int Lines = 0, accumulator A>
 GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_t r, std::int64_t c,
-                                    std::int64_t left, [[maybe_unused]] std::int64_t ahead) {
+                                    std::int64_t left, const std::int64_t& ahead) {
   const auto length = static_cast<unsigned>(lesser<std::int64_t>(left, block_length<A>));
   constexpr unsigned lanes = line_lanes<A>;
   using V = line_for<A, Arch>;
@@ -122,11 +117,12 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
       s = taken(s, V{});
     }
   };
-  const auto fetch = [&](unsigned first, unsigned lines) GUARDIV_LOOP {
+  const auto fetch = [&](std::int64_t first, std::int64_t count) GUARDIV_LOOP {
     constexpr std::int64_t size = sizeof(loaded_t<nth<0, typename A::inputs>>);
-    if (fetches_ahead<A> && __builtin_expect(ahead != 0, 0))
-      prefetch_lines(inputs->at(r), (c + first * lanes) * size + ahead, lines * lanes * size);
+    if (__builtin_expect(ahead != 0, 0))
+      prefetch_lines(inputs->at(r), (c + first) * size + ahead, count * size);
   };
+  if constexpr (A::ordered && Lines != in_part) fetch(0, length);
   const unsigned lines = length / lanes;
   // Most blocks are whole steps of 8 lines, and take only this test.
   const bool is_uneven = __builtin_expect(length % (8 * lanes) != 0, 0);
@@ -155,14 +151,13 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
     if (is_uneven && (lines & 2) != 0) step(constant<2>{}, (lines & ~3U) * lanes, 2);
     if (is_uneven && (lines & 4) != 0) step(constant<4>{}, (lines & ~7U) * lanes, 4);
     GUARDIV_NO_UNROLL
-    for (unsigned i = 0; i + 8 <= lines; i += 8) fetch(i, 8), step(constant<8>{}, i * lanes, 8);
+    for (unsigned i = 0; i + 8 <= lines; i += 8) step(constant<8>{}, i * lanes, 8);
   } else {
-    const unsigned depth =
-        fetches_ahead<A> && ahead != 0 ? lesser<int>(A::depth, most_fetched_lines) : A::depth;
+    const unsigned depth = ahead != 0 ? lesser<int>(A::depth, most_fetched_lines) : A::depth;
     GUARDIV_NO_UNROLL
     for (unsigned i = 0; i < lines; i += depth) {
       const unsigned count = lesser(lines - i, depth);
-      fetch(i, count), step(constant<0>{}, i * lanes, count);
+      fetch(i * lanes, count * lanes), step(constant<0>{}, i * lanes, count);
     }
   }
   if constexpr (one_by_one<A>) return s;

@@ -7,13 +7,23 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// How far the kernel along rows is to fetch ahead of inputs that are far away. Two arrays keep
+/// memory busy as it is, and are slower for being fetched.
+GUARDIV_NOINLINE inline std::int64_t ahead_of(const plane* inputs, int count) {
+  for (const plane* x = inputs + 1; x < inputs + count; ++x) {
+    if (x->row != 0 && x->column >= inputs->column && x->data != inputs->data) return 0;
+  }
+  return fetched_ahead;
+}
+
 /// Runs the kernel along rows on an area, whose inputs are at `planes`.
 GUARDIV_HOST_INLINE void run_along(const pass& p, const area& part, const plane* planes,
                                    bool in_memory, bool padded) {
   const plane to = p.totals.from(0, part.r);
   tile t{part.rows, part.columns, &to, planes, p.kernels.parameters};
   t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = padded;
-  t.ahead = in_memory ? p.g.ahead() : 0;
+  if (in_memory) t.memory = p.g.memory;
+  if (t.memory != traffic::cached) t.ahead = ahead_of(planes, p.count);
   p.kernels.along(t);
 }
 

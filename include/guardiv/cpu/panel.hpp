@@ -250,11 +250,6 @@ struct group : panel {
            x.made == nullptr && &x != mask();
   }
 
-  /// For the tile of a fold along its rows.
-  [[nodiscard]] GUARDIV_HOST_INLINE std::int64_t ahead() const {
-    return memory == traffic::cached ? 0 : fetched_ahead;
-  }
-
   /// The row-major number of an output, in a trial.
   [[nodiscard]] std::int64_t number_of(std::int64_t i) const {
     return reinterpret_cast<std::intptr_t>(address(*numbers, i, 0));

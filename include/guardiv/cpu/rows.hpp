@@ -99,10 +99,12 @@ class rows {
         line_lanes<A> > short_count && g.count < line_lanes<A> && size() >= short_count;
     if (__builtin_expect(folded_.ready && !is_staged, 1)) {
       plane out = copy_of(to);
-      along_kernel_for<A, Several>()(
-          {size(), apart(g.count), &out,
-           bind<A>(g, folded_.inputs, data_of(given...).field, as_plane).field, &a, traffic::cached,
-           g.ahead(), true, nullptr, std::same_as<A, looped_t<A>>, ends()});
+      auto inputs = bind<A>(g, folded_.inputs, data_of(given...).field, as_plane);
+      const std::int64_t ahead = __builtin_expect(g.memory == traffic::cached, 1)
+                                     ? 0
+                                     : ahead_of(inputs.field, A::inputs::count);
+      along_kernel_for<A, Several>()({size(), apart(g.count), &out, inputs.field, &a, g.memory,
+                                      ahead, true, nullptr, std::same_as<A, looped_t<A>>, ends()});
     } else {
       fold_elsewhere<Several>(a, g, folded_.inputs, data_of(given...).field, fuses_, copy_of(to));
     }
