@@ -1,4 +1,4 @@
-#include <guardiv/ops/extrema.hpp>
+#include <guardiv/guardiv.hpp>
 #include <guardiv/ops/fill.hpp>
 
 #include <algorithm>
@@ -87,6 +87,66 @@ TEST_CASE("the first of equal extrema wins in long rows, forward and reversed") 
     std::reverse(wide.begin(), wide.end());
     REQUIRE(gd::argmax(x.view().slice(0, n - 1, -1, -1)) ==
             static_cast<std::int64_t>(best_of(wide, 1)));
+  }
+}
+
+TEMPLATE_TEST_CASE("a position is right wherever it lies in a long row or column", "", float,
+                   double, gd::half, std::uint8_t, std::int32_t) {
+  using T = TestType;
+  generator random(3);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::int64_t n = random.between(1, trial % 4 == 0 ? 40000 : 1500);
+    const std::int64_t outputs = trial % 4 == 0 ? 2 : random.between(1, 40);
+    const bool across = random.one_in(2), shares_mask = random.one_in(2);
+    gd::tensor<T> memory(across ? gd::dims{n, outputs} : gd::dims{outputs, n});
+    const auto x = across ? memory.view().transpose() : memory.view();
+    gd::tensor<bool> mask({shares_mask ? 1 : outputs, n});
+    for (bool& present : mask) present = random.one_in(3);
+    // Slow slopes have ties in neighbouring lines and blocks, and the least value has the key of
+    // nothing.
+    const std::int64_t slope = std::int64_t{trial % 3} * 50;
+    for (std::int64_t r = 0; r < outputs; ++r) {
+      for (std::int64_t i = 0; i < n; ++i) {
+        x(r, i) = trial % 5 == 0              ? gd::limits<T>::lowest()
+                  : random.between(1, n) == 1 ? random.any<T>()
+                                              : T(i * slope / n + random.between(0, 2));
+      }
+    }
+    const auto all = gd::argmax(x, gd::axes{1});
+    const auto some = gd::argmax(x, gd::axes{1}, gd::where(mask), gd::if_empty{-1});
+    for (std::int64_t r = 0; r < outputs; ++r) {
+      std::vector<real> row, kept;
+      std::vector<std::int64_t> places;
+      for (std::int64_t i = 0; i < n; ++i) {
+        row.push_back(value(x(r, i)));
+        if (mask(shares_mask ? 0 : r, i)) kept.push_back(row.back()), places.push_back(i);
+      }
+      CAPTURE(trial, n, outputs, across, r);
+      REQUIRE(all(r) == static_cast<std::int64_t>(best_of(row, 1)));
+      REQUIRE(some(r) == (kept.empty() ? -1 : places[best_of(kept, 1)]));
+    }
+  }
+}
+
+TEST_CASE("positions over several axes are row-major in any order of memory") {
+  generator random(4);
+  for (int trial = 0; trial < 150; ++trial) {
+    const auto extent = [&] { return random.between(2, random.one_in(3) ? 150 : 12); };
+    const gd::dims shape{random.one_in(2) ? 1 : random.between(2, 40), extent(), extent()};
+    const scattered<float> x(shape, random, [&] { return random.between(0, 20 * trial); });
+    const auto found = gd::argmax(x.view, gd::axes{1, 2});
+    for (std::int64_t r = 0; r < shape[0]; ++r) {
+      std::vector<real> row;
+      for (std::int64_t i = 0; i < shape[1] * shape[2]; ++i)
+        row.push_back(x.view(r, i / shape[2], i % shape[2]));
+      CAPTURE(shape, x.view.strides(), r);
+      REQUIRE(found(r) == static_cast<std::int64_t>(best_of(row, 1)));
+    }
+    // A total beside them keeps the bits that it has alone, so all of these are 0.
+    const scattered<float> y(shape, random, [&] { return random.normal(); });
+    const auto sums = gd::sum(y.view, gd::axes{1, 2}, gd::keep_dims);
+    const auto zeros = abs(gd::lazy(y.view) * (gd::row::sum(y.view) - sums));
+    REQUIRE(gd::amax(gd::argmax(zeros, gd::axes{1, 2})) == 0);
   }
 }
 

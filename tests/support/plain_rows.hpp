@@ -185,7 +185,7 @@ class plain_rows {
       return gd::detail::convert<As>(input<typename A::inputs, K>(i, values...));
     };
     using block = gd::detail::block<typename A::compute, typename A::inputs, 1, decltype(load)>;
-    return i < a_.count ? a.step(a.identity(), block{load, 1}) : a.identity();
+    return i < a_.count ? a.step(a.identity(), block{load, 1, {i}}) : a.identity();
   }
 
   /// A block: each lane adds its lines as a tree of neighbours, and then the lanes are halved.

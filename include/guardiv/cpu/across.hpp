@@ -20,6 +20,18 @@ struct across_work {
   plane stack;
   /// If there are fewer of these than columns, the columns are then halved down to them.
   std::int64_t outputs;
+  /// The element of each leaf.
+  const std::uint8_t* elements;
+};
+
+/// The positions of the leaves of a turn, which are the same in all lanes.
+struct listed_positions {
+  static constexpr int per_lane = 0;
+  std::int64_t first;
+  std::int64_t step;
+  const std::uint8_t* elements;
+
+  GUARDIV_LOOP_INLINE std::int64_t operator[](int i) const { return first + elements[i] * step; }
 };
 
 /// Whether the kernel also takes outputs that are two elements apart, as in a pooling. Its step is
@@ -128,8 +140,11 @@ struct across_kernel {
                        read_every_other<typename V::part>(highs[K] + offset)};
             }
           };
-          s = a.step(s, block<V, typename A::inputs, Leaves, decltype(load_input)>{
-                            load_input, static_cast<int>(leaves)});
+          s = a.step(s,
+                     block<V, typename A::inputs, Leaves, decltype(load_input), listed_positions>{
+                         load_input,
+                         static_cast<int>(leaves),
+                         {t.first_position, t.position_step, work.elements + first + from}});
         };
         if constexpr (A::ordered) {
           GUARDIV_NO_UNROLL

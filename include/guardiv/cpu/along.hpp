@@ -34,8 +34,10 @@ struct along_kernel {
   /// Those are a chain, which a block alone would wait for.
   static constexpr bool batches =
       !one_by_one<A> && sizeof(typename A::field) >= 4 && A::fields <= most_light_fields;
+  /// Whether that pays in rows of several blocks too.
+  static constexpr bool batches_blocks = batches && A::ordered && A::fields > 1;
   /// Two read most rows of a model in the order of memory.
-  static constexpr int batches_at_once = A::fields > 1 ? 2 : 1;
+  static constexpr int batches_at_once = batches_blocks ? 2 : 1;
 
   template <class Arch>
   GUARDIV_NOINLINE static void take_many_rows(const tile& t) {
@@ -57,7 +59,7 @@ struct along_kernel {
       // What waits for memory is quickest to read in order: rows that are far, and long sums of one
       // field.
       const bool in_order = t.columns <= batches_at_once * block_length<A>;
-      if (r == 0 && !is_short(t) && (in_order || (A::fields > 1 && t.memory == traffic::cached)))
+      if (r == 0 && !is_short(t) && (in_order || (batches_blocks && t.memory == traffic::cached)))
         r = take_batches<Arch>(t);
     }
     take_rest<Arch>(t, r);
@@ -81,7 +83,7 @@ struct along_kernel {
   template <class Arch, bool Short>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void take_rows(const tile& t, std::int64_t r) {
     using V = lanes_for<A, typename A::field, Arch>;
-    constexpr int most = batches && A::fields > 1 && !Short ? lane_traits<V>::size : 1;
+    constexpr int most = batches_blocks && !Short ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
@@ -100,9 +102,13 @@ struct along_kernel {
         auto part = as_total<Total, A>(s);
         total = fresh && is_first ? part : merge_totals(a, total, part);
       };
+      const auto start = [&](std::int64_t c) GUARDIV_LOOP {
+        if constexpr (A::idempotent) return fresh && c == 0 ? a.identity() : total;
+        if constexpr (!A::idempotent) return a.identity();
+      };
       state<V, A::fields> waiting[most];
       for (std::int64_t c = 0; c < columns; c += block_length<A>) {
-        auto s = take_block<Arch, (Short ? in_part : 0)>(a, inputs, r, c, columns - c, t.ahead);
+        auto s = take_block<Arch, (Short ? in_part : 0)>(a, t, start(c), inputs, r, c, columns - c);
         if constexpr (most > 1) {
           constexpr std::int64_t batch = most * block_length<A>;
           if (__builtin_expect((c | (batch - 1)) < columns, 0)) {
@@ -177,7 +183,7 @@ struct along_kernel {
           GUARDIV_NO_UNROLL
           for (int b = 0; b < n; ++b) {
             const std::int64_t c = first + b * block_length<A>;
-            auto s = take_block<Arch, Lines>(a, inputs, r + i, c, columns - c, t.ahead);
+            auto s = take_block<Arch, Lines>(a, t, a.identity(), inputs, r + i, c, columns - c);
             for_each_index<A::fields>([&](int f) GUARDIV_LOOP { waiting[b][i][f] = s[f]; });
           }
         }

@@ -132,21 +132,6 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   std::conditional_t<Vectors, strided[leaves], no_mask> with_components_;
 };
 
-/// The position of each element among those of its output, in row-major order.
-struct positions {
-  static constexpr int leaves = 0;
-
-  positions(const dims& shape, axis_set axes)
-      : array(row_major("reduce", reduced_shape(shape, ~axes, true), 1)) {}
-
-  template <integer Index>
-  source read(source*& /*next*/) const {
-    return source_of(array, as_positions<Index>);
-  }
-
-  strided array;
-};
-
 /// One array of a formula, as an argument of its own.
 template <element T>
 struct array_argument {
@@ -186,8 +171,7 @@ auto leader_of(const argument<X, T, Vectors>& x) {
 }
 template <class Node, class... Views, element T, bool Vectors>
 auto leader_of(const argument<expression<false, Node, Views...>, T, Vectors>& x) {
-  const storage* const ways[] = {&read_as<typename Views::value_type>...,
-                                 &as_positions<std::int64_t>};
+  const storage* const ways[] = {&read_as<typename Views::value_type>..., &as_unread};
   return leader_argument<nth<0, types<typename Views::value_type...>>>{x.array, ways[x.leading]};
 }
 

@@ -88,7 +88,8 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
                    line_lanes<A>,
                    block_length<A>,
                    A::ordered,
-                   takes_every_other<looped_t<A>>};
+                   takes_every_other<looped_t<A>>,
+                   A::uses_positions};
     if constexpr (Several) k.walk_across = &walk_across;
     if constexpr (Several && requires { requires accumulator<typename A::uncounted>; }) {
       k.across_unmasked = across_kernel_for<typename A::uncounted, true>();

@@ -84,13 +84,14 @@ inline constexpr int in_part = -1;
 /// back over elements that are counted. Unless `ahead` is 0, it fetches what lies so far on from
 /// the first input.
 template <class Arch, int Lines = 0, accumulator A>
-GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_t r, std::int64_t c,
-                                    std::int64_t left, const std::int64_t& ahead) {
+GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>& start,
+                                    const plane* inputs, std::int64_t r, std::int64_t c,
+                                    std::int64_t left) {
   const auto length = static_cast<unsigned>(lesser<std::int64_t>(left, block_length<A>));
   constexpr unsigned lanes = line_lanes<A>;
   using V = line_for<A, Arch>;
   using L = states_in<A, V>;
-  typename L::S s = L::repeated(a.identity());
+  typename L::S s = L::repeated(start);
   const auto step = [&]<int Leaves>(constant<Leaves>, std::int64_t first,
                                     unsigned lines) GUARDIV_LOOP {
     const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
@@ -103,7 +104,10 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
     };
     const auto taken = [&]<class S>(const S& before, auto type) GUARDIV_ALWAYS {
       return a.step(before, block<decltype(type), typename A::inputs, Leaves, decltype(load_input)>{
-                                load_input, static_cast<int>(lines)});
+                                load_input,
+                                static_cast<int>(lines),
+                                {t.first_position + (c + first) * t.position_step,
+                                 lanes * t.position_step, t.position_step}});
     };
     if constexpr (A::ordered && A::fields > 1 && Lines != in_part) {
       // The trees of a whole line at once would not fit the registers.
@@ -119,8 +123,8 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
   };
   const auto fetch = [&](std::int64_t first, std::int64_t count) GUARDIV_LOOP {
     constexpr std::int64_t size = sizeof(loaded_t<nth<0, typename A::inputs>>);
-    if (__builtin_expect(ahead != 0, 0))
-      prefetch_lines(inputs->at(r), (c + first) * size + ahead, count * size);
+    if (__builtin_expect(t.ahead != 0, 0))
+      prefetch_lines(inputs->at(r), (c + first) * size + t.ahead, count * size);
   };
   if constexpr (A::ordered && Lines != in_part) fetch(0, length);
   const unsigned lines = length / lanes;
@@ -153,7 +157,7 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const plane* inputs, std::int64_
     GUARDIV_NO_UNROLL
     for (unsigned i = 0; i + 8 <= lines; i += 8) step(constant<8>{}, i * lanes, 8);
   } else {
-    const unsigned depth = ahead != 0 ? lesser<int>(A::depth, most_fetched_lines) : A::depth;
+    const unsigned depth = t.ahead != 0 ? lesser<int>(A::depth, most_fetched_lines) : A::depth;
     GUARDIV_NO_UNROLL
     for (unsigned i = 0; i < lines; i += depth) {
       const unsigned count = lesser(lines - i, depth);

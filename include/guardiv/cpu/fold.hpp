@@ -22,6 +22,7 @@ GUARDIV_HOST_INLINE void run_along(const pass& p, const area& part, const plane*
   const plane to = p.totals.from(0, part.r);
   tile t{part.rows, part.columns, &to, planes, p.kernels.parameters};
   t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = padded;
+  p.g.set_positions(t, part.c);
   if (in_memory) t.memory = p.g.memory;
   if (t.memory != traffic::cached) t.ahead = ahead_of(planes, p.count);
   p.kernels.along(t);
@@ -107,9 +108,13 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
 /// Takes the elements from `begin` to `end` into the totals.
 GUARDIV_NOINLINE inline void walk_pass(pass p, std::int64_t begin, std::int64_t end, scratch room) {
   for (std::int64_t n = 0; begin < end; begin += n, p.fresh = false) {
-    n = p.g.size > 1 && p.kernels.across != nullptr ? p.kernels.walk_across(p, begin, end, room)
+    // Positions are evenly spaced only within a run.
+    const std::int64_t stop = p.kernels.uses_positions && p.g.positions != nullptr
+                                  ? lesser(end, begin + p.g.run_from(begin))
+                                  : end;
+    n = p.g.size > 1 && p.kernels.across != nullptr ? p.kernels.walk_across(p, begin, stop, room)
                                                     : 0;
-    if (n == 0) n = walk_along(p, begin, end, room);
+    if (n == 0) n = walk_along(p, begin, stop, room);
   }
 }
 
@@ -150,7 +155,7 @@ inline void walk_chunks(pass p, scratch room) {
 
 /// Leaves in `totals` those of a whole group. If it `fuses`, the kernels read the arrays of its
 /// formulas.
-GUARDIV_NOINLINE inline void fold_group(fold_kernels k, const group& g, const source* inputs,
+GUARDIV_NOINLINE inline void fold_group(fold_kernels& k, const group& g, const source* inputs,
                                         int count, bool fuses, const plane& totals) {
   scratch room = *g.room;
   if (fuses && k.along == g.fused->replaced) {

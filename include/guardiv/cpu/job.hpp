@@ -41,6 +41,7 @@ struct job : group {
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
   bool adds_tuples = false;
+  bool uses_positions = false;
   /// Under `gd::lengths`, this runs each panel.
   const short_rows* shortened = nullptr;
   /// If not null, a trial comes first, and this throws for the first output that it refused.

@@ -30,6 +30,15 @@ struct panel {
   /// is **ragged**: it has no runs or layers, and its inputs are in place. No row of it waits for
   /// the one before, as it would in a group of its own.
   const std::int64_t* ends = nullptr;
+  /// Null if the elements come in the order of their positions, or if those do not matter. Else the
+  /// strides of the positions in the `runs`.
+  const std::int64_t* positions = nullptr;
+
+  /// For a tile that starts at this element.
+  void set_positions(tile& t, std::int64_t element) const {
+    t.first_position = positions == nullptr ? element : runs->offset(positions, element);
+    t.position_step = positions == nullptr ? 1 : *positions;
+  }
 
   [[nodiscard]] std::int64_t count_of(std::int64_t output) const {
     return ends == nullptr ? count : ends[output];

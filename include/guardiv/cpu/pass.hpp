@@ -42,6 +42,7 @@ struct fold_kernels {
   int block;
   bool ordered;
   bool takes_every_other;
+  bool uses_positions;
 };
 
 /// One pass of an accumulator over some elements of each output of a group.

@@ -15,12 +15,20 @@ inline void run_loops(const job& j, scratch room) {
   if (j.refusal != nullptr) numbers = row_major(j.function, reduced_shape(shape, j.axes, true), 1);
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
   j.arrays[j.all_arrays] = source_of(numbers, as_numbers);
-  auto* const all = room.take<const strided*>(count);
+  // Loops over several axes follow memory, so there the positions of elements are an array too.
+  const bool has_positions = j.uses_positions && (j.axes & (j.axes - 1)) != 0;
+  strided positions;
+  if (has_positions) positions = row_major(j.function, reduced_shape(shape, ~j.axes, true), 1);
+  auto* const all = room.take<const strided*>(count + 1);
   for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
-  const int each = count * loop_nest::room_for(shape.size());
+  all[count] = &positions;
+  const int each = (count + 1) * loop_nest::room_for(shape.size());
   auto* const table = room.take<std::int64_t>(2 * each);
   loop_nest kept(shape, all, count, table, ~j.axes);
-  const loop_nest reduced(shape, all, count, table + each, j.axes, false);
+  loop_nest reduced(shape, all, count + (has_positions ? 1 : 0), table + each, j.axes, false);
+  // Unless those are in order, a kernel takes one run at a time.
+  const bool is_shuffled = has_positions && !reduced.is_even(count);
+  if (is_shuffled && j.any_order && reduced.extent(0) < 64) reduced.bring_longest_to(0);
   const std::int64_t elements = reduced.steps(), outputs = kept.steps();
   if (outputs == 0) return;
   // A few outputs take longer to set up than to reduce, so a longer loop takes their place. They
@@ -74,6 +82,7 @@ inline void run_loops(const job& j, scratch room) {
           if (layers > 1) g.width = width;
           if (are_heads) g.next_rows = kept.strides(0)[1];
           g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
+          if (is_shuffled && elements > 0) g.positions = reduced.strides(count);
           g.threads = pieces == 1 ? j.threads : &this_thread;
           g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;
           bool in_rows = g.runs == nullptr;

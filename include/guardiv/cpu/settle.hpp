@@ -27,7 +27,7 @@ inline bool is_same_input(const source& x, const source& y) {
 GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
   source* const inputs = g.room->take<source>(g.inputs);
   const area all{0, 0, g.size, g.count};
-  bool ready = !g.across && g.count <= threshold.chunk;
+  bool ready = !g.across && g.positions == nullptr && g.count <= threshold.chunk;
   for (int k = 0; k < g.inputs; ++k) {
     source& x = inputs[k] = given[k];
     if (g.lies_in_place(x, all, g.across) && (!g.across || x.at.row != 0)) continue;

@@ -18,7 +18,7 @@ struct storage {
   kernel (*copy)();
   /// Null if the kernel takes the array's own type.
   kernel (*convert)();
-  /// The sizes of an element in the array and in the kernel. Positions are stored nowhere.
+  /// The sizes of an element in the array and in the kernel. The first may be 0, as in `as_unread`.
   std::int64_t stored;
   std::int64_t held;
   bool per_row = false;
@@ -47,32 +47,13 @@ inline constexpr storage read_as{copier<T>,      converter<held_t<Form>, T>(),
 template <element Held, element T>
 inline constexpr storage written_as{copier<T>, converter<T, Held>(), sizeof(T), sizeof(Held)};
 
-/// Writes the addresses that it is given in place of what is there.
-template <integer Index>
-struct position_kernel {
-  template <class Arch>
-  GUARDIV_WHOLE static void run(const tile& t) {
-    using V = single<Index, Arch>;
-    const plane from = t.input();
-    const auto step = static_cast<Index>(from.column);
-    for (std::int64_t r = 0, columns = t.columns; r < t.rows; ++r) {
-      std::byte* const to = t.output().at(r);
-      V next = V(static_cast<Index>(reinterpret_cast<std::intptr_t>(from.data) + r * from.row)) +
-               lane_indices(V(0)) * V(step);
-      for_each_pack<V>(columns, [&](std::int64_t c, auto extent) GUARDIV_LOOP {
-        store<Index>(to + c * std::int64_t{sizeof(Index)}, next, extent);
-        next = reinterpret<Index>(reinterpret<uint_like<Index>>(next) +
-                                  uint_lanes<V>(static_cast<uint_like<Index>>(step) * V::width));
-      });
-    }
-  }
-};
-
-/// For an array of bytes at address 0, whose elements are then their own positions.
-template <integer Index>
-inline constexpr storage as_positions{
-    &kernel_for<position_kernel<Index>>, nullptr, 0, sizeof(Index), false,
-    &as_staged<uint_like<Index>>};
+/// For an array that has no memory, and that no kernel reads. To stage it does nothing.
+inline constexpr storage as_unread{[]() -> kernel { return [](const tile& /*t*/) {}; },
+                                   nullptr,
+                                   0,
+                                   8,
+                                   false,
+                                   &as_staged<std::uint64_t>};
 
 /// A map with its types erased.
 struct recipe {

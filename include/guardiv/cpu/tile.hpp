@@ -34,7 +34,7 @@ GUARDIV_HOST_INLINE T apart(T x) {
   return x;
 }
 
-/// For an address that may lie outside its array, or be only a count, as positions are.
+/// For an address that may lie outside its array, or be only a count.
 GUARDIV_HOST_INLINE std::byte* advanced(std::byte* data, std::int64_t bytes) {
   return detail::bit_cast<std::byte*>(reinterpret_cast<std::intptr_t>(data) +
                                       static_cast<std::intptr_t>(bytes));
@@ -76,6 +76,9 @@ struct tile {
   const std::int64_t* ends = nullptr;
   /// Whether a fold may read the line before each row.
   bool has_line_before = false;
+  /// For a fold, the position in their outputs of its first elements, and the step to the next.
+  std::int64_t first_position = 0;
+  std::int64_t position_step = 1;
 
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& output() const { return *outputs; }
   [[nodiscard]] GUARDIV_HOST_INLINE const plane& input() const { return *inputs; }

@@ -193,7 +193,7 @@ class across_walk {
 
   [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t outputs) const {
     const turn* const end = tree_.turns + tree_.turn_count;
-    return {tree_.turns, end, end - 1, offsets_, stack, outputs};
+    return {tree_.turns, end, end - 1, offsets_, stack, outputs, tree_.elements};
   }
 
   /// The offsets of the leaves of input `k`, if its elements are so far apart. The first input
@@ -220,7 +220,8 @@ class across_walk {
     const plane stack = levels.take(room, part.rows);
     const plane states = are_totals ? p_.totals.from(0, part.r) : stack;
     across_work work = all_turns(stack, columns);
-    const tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
+    tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
+    g_.set_positions(t, part.c);
     const kernel loop = unmasked_ ? k_.across_unmasked : k_.across;
     const int count = p_.count - (unmasked_ ? 1 : 0);
     std::int64_t bytes = 0;
@@ -229,11 +230,11 @@ class across_walk {
       for (int k = 0; k < count; ++k) offsets_[k] = offsets_of(k, part, place(k, part, room), room);
       loop(t);
     } else {
-      const std::uint8_t* elements = tree_.elements;
-      for (const turn* const end = work.end; work.turns != end; elements += work.turns++->leaves) {
+      for (const turn* const end = work.end; work.turns != end;
+           work.elements += work.turns++->leaves) {
         scratch own = room;
         for (int k = 0; k < count; ++k)
-          offsets_[k] = place_leaves(k, part, elements, work.turns->leaves, own);
+          offsets_[k] = place_leaves(k, part, work.elements, work.turns->leaves, own);
         work.end = work.turns + 1;
         loop(t);
       }
@@ -318,7 +319,7 @@ class across_walk {
 
 /// Whether the elements of all outputs are tuples that follow each other.
 inline bool has_tuples(const pass& p) {
-  bool tuples = p.kernels.lanes > 1;
+  bool tuples = p.kernels.lanes > 1 && !p.kernels.uses_positions;
   for (const source* x = p.inputs; tuples && x < p.inputs + p.count; ++x) {
     tuples = x->is_plain() && x->at.row == x->how->held && x->gap == 0 &&
              (x->how->per_row || x->at.column == p.g.size * x->at.row);

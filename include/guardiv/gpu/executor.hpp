@@ -316,8 +316,12 @@ void run_call(const queue& on, const Program& p, const call_shape& call, Outs /*
   job<Program, std::remove_const_t<decltype(readers)>, Held, typename arrays_from<0, Outs>::list,
       count>
       j{{}, {}, p, readers};
+  // The number of an element is its position only if the loops go in row-major order.
+  const strided leader = uses_positions<Program> && (call.axes & (call.axes - 1)) != 0
+                             ? strided{row_major(on.function, shape, 1)}
+                             : values.array;
   with_staged_outputs<Outs>(on, call, arrays, [&] {
-    run_listed<sizeof(typename First::first_stored)>(on, call, j, arrays, values.array);
+    run_listed<sizeof(typename First::first_stored)>(on, call, j, arrays, leader);
   });
 }
 

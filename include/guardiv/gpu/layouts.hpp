@@ -19,18 +19,19 @@ GUARDIV_DEVICE lane_state<A> no_elements(const A& a) {
 }
 
 /// A state with the element in one slot of some tiles taken in.
-template <accumulator A, class Tiles>
-GUARDIV_DEVICE lane_state<A> with_slot(const A& a, const lane_state<A>& s, const Tiles& tiles,
-                                       int slot) {
+template <accumulator A, class Site, class Tiles>
+GUARDIV_DEVICE lane_state<A> with_slot(const A& a, const lane_state<A>& s, const Site& at,
+                                       const Tiles& tiles, int slot) {
   const auto load = [&]<int K, class As>(constant<K>, As*, int) GUARDIV_LOOP {
     return as_lane<As, nth<K, typename A::inputs>>(part<K>(tiles)[slot]);
   };
-  return a.step(s, block<lane_of<A>, typename A::inputs, 1, decltype(load)>{load, 1});
+  return a.step(s, block<lane_of<A>, typename A::inputs, 1, decltype(load)>{
+                       load, 1, {at.first + at.distance(slot)}});
 }
 
 template <accumulator A, class Site, class Tiles>
 GUARDIV_DEVICE lane_state<A> leaf(const A& a, const Site& at, const Tiles& tiles, int slot) {
-  return at.has(slot) ? with_slot(a, no_elements(a), tiles, slot) : no_elements(a);
+  return at.has(slot) ? with_slot(a, no_elements(a), at, tiles, slot) : no_elements(a);
 }
 
 /// Neighbouring threads take neighbouring elements. A team of 8 covers 16 lines of `Lanes`, and
@@ -121,7 +122,7 @@ struct across {
         const auto tiles = read_all(at, inputs);
         GUARDIV_UNROLL
         for (int slot = 0; slot < map_span; ++slot) {
-          if (at.has(slot)) s = with_slot(a, s, tiles, slot);
+          if (at.has(slot)) s = with_slot(a, s, at, tiles, slot);
         }
       }
       return s;

@@ -33,7 +33,7 @@ struct planned_array {
   /// A number or a small vector that the caller gave by value, and not in device memory.
   alignas(16) std::byte immediate[32];
   bool is_immediate;
-  /// Null for an array whose offsets are its elements, such as positions.
+  /// Null for an array whose offsets are its elements.
   std::byte* data;
   std::int64_t output_strides[max_axes];
   std::int64_t element_strides[max_axes];

@@ -14,6 +14,10 @@ struct accumulator_defaults {
   static constexpr bool ordered = false;
   /// Otherwise, the most elements of one lane that a step takes.
   static constexpr int depth = 128;
+  /// Whether it asks a block for the positions of its elements.
+  static constexpr bool uses_positions = false;
+  /// Whether it may take an element twice. A block may then start from the total so far.
+  static constexpr bool idempotent = false;
 };
 
 /// Which elements count.
@@ -29,17 +33,31 @@ GUARDIV_INLINE constexpr presence mask_of(presence p) {
 template <presence P, class... Forms>
 using inputs_under = std::conditional_t<has_mask(P), types<Forms..., mask_input>, types<Forms...>>;
 
+/// The positions of a block's elements in their output: in row-major order over the reduced axes.
+struct spaced_positions {
+  std::int64_t first;
+  /// From one element of a lane to its next, and from one lane to the next.
+  std::int64_t step = 0;
+  std::int64_t per_lane = 0;
+
+  /// That of element i of the first lane.
+  GUARDIV_MATH std::int64_t operator[](int i) const { return first + i * step; }
+};
+
 /// Some elements of each of the `Inputs`, for each lane of `V`: a tree of `Leaves`, or if that is
 /// 0, a list of `count`. The executor's `load(number, lanes, i)` gives element i of an input.
-template <class V, class Inputs, int Leaves, class Load>
+template <class V, class Inputs, int Leaves, class Load, class Positions = spaced_positions>
 struct block {
   using lanes = V;
   using held = held_t<nth<0, Inputs>>;
 
+  static constexpr int leaves = Leaves;
   static constexpr bool masked = is_mask<nth<Inputs::count - 1, Inputs>>;
 
   Load load;
   int count;
+  /// They rise.
+  Positions positions{};
 
   template <int K, class As = V>
   [[nodiscard]] GUARDIV_MATH As input(int i) const {

@@ -112,12 +112,17 @@ struct extremum : accumulator_defaults {
 
   GUARDIV_MATH static state<field, fields> identity() { return {{none, (void(More{}), none)...}}; }
 
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_MATH static V bits_at(const Block& b, int i) {
+    using loaded = std::conditional_t<converts, typename First::ranked, field>;
+    return reinterpret<field>(b.template value<rebind_t<loaded, V>>(i));
+  }
+
   template <class S, class Block>
   GUARDIV_MATH static S step(const S& s, const Block& b) {
     using V = typename Block::lanes;
     const auto term = [&](int i) GUARDIV_LOOP {
-      using loaded = std::conditional_t<converts, typename First::ranked, field>;
-      const V x = reinterpret<field>(b.template value<rebind_t<loaded, V>>(i));
+      const V x = bits_at(b, i);
       return S{{if_present<mask_of(P)>(b, i, x, First::key(x), V(none)),
                 if_present<mask_of(P)>(b, i, x, More::key(x), V(none))...}};
     };
@@ -146,34 +151,5 @@ GUARDIV_MATH auto greatest_magnitudes(const Rows& rows) {
   return rows.template each<C, int_like<C>>(magnitude,
                                             rows.fold(greatest_magnitude<In, C, P>{}).field(0));
 }
-
-/// The least of the positions whose element has the bits of its row's value. 32 bits with a wider
-/// `Index` are for rows of over 2^31 elements.
-template <element T, integer Index, presence P>
-struct first_position : accumulator_defaults {
-  using compute = int_like<T>;
-  using field = Index;
-  using inputs = inputs_under<P, operand_form<T, compute>, per_row<compute>, Index>;
-  static constexpr bool one_by_one = sizeof(Index) != sizeof(compute);
-
-  GUARDIV_MATH static state<field, 1> identity() { return {{limits<field>::max()}}; }
-
-  template <class S, class Block>
-  GUARDIV_MATH static S step(const S& s, const Block& b) {
-    using I = typename S::lanes;
-    const auto term = [&](int i) GUARDIV_LOOP {
-      const auto bits = b.value(i);
-      const I none(limits<field>::max());
-      const I found = select(bits == b.template input<1>(i), b.template input<2, I>(i), none);
-      return S{{if_present<P>(b, i, bits, found, none)}};
-    };
-    return b.fold(s, term, [](const S& x, const S& y) GUARDIV_LOOP { return merge(x, y); });
-  }
-
-  template <class S>
-  GUARDIV_MATH static S merge(const S& s, const S& other) {
-    return {{minimum(s[0], other[0])}};
-  }
-};
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

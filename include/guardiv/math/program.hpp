@@ -57,6 +57,10 @@ struct program {
 template <class Program>
 concept any_order = Program::any_order;
 
+/// Whether its accumulators ask for the positions of elements. It says so likewise.
+template <class Program>
+concept uses_positions = Program::uses_positions;
+
 /// What a program that maps stores for an absent element: its `absent`, or else 0.
 template <class Program>
 inline constexpr double absent_result = 0;

@@ -6,7 +6,7 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// A user's reduction as one of the library's. Its lanes are single elements, for the compiler to
-/// vectorize where the steps allow. If a step takes a position, those are a further array.
+/// vectorize where the steps allow.
 template <element In, presence P, element Out, class R>
 struct user_program : program, accumulator_defaults {
   using own_state = decltype(std::declval<const R&>().identity());
@@ -20,11 +20,10 @@ struct user_program : program, accumulator_defaults {
   static constexpr bool uses_positions = requires(const R& r, own_state s, In x) {
     r.step(s, x, std::int64_t{});
   };
-  static constexpr bool one_by_one = true;
+  static constexpr bool any_order = true, one_by_one = true;
   static constexpr int depth = 256;
   using compute = In;
-  using inputs =
-      std::conditional_t<uses_positions, inputs_under<P, In, std::int64_t>, inputs_under<P, In>>;
+  using inputs = inputs_under<P, In>;
   using field = std::conditional_t<std::is_arithmetic_v<own_state>, own_state, bytes>;
   using S = state<field, 1>;
 
@@ -43,8 +42,7 @@ struct user_program : program, accumulator_defaults {
       if constexpr (Block::masked) {
         if (b.template input<inputs::count - 1, std::uint8_t>(i) == 0) continue;
       }
-      if constexpr (uses_positions)
-        s = user.step(s, b.value(i), b.template input<1, std::int64_t>(i));
+      if constexpr (uses_positions) s = user.step(s, b.value(i), b.positions[i]);
       if constexpr (!uses_positions) s = user.step(s, b.value(i));
     }
     return wrap(s);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/math/extremum_programs.hpp>
+#include <guardiv/math/position.hpp>
 #include <guardiv/ops/call_forms.hpp>
 
 namespace guardiv {
@@ -62,13 +62,13 @@ auto find_position(const char* function, const X& x, Args&... args) {
   if (call.has_outputs() && count > 0 && !holds<Out>(count - 1))
     fail<std::invalid_argument>(function, "position ", count - 1,
                                 " does not fit the elements of out");
-  using T = placed_t<In>;
+  using T = std::conditional_t<converts_in_registers<In, float>, In, placed_t<In>>;
+  using Key = int_like<placed_t<In>>;
   const auto run = [&]<class Index>(Index /*type*/) {
     call.run(position_program<T, Index, Sought, presence_for<In, Args...>, Out,
-                              has<kind::empty, Args...>>{default_among<Out>(function, args...)},
-             positions(call.shape(), call.axes));
+                              has<kind::empty, Args...>>{default_among<Out>(function, args...)});
   };
-  holds<int_like<T>>(count) ? run(int_like<T>{}) : run(std::int64_t{});
+  holds<Key>(count) ? run(Key{}) : run(std::int64_t{});
   return call.result();
 }
 
@@ -79,10 +79,11 @@ struct extremum_kernels {
   using values = fold_kernels_of<extremum<T, presence::all, keys<T, seek::least>>,
                                  extremum<T, presence::all, keys<T, seek::greatest>>>;
   template <class T>
-  using places = fold_kernels_of<first_position<T, int_like<T>, presence::all>>;
-  using list =
-      joined<for_integers<values>, for_floats<values>,
-             for_types<places, float, double, std::int32_t>, types<position_kernel<std::int32_t>>>;
+  using places =
+      fold_kernels_of<placed_extremum<T, presence::all, keys<T, seek::least>, int_like<T>>,
+                      placed_extremum<T, presence::all, keys<T, seek::greatest>, int_like<T>>>;
+  using list = joined<for_integers<values>, for_floats<values>,
+                      for_types<places, float, double, std::int32_t>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI

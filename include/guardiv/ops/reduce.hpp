@@ -28,8 +28,7 @@ auto reduce(const X& x, Args&&... args) {
   const user_program<typename decltype(call)::input, presence_for<int, Args...>,
                      typename decltype(call)::output, decltype(user)>
       p{{}, {}, user};
-  if constexpr (p.uses_positions) call.run(p, positions(call.shape(), call.axes));
-  if constexpr (!p.uses_positions) call.run(p);
+  call.run(p);
   return call.result();
 }
 
