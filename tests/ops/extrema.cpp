@@ -1,5 +1,4 @@
 #include <guardiv/guardiv.hpp>
-#include <guardiv/ops/fill.hpp>
 
 #include <algorithm>
 

@@ -106,7 +106,8 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
 }
 
 /// Takes the elements from `begin` to `end` into the totals.
-GUARDIV_NOINLINE inline void walk_pass(pass p, std::int64_t begin, std::int64_t end, scratch room) {
+GUARDIV_NOINLINE inline void walk_pass(pass&& p, std::int64_t begin, std::int64_t end,
+                                       scratch room) {
   for (std::int64_t n = 0; begin < end; begin += n, p.fresh = false) {
     // Positions are evenly spaced only within a run.
     const std::int64_t stop = p.kernels.uses_positions && p.g.positions != nullptr
@@ -129,9 +130,9 @@ inline void walk_one_row(const pass& p, std::int64_t r, scratch room) {
 }
 
 /// Takes all elements, of which there is at least one. Threads share the chunks.
-inline void walk_chunks(pass p, scratch room) {
+inline void walk_chunks(pass&& p, scratch room) {
   const group& g = p.g;
-  if (g.count <= threshold.chunk) return walk_pass(p, 0, g.count, room);
+  if (g.count <= threshold.chunk) return walk_pass(static_cast<pass&&>(p), 0, g.count, room);
   const std::int64_t length = chunk_length(g.count, threshold.chunk);
   const std::int64_t chunks = (g.count - 1) / length + 1;
   const int pieces = g.threads->pieces_for(g.count * g.size * p.inputs->how->held, chunks);
@@ -145,8 +146,9 @@ inline void walk_chunks(pass p, scratch room) {
   };
   g.threads->share(pieces, chunks, room, [&](std::int64_t begin, std::int64_t end, scratch own) {
     for (std::int64_t i = begin; i < end; ++i) {
-      const pass part{p.kernels, g, p.inputs, p.count, parts.from(0, pieces == 1 ? 0 : i * g.size)};
-      walk_pass(part, i * length, lesser(g.count, (i + 1) * length), own);
+      const plane part = parts.from(0, pieces == 1 ? 0 : i * g.size);
+      walk_pass({p.kernels, g, p.inputs, p.count, part}, i * length,
+                lesser(g.count, (i + 1) * length), own);
       if (pieces == 1) merge(1);
     }
   });
@@ -176,7 +178,7 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels& k, const group& g, const s
     for (std::int64_t r = 0; r < g.size; ++r) walk_one_row({k, g, inputs, count, totals}, r, room);
     return;
   }
-  if (!same) return walk_chunks({k, g, inputs, count, totals}, room);
+  if (!same) return walk_chunks({k, g, inputs, count, copy_of(totals)}, room);
   group one = g;
   one.size = 1, one.across = false;
   walk_chunks({k, one, inputs, count, totals}, room);

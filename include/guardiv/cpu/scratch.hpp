@@ -49,6 +49,11 @@ class scratch {
     *this = {link.block.get() + line_bytes, link.bytes, *link.next()};
   }
 
+  GUARDIV_HOST_INLINE scratch(const scratch& other)
+      : next_(other.next_), left_(apart(other.left_)), more_(other.more_) {}
+  scratch& operator=(const scratch&) = default;
+  ~scratch() = default;
+
   /// What can be taken before the heap is needed.
   [[nodiscard]] std::int64_t left() const { return left_; }
 

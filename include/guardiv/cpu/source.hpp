@@ -76,11 +76,11 @@ concept reverses_last = map_kernel<M>::reverses_last;
 /// With `OnlyRows`, each input that is `per_row` is known to have one value.
 template <bool OnlyRows = false, map_description M>
 GUARDIV_HOST_INLINE recipe recipe_of(const M& map) {
-  recipe made{nullptr,           nullptr,          &map,           M::inputs::count,
-              M::outputs::count, reverses_last<M>, takes_spread<M>};
-  if constexpr (has_values<M>) made.by_rows = kernel_for<map_kernel<M, true>>();
-  if constexpr (!has_values<M> || !OnlyRows) made.general = kernel_for<map_kernel<M>>();
-  return made;
+  kernel general = nullptr, by_rows = nullptr;
+  if constexpr (has_values<M>) by_rows = kernel_for<map_kernel<M, true>>();
+  if constexpr (!has_values<M> || !OnlyRows) general = kernel_for<map_kernel<M>>();
+  return {general,           by_rows,          &map,           M::inputs::count,
+          M::outputs::count, reverses_last<M>, takes_spread<M>};
 }
 
 /// An operand of a kernel.

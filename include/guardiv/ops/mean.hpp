@@ -15,7 +15,7 @@ GUARDIV_HOST_INLINE auto mean_for(Call& call, const Args&... args) {
                 "guardiv: a mean takes a rounding only from integers into an integer out.");
   auto g = guard_of_mean<In, Out>(args...);
   using Finish = finish_by_count<Out, decltype(g)>;
-  const Finish divide(g);
+  Finish divide(g);
   call.check_count(divide);
   if constexpr (integer<In>) {
     auto rounding = pick<kind::rounding>(rounding::nearest, args...);

@@ -13,7 +13,7 @@ GUARDIV_HOST_INLINE auto variance_for(Call& call, const Args&... args) {
   using C = accumulation_t<In, Out, Args...>;
   auto g = guard_for<Out>(args...);
   using Finish = guarded_finish<Out, double, decltype(g)>;
-  const Finish divide(g);
+  Finish divide(g);
   const double lost = pick<kind::freedom>(ddof{0}, args...).value();
   call.check_count(divide, lost);
   return variance_program<read_t<In, C>, C, presence_for<In, Args...>, Out, Finish, Root>{divide,

@@ -105,10 +105,10 @@ concept user_guard =
     guard_policy<G> && !std::same_as<G, ieee_guard> && !std::derived_from<G, threshold_guard>;
 
 struct guard_access {
-  GUARDIV_INLINE static constexpr any_number epsilon(const threshold_guard& g) {
+  GUARDIV_INLINE static constexpr const any_number& epsilon(const threshold_guard& g) {
     return g.epsilon_;
   }
-  GUARDIV_INLINE static constexpr any_number fallback(const guard& g) { return g.fallback_; }
+  GUARDIV_INLINE static constexpr const any_number& fallback(const guard& g) { return g.fallback_; }
 };
 
 }  // namespace detail

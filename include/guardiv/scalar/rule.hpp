@@ -156,7 +156,7 @@ inline constexpr bool is_user_rule<user_rule<G>> = true;
 /// `C`.
 template <element C, element Denominator>
 GUARDIV_INLINE constexpr threshold_t<C> bind_epsilon(const threshold_guard& g) {
-  const any_number epsilon = guard_access::epsilon(g);
+  const any_number& epsilon = guard_access::epsilon(g);
   if constexpr (integer<Denominator>) {
     constexpr std::uint64_t largest = limits<uint_like<Denominator>>::max();
     return static_cast<threshold_t<C>>(lesser(epsilon.floor_magnitude(), largest));
@@ -174,7 +174,7 @@ GUARDIV_INLINE constexpr bool overflows_in(const any_number& x) {
 
 template <element Out>
 GUARDIV_INLINE constexpr Out bind_fallback(const guard& g) {
-  const any_number fallback = guard_access::fallback(g);
+  const any_number& fallback = guard_access::fallback(g);
   if constexpr (integer<Out>) {
     if (!fallback.exact_in<Out>()) {
       raise<std::invalid_argument>("guardiv: the fallback is not exact in the integer result type");
