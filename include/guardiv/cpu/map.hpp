@@ -67,7 +67,7 @@ GUARDIV_NOINLINE inline unsigned own_rows(const plane* inputs, int count) {
 
 template <element T>
 GUARDIV_LOOP_INLINE void fetch_ahead(row_of<T> input, std::int64_t i, std::int64_t bytes) {
-  prefetch<2>(input.data, i * std::int64_t{sizeof(T)} + bytes);
+  prefetch(input.data, i * std::int64_t{sizeof(T)} + bytes);
 }
 
 template <class V>
