@@ -149,6 +149,17 @@ TEST_CASE("positions over several axes are row-major in any order of memory") {
   }
 }
 
+TEST_CASE("short runs that are converted need no heap", "[usual_paths]") {
+  gd::tensor<gd::float8_e5m2> memory({2000, 5});
+  memory(1500, 2) = gd::float8_e5m2(3);
+  for (std::int64_t rows = 1600; rows <= 2000; rows += 20) {
+    const auto crop = memory.view().slice(0, 0, rows).slice(1, 0, 4);
+    std::int64_t found = 0;
+    REQUIRE(allocations([&] { found = gd::argmax(crop); }) == 0);
+    REQUIRE(found == 4 * 1500 + 2);
+  }
+}
+
 TEST_CASE("extrema can skip NaN, but need something else") {
   generator random(1);
   for (int trial = 0; trial < 300; ++trial) {

@@ -43,9 +43,10 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
     const bool fills_lanes = g.across ? layer.rows * x.how->held >= register_bytes() &&
                                             x.lies_across(g.takes_every_other)
                                       : g.count >= short_count && g.lies_in_place(x, layer, false);
-    const std::int64_t bytes =
-        (x.repeats() ? 1 : g.size) * g.count *
-        (x.how->held + (x.is_plain() || x.at.column == x.how->stored ? 0 : x.how->stored));
+    // What is scattered is gathered before it is converted.
+    const bool in_rows = !g.across && x.at.column == x.how->stored && g.run_from(0) >= short_count;
+    const std::int64_t bytes = (x.repeats() ? 1 : g.size) * g.count *
+                               (x.how->held + (x.is_plain() || in_rows ? 0 : x.how->stored));
     if (fills_lanes || g.takes_runs(x) || g.leaves_to_map(given[k]) ||
         bytes > room_for_elements(g) || (g.across && x.repeats())) {
       ready = false;
