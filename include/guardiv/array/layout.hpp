@@ -58,6 +58,8 @@ using axis_set = std::uint32_t;
 
 GUARDIV_HOST_INLINE bool contains(axis_set set, int axis) { return (set >> axis & 1) != 0; }
 
+GUARDIV_HOST_INLINE bool has_several(axis_set set) { return (set & (set - 1)) != 0; }
+
 /// The product of extents that have been checked.
 GUARDIV_HOST_INLINE std::int64_t element_count(const dims& shape) {
   std::int64_t count = 1;

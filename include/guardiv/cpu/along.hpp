@@ -56,8 +56,7 @@ struct along_kernel {
                            : take_tuples<Arch>(t);
     }
     if constexpr (batches) {
-      // What waits for memory is quickest to read in order: rows that are far, and long sums of one
-      // field.
+      // A batch of longer rows is read out of order, which main memory is slow at.
       const bool in_order = t.columns <= batches_at_once * block_length<A>;
       if (r == 0 && !is_short(t) && (in_order || (batches_blocks && t.memory == traffic::cached)))
         r = take_batches<Arch>(t);

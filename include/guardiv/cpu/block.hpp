@@ -80,9 +80,8 @@ GUARDIV_LOOP_INLINE S first_lanes(const A& a, S s, int count) {
 inline constexpr int in_part = -1;
 
 /// The state of the block at a row and column, which has so many `left`, in the lanes of one
-/// register. Unless `Lines` is 0, the block is one step of that many. Otherwise its last line steps
-/// back over elements that are counted. Unless `ahead` is 0, it fetches what lies so far on from
-/// the first input.
+/// register. Each lane begins at `start`. Unless `Lines` is 0, the block is one step of that many.
+/// Otherwise its last line steps back over elements that are counted.
 template <class Arch, int Lines = 0, accumulator A>
 GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>& start,
                                     const plane* inputs, std::int64_t r, std::int64_t c,

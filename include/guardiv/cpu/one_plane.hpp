@@ -49,7 +49,7 @@ GUARDIV_NOINLINE inline bool try_one_plane(const recipe& map, const map_arrays& 
       bytes > (threads.is_one() ? threshold.unplanned_bytes : threshold.shared_bytes / 16))
     return false;
   const int last = __builtin_ctz(column_axis), before = 31 - __builtin_clz(row_axes | 1);
-  const bool has_layers = (row_axes & (row_axes - 1)) != 0;
+  const bool has_layers = has_several(row_axes);
   const std::int64_t pitch = rows == 1 ? 0 : out.strides[before] * size;
   if (out.strides[last] != 1 || (rows > 1 && pitch < columns * size) ||
       (has_layers && !are_evenly_spaced(out, row_axes)))

@@ -6,6 +6,17 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// Whether the loops over the elements pass their positions, which are array `k`, out of order. A
+/// kernel then takes one run at a time. So if the loops `may_move`, the runs are made long, or else
+/// the positions are put in order.
+inline bool shuffles_positions(loop_nest& reduced, int k, bool may_move) {
+  if (may_move && !reduced.is_even(k)) {
+    if (reduced.extent(0) < shortest_shuffled_run) reduced.bring_longest_to(0);
+    if (reduced.extent(0) < shortest_shuffled_run) reduced.follow(k);
+  }
+  return !reduced.is_even(k);
+}
+
 /// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
 /// panel, or if it is short, the two innermost are.
 inline void run_loops(const job& j, scratch room) {
@@ -16,7 +27,7 @@ inline void run_loops(const job& j, scratch room) {
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
   j.arrays[j.all_arrays] = source_of(numbers, as_numbers);
   // Loops over several axes follow memory, so there the positions of elements are an array too.
-  const bool has_positions = j.uses_positions && (j.axes & (j.axes - 1)) != 0;
+  const bool has_positions = j.uses_positions && has_several(j.axes);
   strided positions;
   if (has_positions) positions = row_major(j.function, reduced_shape(shape, ~j.axes, true), 1);
   auto* const all = room.take<const strided*>(count + 1);
@@ -26,9 +37,7 @@ inline void run_loops(const job& j, scratch room) {
   auto* const table = room.take<std::int64_t>(2 * each);
   loop_nest kept(shape, all, count, table, ~j.axes);
   loop_nest reduced(shape, all, count + (has_positions ? 1 : 0), table + each, j.axes, false);
-  // Unless those are in order, a kernel takes one run at a time.
-  const bool is_shuffled = has_positions && !reduced.is_even(count);
-  if (is_shuffled && j.any_order && reduced.extent(0) < 64) reduced.bring_longest_to(0);
+  const bool is_shuffled = has_positions && shuffles_positions(reduced, count, j.any_order);
   const std::int64_t elements = reduced.steps(), outputs = kept.steps();
   if (outputs == 0) return;
   // A few outputs take longer to set up than to reduce, so a longer loop takes their place. They

@@ -49,6 +49,7 @@ class scratch {
     *this = {link.block.get() + line_bytes, link.bytes, *link.next()};
   }
 
+  /// Field by field, since `take` has often just written them.
   GUARDIV_HOST_INLINE scratch(const scratch& other)
       : next_(other.next_), left_(apart(other.left_)), more_(other.more_) {}
   scratch& operator=(const scratch&) = default;

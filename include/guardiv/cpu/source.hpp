@@ -47,13 +47,12 @@ inline constexpr storage read_as{copier<T>,      converter<held_t<Form>, T>(),
 template <element Held, element T>
 inline constexpr storage written_as{copier<T>, converter<T, Held>(), sizeof(T), sizeof(Held)};
 
+inline kernel no_copy() {
+  return [](const tile& /*t*/) {};
+}
+
 /// For an array that has no memory, and that no kernel reads. To stage it does nothing.
-inline constexpr storage as_unread{[]() -> kernel { return [](const tile& /*t*/) {}; },
-                                   nullptr,
-                                   0,
-                                   8,
-                                   false,
-                                   &as_staged<std::uint64_t>};
+inline constexpr storage as_unread{&no_copy, nullptr, 0, 1, false, &as_staged<std::uint8_t>};
 
 /// A map with its types erased.
 struct recipe {

@@ -30,6 +30,9 @@ inline constexpr std::int64_t few_outputs = 32;
 /// With fewer elements or outputs than this, the lanes go the other way.
 inline constexpr std::int64_t short_count = 16;
 
+/// Shorter runs whose positions are out of order take longer to fold one by one than to stage.
+inline constexpr std::int64_t shortest_shuffled_run = 128;
+
 /// The elements of a group of rows. Those that are mapped stay in the first cache, and the others,
 /// which have less work to share the cost of a group with, in the second.
 inline constexpr std::int64_t mapped_group_bytes = 20 << 10;

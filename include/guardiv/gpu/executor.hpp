@@ -317,7 +317,7 @@ void run_call(const queue& on, const Program& p, const call_shape& call, Outs /*
       count>
       j{{}, {}, p, readers};
   // The number of an element is its position only if the loops go in row-major order.
-  const strided leader = uses_positions<Program> && (call.axes & (call.axes - 1)) != 0
+  const strided leader = uses_positions<Program> && has_several(call.axes)
                              ? strided{row_major(on.function, shape, 1)}
                              : values.array;
   with_staged_outputs<Outs>(on, call, arrays, [&] {

@@ -16,7 +16,8 @@ struct accumulator_defaults {
   static constexpr int depth = 128;
   /// Whether it asks a block for the positions of its elements.
   static constexpr bool uses_positions = false;
-  /// Whether it may take an element twice. A block may then start from the total so far.
+  /// Whether it is its own total, and may take an element twice. A block may then start from the
+  /// total so far.
   static constexpr bool idempotent = false;
 };
 
@@ -56,7 +57,7 @@ struct block {
 
   Load load;
   int count;
-  /// They rise.
+  /// They rise within a block, but blocks may come in any order.
   Positions positions{};
 
   template <int K, class As = V>

@@ -218,7 +218,7 @@ class call {
   }
 
   [[nodiscard]] row_ends ends_for(output absent) const requires Shortened {
-    if (axes == 0 || (axes & (axes - 1)) != 0)
+    if (axes == 0 || has_several(axes))
       fail<shape_error>(function, "gd::lengths needs exactly one axis");
     row_ends ends{lengths->array, lengths->type, least_count, refuse, 0};
     if constexpr (has_vectors<X>)

@@ -124,6 +124,15 @@ class loop_nest {
     }
   }
 
+  /// Orders the loops by their strides in array `k`.
+  void follow(int k) {
+    for (int level = 0; level < depth_; ++level) {
+      for (int i = level + 1; i < depth_; ++i) {
+        if (stride_order(strides(k)[i]) < stride_order(strides(k)[level])) swap(i, level);
+      }
+    }
+  }
+
   GUARDIV_NOINLINE void swap(int a, int b) {
     const auto exchange = [a, b](std::int64_t* numbers) {
       const std::int64_t old = numbers[a];
