@@ -39,11 +39,11 @@ function(guardiv_bench_subject name)
 endfunction()
 
 foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps vision_steps totals
-             exact bare_loops bare_rows bare_steps bare_images threads scaling)
+             exact bare_loops bare_rows bare_steps bare_images bare_channels threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 # A fused multiplication would change their bits.
-set_source_files_properties(bare_loops.cpp bare_rows.cpp bare_steps.cpp
+set_source_files_properties(bare_loops.cpp bare_rows.cpp bare_steps.cpp bare_channels.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 guardiv_bench_subject(formulas flagged_formula)
 guardiv_bench_subject(dispatch dispatched_work native_work dispatched_formula flagged_formula)

@@ -50,6 +50,17 @@ contest reduction(auto ours, auto loop) {
   };
 }
 
+void dot_product(benchmark::State& state, size /*n*/) {
+  const auto a = random<float>({length}), b = random<float>(a.shape());
+  floats out({1});
+  const auto loop = [&, p = a.data(), q = b.data()] {
+    *out.data() =
+        static_cast<float>(row_sum([=](int64_t i) { return eight_at(p + i) * eight_at(q + i); }));
+  };
+  race_bare_loop(
+      state, out, [&] { *out.data() = gd::sum(gd::lazy(a) * b); }, loop);
+}
+
 void layer_norm(benchmark::State& state, size /*n*/) {
   const auto x = random<float>({1, length});
   const auto gain = random<float>({length}), bias = random<float>({length});
@@ -164,6 +175,7 @@ const subject added =
              reduction([](auto& x, auto& out) { gd::sum(x, last, out); },
                        [](const float* x) { return sum_of(x); }),
              {token})
+        .add("one dot product", dot_product, {token})
         .add("l2 norm of one row",
              reduction([](auto& x, auto& out) { gd::norm(x, last, out); },
                        [](const float* x) { return std::sqrt(squares_about(x, 0)); }),

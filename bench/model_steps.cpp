@@ -19,6 +19,12 @@ void sum_of_row(benchmark::State& state, size n) {
                {{"Eigen", [&] { flat(out) = matrix(x).rowwise().sum(); }}}});
 }
 
+void dot_product(benchmark::State& state, size n) {
+  auto a = random<float>({n.columns}), b = random<float>(a.shape());
+  race(state, {[&] { keep(gd::sum(gd::lazy(a) * b)); },
+               {{"Eigen", [&] { keep(flat(a).matrix().dot(flat(b).matrix())); }}}});
+}
+
 void variance_of_row(benchmark::State& state, size n) {
   auto x = random<float>({n.rows, n.columns});
   floats out({n.rows});
@@ -131,6 +137,7 @@ void unit_embeddings(benchmark::State& state, size n) {
 const subject added =
     subject{"Steps of a model"}
         .add("sum of one row", sum_of_row, {{1, 384}})
+        .add("one dot product", dot_product, {{1, 384}})
         .add("variance of one row", variance_of_row, {{1, 384}})
         .add("affine layer norm of a few rows", layer_norm, {{4, 384}})
         .add("mean over tokens, all present", pooling(128), {{128, 384}})

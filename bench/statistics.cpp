@@ -183,7 +183,7 @@ const subject added = subject{"Statistics and gradients"}
                           .add("mean of rows with skip_nan", means_without_nan, {small, large})
                           .add("weighted mean of rows", weighted_means, {small, large})
                           .add("amax of rows", maxima, {small, large})
-                          .add("argmax of rows", positions, {small, large})
+                          .add("argmax of rows", positions, {small, {1, 128'000}, large})
                           .add("prod of rows", products, {small})
                           .add("divide_backward, b a row", gradients, {small, large})
                           .add("fill", fill, {small, large});
