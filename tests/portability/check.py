@@ -160,6 +160,7 @@ JOBS = [
     (windows,),
     (header_only, "gcc_neon", f"{ARM} -O2", "neon", "qemu-aarch64"),
     (header_only, "gcc11_avx2", "g++-11 -O3 -march=x86-64-v3 -ffp-contract=fast", "avx2"),
+    (header_only, "gcc_avx512", "g++ -O2 -march=x86-64-v4", "avx512"),
     (header_only, "clang_avx512", "clang++ -O3 -march=x86-64-v4 -ffp-contract=fast", "avx512"),
     (header_only, "clang_unoptimized", "clang++ -O0", "sse2"),
     (header_only, "wasm", f"{WASM} -O1", "scalar", NODE),
