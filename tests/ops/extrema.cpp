@@ -106,9 +106,10 @@ TEMPLATE_TEST_CASE("a position is right wherever it lies in a long row or column
     const std::int64_t slope = std::int64_t{trial % 3} * 50;
     for (std::int64_t r = 0; r < outputs; ++r) {
       for (std::int64_t i = 0; i < n; ++i) {
+        const std::int64_t level = i * slope / n + random.between(0, 2);
         x(r, i) = trial % 5 == 0              ? gd::limits<T>::lowest()
                   : random.between(1, n) == 1 ? random.any<T>()
-                                              : T(i * slope / n + random.between(0, 2));
+                                              : T(level);
       }
     }
     const auto all = gd::argmax(x, gd::axes{1});
