@@ -2,6 +2,7 @@
 
 #include <guardiv/cpu/tile.hpp>
 #include <guardiv/math/description.hpp>
+#include <guardiv/plan/order.hpp>
 #include <guardiv/simd/arithmetic.hpp>
 #include <guardiv/simd/memory.hpp>
 
@@ -120,7 +121,7 @@ GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, 
   if constexpr (element<V>) {
     for (; i < n; ++i) write(out + i * size, convert<Out>(at(i, whole{})));
   } else {
-    constexpr int line_lanes = 64 / sizeof(lane_t<V>);
+    constexpr int per_line = line_bytes / sizeof(lane_t<V>);
     const unsigned fetched =
         fetches_all<F> && t.ahead != 0 ? own_rows(t.inputs, 1 + sizeof...(Inputs)) : 0;
     // A streamed row starts with the few elements before an aligned register.
@@ -132,7 +133,7 @@ GUARDIV_LOOP_INLINE void map_any_row(const F& f, const tile& t, std::byte* out, 
       if (few.count != 0) store<Out>(out + i * size, at(i, few), few);
       for (i += few.count; i + lanes <= n; i += lanes) {
         const auto result = to_storage<Out>(at(i, whole{}).parts[0]);
-        if (t.ahead != 0 && (i & (line_lanes - 1)) < lanes) {
+        if (t.ahead != 0 && (i & (per_line - 1)) < lanes) {
           unsigned bits = fetched;
           if (!fetches_all<F> || (bits & 1) != 0) fetch_ahead(first, i, t.ahead);
           if constexpr (fetches_all<F>)

@@ -21,7 +21,7 @@ void ewm_mean(const X& x, const detail::one_axis auto& axis, double alpha, Out&&
   auto g = guard_for<Result>(policies...);
   using Finish = guarded_finish<Result, double, decltype(g)>;
   constexpr presence p = presence_for<In, Ps...>;
-  Finish divide(g);
+  const Finish divide(g);
   if (element_count(call.shape()) > 0) divide.check(call.function, 1);
   const auto run = [&]<class Mean>(const Mean& mean) {
     call.template visit_result<Mean::may_refuse>(

@@ -96,7 +96,7 @@ auto median(const X& x, Args&&... args) {
                 "guardiv: a median takes a rounding only from integers into an integer out.");
   auto g = guard_of_mean<In, Out>(args...);
   using Finish = finish_by_count<Out, decltype(g)>;
-  Finish divide(g);
+  const Finish divide(g);
   call.check_count(divide);
   auto rounding = pick<kind::rounding>(rounding::nearest, args...);
   constexpr presence p = presence_for<In, Args...>;

@@ -22,7 +22,7 @@ void moving_mean(const X& x, const detail::one_axis auto& axis, std::integral au
                 "guardiv: an integer out of a moving mean must hold every value of the elements.");
   using Finish = finish_by_count<Result, decltype(g)>;
   constexpr presence p = presence_for<In, Ps...>;
-  Finish divide(g);
+  const Finish divide(g);
   if (element_count(call.shape()) > 0) divide.check(call.function, 1);
   using Mean = window_mean<In, Result, p, Finish, needs_wide<In, Result>>;
   call.template visit_result<drops_some(p) && Finish::checks>(

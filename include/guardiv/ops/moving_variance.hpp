@@ -18,7 +18,7 @@ void move_spread(const char* function, const X& x, const one_axis auto& axis,
   auto g = guard_for<Result>(policies...);
   using Finish = guarded_finish<Result, double, decltype(g)>;
   constexpr presence p = presence_for<In, Ps...>;
-  Finish divide(g);
+  const Finish divide(g);
   const double lost = pick<kind::freedom>(ddof{0}, policies...).value();
   if (element_count(call.shape()) > 0) divide.check(function, freedom(1.0, lost));
   const auto run = [&]<class Variance>(const Variance& variance) {
