@@ -12,8 +12,8 @@ if(GUARDIV_EMULATED_GPU)
   target_link_libraries(emulated_gpu PRIVATE guardiv_development Boost::context Catch2::Catch2WithMain)
   # As under nvcc, the processor's side has no vectors.
   target_compile_definitions(emulated_gpu PRIVATE GUARDIV_NO_SIMD)
-  target_compile_options(emulated_gpu PRIVATE -O0 -fsanitize=address)
-  target_link_options(emulated_gpu PRIVATE -fsanitize=address)
+  target_compile_options(emulated_gpu PRIVATE -O0 -fsanitize=address,alignment -fno-sanitize-recover=all)
+  target_link_options(emulated_gpu PRIVATE -fsanitize=address,alignment)
   catch_discover_tests(emulated_gpu TEST_PREFIX "emulated: ")
 endif()
 

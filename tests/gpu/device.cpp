@@ -83,7 +83,7 @@ struct call_case {
     if (trial % 12 < 3) {
       shape = random.shape(), axes = random.axes(shape.size()), dense = false;
     } else if (trial % 12 == 3) {
-      shape = {n(1, 40), 16 * n(1, 8)};
+      shape = {n(1, 6), n(1, 7), 16 * n(1, 8)};
     } else if (trial % 12 == 4) {
       shape = {n(1, 5), 16 * n(9, 70)};
     } else if (trial % 12 == 5) {
@@ -97,7 +97,8 @@ struct call_case {
     } else if (trial % 12 == 9) {
       shape = {n(300, 600), n(2, 12)}, axes = {0}, short_chunks = true;
     } else if (trial % 12 == 10) {
-      shape = {n(3, 20), n(1, 6), n(3, 50)}, axes = {0, 2}, short_chunks = random.one_in(2);
+      shape = {n(3, 20), n(1, 6), trial % 24 == 10 ? 16 * n(1, 3) : n(3, 50)};
+      axes = {0, 2}, short_chunks = random.one_in(2);
     } else {
       shape = {random.one_in(2) ? 16 * n(500, 1024) : n(16385, 36000)};
     }
@@ -114,7 +115,11 @@ struct host_array {
   host_array(const gd::dims& extents, const number_type& t, bool dense, generator& random)
       : type(t), shape(extents), place(random.place(extents)) {
     if (dense) {
-      const gd::view<const char> rows(nullptr, shape);
+      // Padding aligns the rows, which may then end inside a packet.
+      gd::dims padded = shape;
+      if (!shape.empty() && random.one_in(2))
+        padded[shape.size() - 1] += -shape[shape.size() - 1] & 15;
+      const gd::view<const char> rows(nullptr, padded);
       place = {rows.strides(), 16, rows.size() + 32};
     }
     bytes.assign(static_cast<std::size_t>(place.size) * type.size, 0x5A);
