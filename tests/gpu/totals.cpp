@@ -23,6 +23,14 @@ TEST_CASE("formulas with totals on the device have the processor's bits") {
       FORMULA(gd::mean(
           a.x, a.axes, a.out,
           gd::where(x <= row::amax(x - row::mean(x), gd::where(y > 0), gd::if_empty{0})), on)));
+  require_same<double, std::int64_t>("a total of floats", folds, [](const auto& a, const auto& on) {
+    // Half of each double serves as a float.
+    gd::dims strides = a.y.strides();
+    for (int i = 0; i < strides.size(); ++i) strides[i] *= 2;
+    const auto y =
+        gd::lazy(gd::view(reinterpret_cast<const float*>(a.y.data()) + 1, a.y.shape(), strides));
+    gd::argmax(a.x, a.axes, a.out, gd::where(y > row::mean(y)), gd::if_empty{-1}, on);
+  });
 }
 
 TEST_CASE("the functions of a formula on the device have the processor's bits") {

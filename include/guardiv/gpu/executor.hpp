@@ -2,6 +2,7 @@
 
 #include <guardiv/cpu/argument.hpp>
 #include <guardiv/gpu/launch.hpp>
+#include <guardiv/math/steps.hpp>
 
 // What ops/ calls under `gd::on_gpu`: it checks a call's arrays, plans it, and sees to overlap and
 // to refusals.
@@ -255,6 +256,13 @@ void with_staged_outputs(const queue& on, const call_shape& call, listed (&array
   }
 }
 
+/// The totals of a formula may be added as floats, even where the elements have 8 bytes.
+template <class Program>
+inline constexpr int size_of_totals = 8;
+template <class Program, class Inputs, class C, int Totals, class Steps, class Joint>
+inline constexpr int size_of_totals<program_with_totals<Program, Inputs, C, Totals, Steps, Joint>> =
+    sizeof(C);
+
 /// Runs a job whose arrays are ready, after a trial if it needs one.
 template <int Stored, class Job, int Count>
 void run_listed(const queue& on, const call_shape& call, Job& j, const listed (&arrays)[Count],
@@ -267,7 +275,8 @@ void run_listed(const queue& on, const call_shape& call, Job& j, const listed (&
   }
   const auto run = [&](bool stores, unsigned long long* refused) {
     p.stores = stores, p.refused = refused;
-    launch<Stored, sizeof(nth<0, typename Job::held>)>(on, j, tuple);
+    constexpr int held = sizeof(nth<0, typename Job::held>);
+    launch<Stored, lesser(held, size_of_totals<typename Job::program_type>)>(on, j, tuple);
   };
   const bool may_refuse = Job::program_type::may_refuse || p.least_count > 0;
   const bool waits = may_refuse || may_overflow(j.program, p.count);
