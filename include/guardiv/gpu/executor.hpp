@@ -87,53 +87,34 @@ inline void require_reach(const queue& on, const listed* arrays, int count) {
   }
 }
 
-/// The most elements of an array that can move as one packet, if the innermost loop has `run`
-/// steps.
-inline int packet_width(const planned_array& x, std::int64_t size, std::int64_t run) {
-  constexpr std::uint64_t most = 16;
-  const auto bytes = static_cast<std::uint64_t>(size);
-  std::uint64_t places = x.start | x.by_output.stride;
-  for (int level = 0; level < max_axes - 1; ++level)
-    places |= x.by_output.jumps[level] | x.by_element.jumps[level];
-  std::uint64_t counts = most | (x.by_element.jump_count > 0 ? static_cast<std::uint64_t>(run) : 0);
-  if (x.by_element.stride != 0) counts |= x.by_element.stride == bytes ? places % most / bytes : 1;
-  return static_cast<int>(counts & -counts);
-}
-
-/// Fills in a plan's loops, which follow `leader` as they do on the processor. In a map, all
-/// elements are those of one output.
+/// Fills in a plan's loops, which follow `leader` as they do on the processor. With `only_maps`,
+/// the innermost loop stands for the elements. It says how many outputs lie among each other in
+/// memory.
 template <int Count>
-arrangement plan_loops(plan& p, planned_array (&planned)[Count], const listed (&arrays)[Count],
-                       const strided& leader, axis_set axes, bool is_map) {
+std::int64_t plan_loops(plan& p, planned_array (&planned)[Count], const listed (&arrays)[Count],
+                        const strided& leader, axis_set axes, bool only_maps) {
   const strided* all[Count + 1] = {&leader};
   for (int k = 0; k < Count; ++k) all[k + 1] = &arrays[k].array;
   std::int64_t room[2][(Count + 1) * loop_nest::room_for(max_axes)];
   const loop_nest kept(leader.shape, all, Count + 1, room[0], ~axes);
   const loop_nest reduced(leader.shape, all, Count + 1, room[1], axes, false);
-  const loop_nest& elements = is_map ? kept : reduced;
-  p.count = copy_loops(elements, p.reduced, &planned_array::by_element, planned, Count);
-  p.outputs = is_map ? 1 : copy_loops(kept, p.kept, &planned_array::by_output, planned, Count);
-  const bool interleaved = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
-  arrangement found{!is_map && interleaved ? greater<std::int64_t>(kept.extent(0), 1) : 1, 16,
-                    true};
+  const loop_nest& elements = only_maps ? kept : reduced;
+  const int split = only_maps ? lesser(kept.depth(), 1) : 0;
+  p.count = copy_loops(elements, 0, only_maps ? split : reduced.depth(), p.reduced,
+                       &planned_array::element_strides, planned, Count);
+  p.outputs =
+      copy_loops(kept, split, kept.depth(), p.kept, &planned_array::output_strides, planned, Count);
   for (int k = 0; k < Count; ++k) {
-    const auto& [x, is] = arrays[k];
-    planned_array& own = planned[k];
-    own.is_immediate = is == listed::immediate;
-    own.start = reinterpret_cast<std::uintptr_t>(own.is_immediate ? nullptr : x.data) +
-                static_cast<std::uint64_t>(kept.offset(kept.strides(k + 1), 0));
-    if (own.is_immediate)
-      memcpy(own.immediate, x.data,
+    const strided& x = arrays[k].array;
+    const std::int64_t start = kept.offset(kept.strides(k + 1), 0);
+    planned[k].is_immediate = arrays[k].is == listed::immediate;
+    planned[k].data = advanced(planned[k].is_immediate ? nullptr : x.data, start);
+    if (planned[k].is_immediate)
+      memcpy(planned[k].immediate, x.data,
              static_cast<std::size_t>(element_count(x.shape) * x.element_size));
-    if (is == listed::numbering) continue;
-    found.width = lesser(found.width, packet_width(own, x.element_size, elements.extent(0)));
-    // An array with a number for each output has no site.
-    const bool has_site = own.by_element.stride != 0 || is == listed::input || is == listed::mask;
-    if (own.by_element.jump_count > 0 ||
-        (has_site && own.by_element.stride != static_cast<std::uint64_t>(x.element_size)))
-      found.is_dense = false;
   }
-  return found;
+  const bool interleaved = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
+  return !only_maps && interleaved ? greater<std::int64_t>(kept.extent(0), 1) : 1;
 }
 
 /// The least number that the launches during its life refuse.
@@ -163,10 +144,10 @@ void launch_map(const queue& on, const M& map, Inputs /*numbers*/, const strided
   using Result = typename Reader::value;
   job<copy_program<Result>, bundle<Reader>, types<Result>, types<Writer>, Count> j{
       {}, {}, {}, bundled(Reader{map, {}})};
-  const arrangement found = plan_loops(j.call, j.arrays, arrays, leader, 0, true);
+  plan_loops(j.call, j.arrays, arrays, leader, 0, true);
   j.call.stores = true, j.call.refused = refused;
-  launch<greater<int>(sizeof(Result), sizeof(nth<0, Inputs>)), sizeof(typename M::compute)>(on, j,
-                                                                                            found);
+  launch<lesser<int>(sizeof(typename Writer::value), sizeof(nth<0, Inputs>)),
+         sizeof(typename M::compute)>(on, j, 1);
 }
 
 /// An output that is made in scratch, if it is `needed` there, and later copied to its place.
@@ -287,7 +268,7 @@ template <int Stored, class Job, int Count>
 void run_listed(const queue& on, const call_shape& call, Job& j, const listed (&arrays)[Count],
                 const strided& leader) {
   plan& p = j.call;
-  const arrangement found = plan_loops(p, j.arrays, arrays, leader, call.axes, false);
+  const std::int64_t tuple = plan_loops(p, j.arrays, arrays, leader, call.axes, false);
   if (call.ends != nullptr) {
     p.lengths = Count - 2, p.type_of_lengths = call.ends->type, p.absent = call.ends->absent;
     p.least_count = call.ends->least, p.maps = call.rule == result_axes::whole;
@@ -295,16 +276,16 @@ void run_listed(const queue& on, const call_shape& call, Job& j, const listed (&
   const auto run = [&](bool stores, unsigned long long* refused) {
     p.stores = stores, p.refused = refused;
     constexpr int held = sizeof(nth<0, typename Job::held>);
-    launch<Stored, lesser(held, size_of_totals<typename Job::program_type>)>(on, j, found);
+    launch<Stored, lesser(held, size_of_totals<typename Job::program_type>)>(on, j, tuple);
   };
   const bool may_refuse = Job::program_type::may_refuse || p.least_count > 0;
   const bool waits = may_refuse || may_overflow(j.program, p.count);
   // A result that goes to the host is in scratch until then, so it needs no trial.
   const bool tries_first = may_refuse && !call.returns;
   if (waits) {
-    const refusals refused(on);
-    run(!tries_first, refused.word());
-    const std::int64_t least = refused.least();
+    const refusals found(on);
+    run(!tries_first, found.word());
+    const std::int64_t least = found.least();
     if (least == overflowed) refuse_overflow(on.function);
     if (least >= 0) call.refuse(on.function, least);
   }

@@ -48,29 +48,6 @@ GUARDIV_DEVICE T* shared_memory() {
   return reinterpret_cast<T*>(guardiv_shared_memory);
 }
 
-template <class T>
-GUARDIV_DEVICE T* at_address(std::uint64_t address) {
-  return bit_cast<T*>(address);
-}
-
-/// A word that the compiler takes for a new one. So it holds no registers for what it once made
-/// from that word, and cannot make the word itself again.
-template <std::integral Word>
-GUARDIV_DEVICE Word hidden(Word x) {
-#if defined(__CUDA_ARCH__)
-  if constexpr (sizeof x == 8) asm volatile("" : "+l"(x));
-  if constexpr (sizeof x == 4) asm volatile("" : "+r"(x));
-#endif
-  return x;
-}
-
-/// Starts to bring a line of device memory into the cache that all threads share.
-GUARDIV_DEVICE void prefetch([[maybe_unused]] std::uint64_t address) {
-#if defined(__CUDA_ARCH__)
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#endif
-}
-
 /// Lowers a number that all threads share.
 GUARDIV_DEVICE void lower(unsigned long long* least, std::int64_t number) {
   atomicMin(least, static_cast<unsigned long long>(number));

@@ -6,9 +6,30 @@
 #include <guardiv/math/scaling.hpp>
 
 // A reader gives the tile of an input at a site, as numbers of its type `value`. A writer takes
-// one. Tiles load their arrays at once, but compute each slot only when they are asked for it.
+// one.
 
 namespace guardiv::detail::inline GUARDIV_ABI::gpu {
+
+/// The tile with `f(slot)` in each slot. Packets past the end are not computed.
+template <class T, class Site, class F>
+GUARDIV_DEVICE state<T, Site::size> make_tile(const Site& at, const F& f) {
+  state<T, Site::size> tile{};
+  GUARDIV_UNROLL
+  for (int packet = 0; packet < Site::size; packet += Site::width) {
+    if (!at.has(packet)) continue;
+    GUARDIV_UNROLL
+    for (int slot = packet; slot < packet + Site::width; ++slot) tile[slot] = f(slot);
+  }
+  return tile;
+}
+
+template <element To, element From, int Size>
+GUARDIV_DEVICE state<To, Size> convert_tile(const state<From, Size>& given) {
+  state<To, Size> tile;
+  GUARDIV_UNROLL
+  for (int slot = 0; slot < Size; ++slot) tile[slot] = convert<To>(given[slot]);
+  return tile;
+}
 
 /// A number in a form of math/description.hpp, as a lane.
 template <class V, class Form, element T>
@@ -31,9 +52,9 @@ struct array_at {
   [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
     return load_tile<T>(at, K);
   }
-  template <class Site, class Tile>
-  GUARDIV_DEVICE static void write(const Site& at, const Tile& tile) {
-    store_tile<T>(at, K, tile);
+  template <class Site, element Held>
+  GUARDIV_DEVICE static void write(const Site& at, const state<Held, Site::size>& tile) {
+    store_tile<T>(at, K, convert_tile<T>(tile));
   }
 };
 
@@ -44,17 +65,17 @@ struct numbers_at {
 
   template <class Site>
   [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
-    return [at](int slot) GUARDIV_LOOP { return at.number_in(K, slot); };
+    return make_tile<value>(at, [&](int slot) GUARDIV_LOOP { return at.number_in(K, slot); });
   }
 
   /// Takes causes of refusal, which are 1 or 2, or else 0. It notes twice the number plus the
   /// second.
-  template <class Site, class Tile>
-  GUARDIV_DEVICE static void write(const Site& at, const Tile& causes) {
+  template <class Site>
+  GUARDIV_DEVICE static void write(const Site& at, const state<std::uint8_t, Site::size>& causes) {
     GUARDIV_UNROLL
     for (int slot = 0; slot < Site::size; ++slot) {
-      const int cause = at.has(slot) ? causes(slot) : 0;
-      if (cause != 0) lower(at.who.call->refused, 2 * at.number_in(K, slot) + cause - 1);
+      if (at.has(slot) && causes[slot] != 0)
+        lower(at.who.call->refused, 2 * at.number_in(K, slot) + causes[slot] - 1);
     }
   }
 };
@@ -67,8 +88,11 @@ struct row_value {
   T of_head;
 
   template <class Site>
-  [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
-    return [x = at.of_head ? of_head : own](int /*slot*/) GUARDIV_LOOP { return x; };
+  [[nodiscard]] GUARDIV_DEVICE auto read(const Site& /*at*/) const {
+    state<T, Site::size> tile;
+    GUARDIV_UNROLL
+    for (int slot = 0; slot < Site::size; ++slot) tile[slot] = Site::of_head ? of_head : own;
+    return tile;
   }
 };
 
@@ -87,50 +111,31 @@ struct made {
 
   template <class Site>
   [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
-    return read(read_all(at, inputs), std::make_integer_sequence<int, M::inputs::count>{});
+    return read(at, read_all(at, inputs), std::make_integer_sequence<int, M::inputs::count>{});
   }
 
  private:
-  template <class Tiles, int... K>
-  GUARDIV_DEVICE auto read(const Tiles& tiles, std::integer_sequence<int, K...> /*inputs*/) const {
-    return [this, tiles](int slot) GUARDIV_LOOP {
+  template <class Site, class Tiles, int... K>
+  GUARDIV_DEVICE auto read(const Site& at, const Tiles& tiles,
+                           std::integer_sequence<int, K...> /*inputs*/) const {
+    return make_tile<value>(at, [&](int slot) GUARDIV_LOOP {
       return convert<value>(
-          number_in(map(as_lane<lane_of<M>, nth<K, typename M::inputs>>(part<K>(tiles)(slot))...)));
-    };
+          number_in(map(as_lane<lane_of<M>, nth<K, typename M::inputs>>(part<K>(tiles)[slot])...)));
+    });
   }
 };
 
-/// A reader whose tile at the site `Home` stays in the registers.
-template <class Reader, class Home>
+/// A reader whose one tile stays in the registers.
+template <class Reader, int Size>
 struct resident {
   using value = typename Reader::value;
-  using unit = packet<value, Home::width>;
   Reader source;
-  state<unit, Home::packets> packets;
-
-  GUARDIV_DEVICE resident(const Reader& from, const Home& at) : source(from) {
-    const auto tile = source.read(at);
-    GUARDIV_UNROLL
-    for (int i = 0; i < Home::packets; ++i)
-      packets[i] = unit::of([&](int slot) GUARDIV_LOOP { return tile(i * Home::width + slot); });
-  }
+  state<value, Size> tile;
 
   template <class Site>
   [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
-    if constexpr (Site::step == Home::step && Site::size == Home::size) {
-      // Narrow numbers stay packed between passes, where the compiler would keep them widened.
-      auto own = packets;
-      if constexpr (sizeof(value) < 4) {
-        GUARDIV_UNROLL
-        for (int i = 0; i < Home::packets; ++i) {
-          GUARDIV_UNROLL
-          for (auto& word : own[i].word) word = hidden(word);
-        }
-      }
-      return [own](int slot) GUARDIV_LOOP { return own[slot / Home::width][slot % Home::width]; };
-    } else {
-      return source.read(at);
-    }
+    if constexpr (Site::of_head) return source.read(at);
+    if constexpr (!Site::of_head) return tile;
   }
 };
 
@@ -139,25 +144,22 @@ struct resident {
 template <element Held, class Reader>
 struct input {
   using value = Held;
-  using C = compute_t<Held>;
   Reader source;
-  row_value<C> scale{1, 1};
+  row_value<compute_t<Held>> scale{1, 1};
 
   template <class Site>
   [[nodiscard]] GUARDIV_DEVICE auto read(const Site& at) const {
-    return [tile = source.read(at), by = scale.read(at)(0)](int slot)
-               GUARDIV_LOOP { return scaled(convert<Held>(tile(slot)), by); };
-  }
-
- private:
-  /// The compiler leaves out the product where it can see that there was no second try.
-  GUARDIV_DEVICE static Held scaled(Held x, [[maybe_unused]] C by) {
-    if constexpr (can_overflow<Held, C>) {
-      using V = lane_for<C>;
-      if (bit_cast<uint_like<C>>(by) != format_t<C>::power_of_two(0))
-        x = convert<Held>(number_in(opaque(scaling_map<Held, C>{}(as_lane<V, Held>(x), V(by)))));
+    auto tile = convert_tile<Held>(source.read(at));
+    if constexpr (can_overflow<Held, compute_t<Held>>) {
+      const lane_for<compute_t<Held>> by = Site::of_head ? scale.of_head : scale.own;
+      if (bit_cast<uint_like<decltype(by)>>(by) == format_t<compute_t<Held>>::power_of_two(0))
+        return tile;
+      GUARDIV_UNROLL
+      for (int slot = 0; slot < Site::size; ++slot)
+        tile[slot] = convert<Held>(number_in(opaque(scaling_map<Held, compute_t<Held>>{}(
+            as_lane<std::remove_const_t<decltype(by)>, Held>(tile[slot]), by))));
     }
-    return x;
+    return tile;
   }
 };
 

@@ -37,37 +37,38 @@ GUARDIV_DEVICE auto in_lane(const Value& x) {
 }
 
 /// Has the heads tell their values to the threads that work on their outputs.
-template <class Index, element... Ts>
-GUARDIV_DEVICE auto share(const seat<Index>& who, const Ts&... given) {
+template <element... Ts>
+GUARDIV_DEVICE auto share(const seat& who, const Ts&... given) {
   static_assert(8 * sizeof...(Ts) <= state_bytes<void>);
   if constexpr (sizeof...(Ts) == 0) {
     return bundle<>{};
   } else {
     const int rows = who.call->rows;
-    auto* place = shared_memory<double>() + hidden(thread_index());
-    barrier();
+    auto* place = shared_memory<double>() + thread_index();
     if (who.is_head) ((*reinterpret_cast<Ts*>(place) = given, place += rows), ...);
     barrier();
-    place = shared_memory<double>() + (who.has_row ? hidden(who.row) : 0) - rows;
-    return bundle<row_value<Ts>...>{{{*reinterpret_cast<Ts*>(place += rows), given}}...};
+    place = shared_memory<double>() + (who.has_row(who.row) ? who.row : 0) - rows;
+    const bundle<row_value<Ts>...> told{{{*reinterpret_cast<Ts*>(place += rows), given}}...};
+    barrier();
+    return told;
   }
 }
 
 /// The elements of a head's output, one at a time.
-template <bool Masked, class Inputs, class Index>
+template <bool Masked, class Inputs>
 struct head_elements {
-  const seat<Index>& who;
+  const seat& who;
   const Inputs& inputs;
 
   template <element T, int K>
-  [[nodiscard]] GUARDIV_DEVICE T at(Index i) const {
-    return convert<T>(part<K>(inputs).read(lone_site<Index>(who, i, who.head_count, true))(0));
+  [[nodiscard]] GUARDIV_DEVICE T at(std::int64_t i) const {
+    return convert<T>(part<K>(inputs).read(site<1, 1, 1>(who, i, who.head_count))[0]);
   }
 
   template <element In, element... More, class Visit>
   GUARDIV_DEVICE void for_each(const Visit& visit) const {
     GUARDIV_NO_UNROLL
-    for (Index i = 0; i < who.head_count; ++i) {
+    for (std::int64_t i = 0; i < who.head_count; ++i) {
       if constexpr (Masked) {
         if (at<std::uint8_t, Inputs::count - 1>(i) == 0) continue;
       }
@@ -87,11 +88,10 @@ struct head_elements {
 
 /// A reader as the elements of some rows. It is read now, if those stay in the registers.
 template <class Layout, element Held, class Reader>
-GUARDIV_DEVICE auto settled(const seat<typename Layout::index>& who, const Reader& source) {
+GUARDIV_DEVICE auto settled(const seat& who, const Reader& source) {
   if constexpr (Layout::is_resident) {
-    using home = typename Layout::home;
-    const auto at = Layout::template site_at<home>(who, who.block * Layout::map_span, who.count);
-    return input<Held, resident<Reader, home>>{{source, at}};
+    const auto at = Layout::site_at(who, who.block * Layout::map_span, who.count);
+    return input<Held, resident<Reader, Layout::map_site::size>>{{source, source.read(at)}};
   } else {
     return input<Held, Reader>{source};
   }
@@ -101,16 +101,15 @@ GUARDIV_DEVICE auto settled(const seat<typename Layout::index>& who, const Reade
 /// outputs, and the index of the array that numbers them.
 template <class Layout, class Arrays, class First, class... Rest>
 class rows {
-  using index = typename Layout::index;
-
  public:
   static constexpr bool several = false;
 
-  GUARDIV_DEVICE rows(const seat<index>& who, const First& first, const Rest&... rest)
+  GUARDIV_DEVICE rows(const seat& who, const First& first, const Rest&... rest)
       : who_(who), inputs_(bundled(first, rest...)) {}
 
   [[nodiscard]] GUARDIV_DEVICE double count() const {
-    return static_cast<double>(who_.is_head ? who_.head_count : who_.longest);
+    return static_cast<double>(who_.call->rows == 1 || !who_.is_head ? who_.longest
+                                                                     : who_.head_count);
   }
   [[nodiscard]] GUARDIV_DEVICE double longest() const { return count(); }
 
@@ -121,7 +120,7 @@ class rows {
 
   template <presence P>
   [[nodiscard]] GUARDIV_DEVICE auto elements() const {
-    return head_elements<has_mask(P), bundle<First, Rest...>, index>{who_, inputs_};
+    return head_elements<has_mask(P), bundle<First, Rest...>>{who_, inputs_};
   }
 
   template <int K, class Other>
@@ -137,13 +136,9 @@ class rows {
 
   [[nodiscard]] GUARDIV_DEVICE rows first(std::int64_t most) const {
     rows start = *this;
-    if constexpr (Layout::is_resident) {
-      if (most >= Layout::most_resident) return start;
-    }
-    seat<index>& who = start.who_;
-    const auto cut = static_cast<index>(most);
-    who.count = lesser(who.count, cut), who.head_count = lesser(who.head_count, cut);
-    who.longest = lesser(who.longest, cut);
+    seat& who = start.who_;
+    who.count = lesser(who.count, most), who.head_count = lesser(who.head_count, most);
+    who.longest = lesser(who.longest, most);
     return start;
   }
 
@@ -167,13 +162,14 @@ class rows {
   template <class Lane = double, class Test, class... Values>
   GUARDIV_DEVICE bool any(const Test& test, const Values&... given) const {
     const bool found = barrier_or(who_.is_head && test(in_lane<Lane>(given)...));
-    return who_.cooperates ? grid_or(who_.call->flags, found) : found;
+    return is_cooperative() ? grid_or(who_.call->flags, found) : found;
   }
 
   template <class Lane = double, class Test, class... Values>
   GUARDIV_DEVICE void refuse(const Test& test, const Values&... given) const {
     if (who_.call->refused != nullptr && who_.is_head && test(in_lane<Lane>(given)...))
-      lower(who_.call->refused, static_cast<std::int64_t>(who_.head_place(Arrays::numbers)));
+      lower(who_.call->refused,
+            reinterpret_cast<std::intptr_t>(who_.start_of(Arrays::numbers, who_.head_output())));
   }
 
   [[nodiscard]] GUARDIV_DEVICE static bool only_refuses() { return false; }
@@ -184,7 +180,8 @@ class rows {
     const auto result = as_fitted(number_in(f(in_lane<Lane>(given)...)));
     if (result.overflowed_in != nullptr) return lower(who_.call->refused, overflowed);
     constexpr int out = nth<K, typename Arrays::writers>::index;
-    if (who_.call->stores) *at_address<Out>(who_.head_place(out)) = convert<Out>(result.value);
+    if (who_.call->stores)
+      *reinterpret_cast<Out*>(who_.start_of(out, who_.head_output())) = convert<Out>(result.value);
   }
 
   template <map_description M, class... Values>
@@ -193,23 +190,15 @@ class rows {
     if (!p.stores) return;
     const auto results = lazily(m, given...);
     // The output may be an input, which the heads of other thread blocks may still be reading.
-    if (who_.cooperates) grid_barrier();
-    const auto write = [&](const auto& at) GUARDIV_LOOP {
-      nth<0, typename Arrays::writers>::write(at, results.read(at));
-    };
-    using Site = typename Layout::map_site;
-    const index turn = p.blocks * Layout::map_span, end = who_.count & -Site::width;
-    index first = who_.part * turn;
+    if (is_cooperative()) grid_barrier();
+    const std::int64_t turn = p.blocks * Layout::map_span;
+    std::int64_t first = who_.part * turn + who_.block * Layout::map_span;
     GUARDIV_NO_UNROLL
     do {
-      write(Layout::template site_at<Site>(who_, first + who_.block * Layout::map_span, end));
+      const auto at = Layout::site_at(who_, first, who_.count);
+      nth<0, typename Arrays::writers>::write(at, results.read(at));
       first += p.parts * turn;
-    } while (!Layout::is_resident && first < who_.longest);
-    // The first team takes what is left of a packet.
-    if (end == who_.count || who_.part != 0 || who_.block != 0) return;
-    GUARDIV_NO_UNROLL
-    for (index i = end + who_.member; i < who_.count; i += 1 << Layout::team_bits(p))
-      write(lone_site<index>(who_, i, who_.count));
+    } while (!Layout::is_resident && first < who_.count);
   }
 
   template <map_description M, class... Values>
@@ -230,6 +219,10 @@ class rows {
   }
 
  private:
+  [[nodiscard]] GUARDIV_DEVICE bool is_cooperative() const {
+    return !Layout::is_resident && who_.call->flags != nullptr;
+  }
+
   template <class, class, class, class...>
   friend class rows;
 
@@ -267,7 +260,7 @@ class rows {
     if constexpr (!is_value<Form>) return part<(is_mask<Form> ? sizeof...(Rest) : Number)>(inputs_);
   }
 
-  seat<index> who_;
+  seat who_;
   bundle<First, Rest...> inputs_;
 };
 

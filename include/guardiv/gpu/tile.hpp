@@ -1,125 +1,118 @@
 #pragma once
 
-#include <guardiv/gpu/site.hpp>
+#include <guardiv/gpu/plan.hpp>
 
-// A **tile** is a function that gives the number in each slot of a site. These are the tiles of
-// arrays, on their way from and to memory.
+// The elements that a thread has in its registers at a time, and their way from and to memory.
 
 namespace guardiv::detail::inline GUARDIV_ABI::gpu {
 
-/// `Width` numbers, as the words that one instruction moves.
-template <element T, int Width>
-struct alignas(lesser<std::size_t>(Width * sizeof(T), 16)) packet {
-  static constexpr int bytes = Width * sizeof(T), in_word = 4 / sizeof(T);
-  using word_type = uint_of_size<lesser(bytes, 4)>;
+/// Where a tile lies in one output: `Packets` runs of `Width` elements, which start `Step` elements
+/// apart. Its slots count through those.
+template <int Width, int Packets, int Step>
+struct site {
+  static constexpr int width = Width, size = Width * Packets;
+  /// A head reads its own output one element at a time.
+  static constexpr bool of_head = size == 1;
 
-  word_type word[(bytes + 3) / 4];
+  const seat& who;
+  std::int64_t first;
+  /// The elements from there on, as far as that matters.
+  int left;
 
-  /// Where number i starts in its word.
-  GUARDIV_DEVICE static int shift(int i) { return i % in_word * 32 / in_word; }
+  GUARDIV_DEVICE site(const seat& thread, std::int64_t start, std::int64_t end)
+      : who(thread),
+        first(start),
+        left(static_cast<int>(lesser<std::int64_t>(greater(end, start) - start, Packets * Step))) {}
 
-  /// The one with `f(i)` in each place i.
-  template <class F>
-  GUARDIV_DEVICE static packet of(const F& f) {
-    if constexpr (sizeof(T) >= 4) {
-      state<T, Width> numbers;
-      GUARDIV_UNROLL
-      for (int i = 0; i < Width; ++i) numbers[i] = f(i);
-      return bit_cast<packet>(numbers);
-    } else {
-      packet made{};
-      GUARDIV_UNROLL
-      for (int i = 0; i < Width; ++i)
-        made.word[i / in_word] |=
-            static_cast<word_type>(word_type{bit_cast<uint_like<T>>(f(i))} << shift(i));
-      return made;
-    }
+  GUARDIV_DEVICE static constexpr int distance(int slot) {
+    return slot / Width * Step + slot % Width;
+  }
+  [[nodiscard]] GUARDIV_DEVICE bool has(int slot) const { return distance(slot) < left; }
+
+  [[nodiscard]] GUARDIV_DEVICE std::byte* row_in(int k) const {
+    return who.start_of(k, of_head ? who.head_output() : who.output());
   }
 
-  GUARDIV_DEVICE T operator[](int i) const {
-    if constexpr (in_word <= 1) return bit_cast<state<T, Width>>(*this)[i];
-    if constexpr (in_word > 1)
-      return bit_cast<T>(static_cast<uint_like<T>>(word[i / in_word] >> shift(i)));
+  /// The offset of a slot in array `k`, for one that has no memory.
+  [[nodiscard]] GUARDIV_DEVICE std::int64_t number_in(int k, int slot) const {
+    return reinterpret_cast<std::intptr_t>(row_in(k)) +
+           who.call->reduced.offset(who.arrays[k].element_strides, first + distance(slot));
   }
 };
 
-/// The packets of a site in array `k`. Slots past the end hold numbers of no meaning.
-template <element T, class Site>
-GUARDIV_DEVICE auto load_packets(const Site& at, int k) {
-  constexpr int width = Site::width;
-  using unit = packet<T, width>;
-  const std::uint64_t start = at.template start_in<T>(k);
-  const bool repeats = width > 1 && at.template stride_in<T>(k) == 0;
-  // The packet that a row ends in is loaded one element at a time. Such a row has no jumps.
-  unit last{};
-  if (const int odd = at.left & (width - 1); odd != 0) {
-    last = unit::of([&](int slot) GUARDIV_LOOP {
-      return slot < odd ? at_address<T>(start)[repeats ? 0 : at.left - odd + slot] : T{};
-    });
-  }
-  state<unit, Site::packets> packets;
-  GUARDIV_UNROLL
-  for (int i = 0; i < Site::packets; ++i) packets[i] = last;
-  if (repeats) {
-    at.template for_each_packet<T>(k, start, [&](int i, std::uint64_t place) GUARDIV_LOOP {
-      packets[i] =
-          unit::of([same = *at_address<T>(place)](int /*slot*/) GUARDIV_LOOP { return same; });
-    });
-  } else {
-    at.template for_each_packet<T>(k, start, [&](int i, std::uint64_t place) GUARDIV_LOOP {
-      packets[i] = *at_address<unit>(place);
-    });
-  }
-  return packets;
-}
-
-/// A tile that loads each packet when it is asked for its first slot. It must be asked in order.
-template <element T, class Site>
-struct late_tile {
-  const T* first;
-  mutable packet<T, Site::width> current{};
-
-  GUARDIV_DEVICE T operator()(int slot) const {
-    if (slot % Site::width == 0)
-      current = *reinterpret_cast<const decltype(current)*>(first + Site::distance(slot));
-    return current[slot % Site::width];
-  }
+/// The numbers of a packet, as the words that one instruction moves.
+template <int Bytes>
+struct alignas(Bytes < 16 ? Bytes : 16) words {
+  uint_of_size<(Bytes < 4 ? Bytes : 4)> word[(Bytes + 3) / 4];
 };
 
-template <element T, class Site>
-GUARDIV_DEVICE auto load_tile(const Site& at, int k) {
-  constexpr int width = Site::width;
-  if constexpr (Site::arrays == access::late) {
-    // The compiler would otherwise work out the address again for each packet.
-    return late_tile<T, Site>{at_address<T>(hidden(at.template start_in<T>(k)))};
-  } else {
-    return [packets = load_packets<T>(at, k)](int slot)
-               GUARDIV_LOOP { return packets[slot / width][slot % width]; };
+/// Whether each packet of a tile is evenly placed, aligned and either whole or missing.
+template <class Packet, class Site>
+GUARDIV_DEVICE bool moves_in_packets(const Site& at, const std::byte* row, std::int64_t stride) {
+  return at.who.call->reduced.depth <= 1 &&
+         (Site::width == 1 ||
+          (stride == sizeof(Packet) / Site::width && at.left % Site::width == 0 &&
+           reinterpret_cast<std::uintptr_t>(row) % alignof(Packet) == 0));
+}
+
+/// Any other tile moves one element at a time, in code that all kernels share.
+template <class Site, bool Stores, class Bits>
+GUARDIV_DEVICE_CALL void move_singly(Bits* tile, std::byte* row, const loops& elements,
+                                     const std::int64_t* strides, std::int64_t first, int left) {
+  for (int slot = 0; slot < Site::size; ++slot) {
+    if (!Stores) tile[slot] = 0;
+    if (Site::distance(slot) >= left) continue;
+    Bits& stored =
+        *reinterpret_cast<Bits*>(row + elements.offset(strides, first + Site::distance(slot)));
+    Stores ? stored = tile[slot] : tile[slot] = stored;
   }
 }
 
-/// For a site whose packets are each whole or missing.
-template <element T, class Site, class Tile>
-GUARDIV_DEVICE void store_tile(const Site& at, int k, const Tile& tile) {
-  using unit = packet<T, Site::width>;
-  const auto results = [&](int i) GUARDIV_LOOP {
-    return unit::of([&](int slot)
-                        GUARDIV_LOOP { return convert<T>(tile(i * Site::width + slot)); });
-  };
-  // Where there may be jumps, two loops store. Making the results first keeps one copy of that
-  // code.
-  state<unit, Site::packets> made{};
-  if constexpr (Site::arrays == access::any) {
+/// A tile of array `k`. Slots past the end hold numbers of no meaning.
+template <element T, class Site>
+GUARDIV_DEVICE state<T, Site::size> load_tile(const Site& at, int k) {
+  using packet = words<Site::width * sizeof(T)>;
+  const std::int64_t* const strides = at.who.arrays[k].element_strides;
+  std::byte* const row = at.row_in(k);
+  state<packet, Site::size / Site::width> packets{};
+  if (moves_in_packets<packet>(at, row, *strides)) {
     GUARDIV_UNROLL
-    for (int i = 0; i < Site::packets; ++i) {
-      if (!at.has(i * Site::width)) break;
-      made[i] = results(i);
+    for (int slot = 0; slot < Site::size; slot += Site::width) {
+      if (at.has(slot))
+        packets[slot / Site::width] =
+            *reinterpret_cast<const packet*>(row + (at.first + Site::distance(slot)) * *strides);
     }
+  } else if (at.who.call->reduced.depth <= 1 && *strides == 0) {
+    state<uint_like<T>, Site::size> same;
+    const auto one = at.has(0) ? *reinterpret_cast<const uint_like<T>*>(row) : uint_like<T>{0};
+    GUARDIV_UNROLL
+    for (int slot = 0; slot < Site::size; ++slot) same[slot] = one;
+    packets = bit_cast<decltype(packets)>(same);
+  } else {
+    state<uint_like<T>, Site::size> gathered;
+    move_singly<Site, false>(gathered.field, row, at.who.call->reduced, strides, at.first, at.left);
+    packets = bit_cast<decltype(packets)>(gathered);
   }
-  at.template for_each_packet<T>(
-      k, at.template start_in<T>(k), [&](int i, std::uint64_t place) GUARDIV_LOOP {
-        *at_address<unit>(place) = Site::arrays == access::any ? made[i] : results(i);
-      });
+  return bit_cast<state<T, Site::size>>(packets);
+}
+
+template <element T, class Site>
+GUARDIV_DEVICE void store_tile(const Site& at, int k, const state<T, Site::size>& tile) {
+  using packet = words<Site::width * sizeof(T)>;
+  const std::int64_t* const strides = at.who.arrays[k].element_strides;
+  std::byte* const row = at.row_in(k);
+  if (moves_in_packets<packet>(at, row, *strides)) {
+    const auto packets = bit_cast<state<packet, Site::size / Site::width>>(tile);
+    GUARDIV_UNROLL
+    for (int slot = 0; slot < Site::size; slot += Site::width) {
+      if (at.has(slot))
+        *reinterpret_cast<packet*>(row + (at.first + Site::distance(slot)) * *strides) =
+            packets[slot / Site::width];
+    }
+  } else {
+    auto scattered = bit_cast<state<uint_like<T>, Site::size>>(tile);
+    move_singly<Site, true>(scattered.field, row, at.who.call->reduced, strides, at.first, at.left);
+  }
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI::gpu
