@@ -27,7 +27,10 @@ GUARDIV_DEVICE auto fold_chunk(const A& a, const Inputs& inputs, const seat& who
                                std::int64_t begin, std::int64_t end) {
   constexpr int span = Layout::template span<A>, length = Layout::template length<A>;
   constexpr int blocks_of_team = span / length, team_of_block = Layout::most_team / blocks_of_team;
-  static_assert(blocks_of_team * sizeof(lane_state<A>) <= state_bytes<A>);
+  // Only a user's reduction is its own program, whose room the launch knows.
+  constexpr int room = one_by_one<A> ? state_bytes<A> : state_bytes<void>;
+  static_assert(blocks_of_team * sizeof(state_of<A>) <= room &&
+                sizeof(state_of<total_t<A>>) <= room);
   const plan& p = *who.call;
   auto* const states = shared_memory<lane_state<A>>();
   const auto total = total_of(a);
