@@ -21,7 +21,7 @@ struct map_job {
 };
 
 /// Chooses the second loop: one along which some array is contiguous, if it is not along the first;
-/// or for a tile that would take less time than setting it up, the longest.
+/// or for a tile that would take less time than setting it up, one that is much longer.
 inline void choose_second_loop(loop_nest& nest, const map_job& job) {
   if (nest.depth() <= 2) return;
   for (int k = 1; k < job.count(); ++k) {
@@ -33,7 +33,7 @@ inline void choose_second_loop(loop_nest& nest, const map_job& job) {
       if (strides[level] == size) return nest.swap(1, level);
     }
   }
-  if (nest.extent(0) * nest.extent(1) < 256) nest.bring_longest_to(1);
+  if (nest.extent(0) * nest.extent(1) < 256) nest.bring_longest_to(1, 2);
 }
 
 /// Runs the loops on `arrays`, from turn `first` of one of them on.

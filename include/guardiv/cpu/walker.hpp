@@ -92,24 +92,29 @@ class walker {
 
   /// A multiple of this many elements leaves no kernel a tail.
   static constexpr std::int64_t whole_registers = 32;
+  /// In the cache, a row that all share is written out so many times, as a pattern.
+  static constexpr std::int64_t pattern_rows = 4 * whole_registers;
 
   [[nodiscard]] kernel loop() const { return by_rows_ ? map_.by_rows : map_.general; }
 
   /// Short rows would be all tail, so a block of them is run as one long row. If that takes a copy
-  /// of an array, or of a value for each row, only shorter ones are worth it.
+  /// of an array, or of a value for each row, only shorter ones are worth it. So it is with a
+  /// pattern that would serve only once.
   void choose_kernel(const source* outputs, const source* inputs) {
-    bool varies = false, packed = true, by_rows = map_.by_rows != nullptr;
+    bool varies = false, shares_row = false, packed = true, by_rows = map_.by_rows != nullptr;
     for (int k = 0, count = count_; k < count; ++k) {
       const source& x = *(ports_[k].x = k < map_.outputs ? outputs + k : inputs + k - map_.outputs);
       if (x.how == nullptr) continue;
       if (x.how->per_row) by_rows &= x.at.column == 0;
+      shares_row |= x.at.row == 0 && x.at.column != 0 && columns_ * x.how->held >= register_bytes();
       if (x.at.row == 0) continue;
       varies |= x.how->per_row;
       packed &= x.at.column != x.how->stored || x.at.row == columns_ * x.at.column;
     }
-    periodic_ = flat_ = rows_ > 1 && columns_ < (!packed             ? 8
-                                                 : by_rows && varies ? short_count
-                                                                     : 64);
+    periodic_ = flat_ =
+        rows_ > (shares_row ? pattern_rows : 1) && columns_ < (!packed             ? 8
+                                                               : by_rows && varies ? short_count
+                                                                                   : 64);
     by_rows_ = by_rows && !(flat_ && varies);
   }
 
@@ -167,8 +172,7 @@ class walker {
     if (spreads_) block_rows_ = lesser(block_rows_, bytes / line_bytes);
     if (block_rows_ > whole_registers) block_rows_ -= block_rows_ % whole_registers;
     // A short pattern is soon made, but only long rows stream well.
-    if (periodic_ && memory_ == traffic::cached)
-      block_rows_ = lesser(block_rows_, 4 * whole_registers);
+    if (periodic_ && memory_ == traffic::cached) block_rows_ = lesser(block_rows_, pattern_rows);
   }
 
   plane fetch(int k, area part) const {

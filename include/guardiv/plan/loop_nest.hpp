@@ -117,10 +117,11 @@ class loop_nest {
     }
   }
 
-  /// Moves the longest of the loops from `level` outward to `level`.
-  void bring_longest_to(int level) {
+  /// Moves the longest of the loops from `level` outward to `level`. A loop counts as longer than
+  /// another only if it is more than so many `times` as long.
+  void bring_longest_to(int level, std::int64_t times = 1) {
     for (int i = level + 1; i < depth_; ++i) {
-      if (extent(i) > extent(level)) swap(i, level);
+      if (extent(i) > times * extent(level)) swap(i, level);
     }
   }
 
