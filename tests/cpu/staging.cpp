@@ -47,6 +47,24 @@ TEST_CASE("a number for each long row reaches all of that row") {
   }
 }
 
+TEMPLATE_TEST_CASE("a number for each short row fills that row and no more", "", std::uint8_t,
+                   std::int16_t, float) {
+  using T = TestType;
+  generator random(9);
+  for (std::int64_t columns = 1; columns < 70; ++columns) {
+    const std::int64_t rows = random.between(1, 40);
+    const auto numbers = whole_numbers<T>({rows, 1}, random);
+    std::vector<T> memory(static_cast<std::size_t>(rows * columns + 64), 101);
+    std::vector<T> expected = memory;
+    for (std::int64_t r = 0; r < rows; ++r)
+      std::fill_n(expected.data() + r * columns, columns, numbers(r, 0));
+    CAPTURE(rows, columns);
+    gd::evaluate(numbers.view().broadcast_to({rows, columns}),
+                 gd::view(memory.data(), {rows, columns}));
+    REQUIRE(memory == expected);
+  }
+}
+
 TEST_CASE("a thread that is left one column of each row maps it") {
   generator random(4);
   const forced_paths as_if_large;

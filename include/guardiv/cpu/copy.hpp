@@ -56,7 +56,12 @@ struct copy_kernel {
       columns = old;
     }
     for (std::int64_t r = 0; r < rows; ++r) {
-      for (std::int64_t c = 0; c < columns; ++c) write(to.at(r, c), read<T>(from.at(r, c)));
+      const auto copy = [&](std::int64_t c)
+                            GUARDIV_LOOP { write(to.at(r, c), read<T>(from.at(r, c))); };
+      // With one store to a turn, a loop's speed would depend on where its code lies.
+      if (columns % 2 != 0) copy(0);
+      GUARDIV_NO_UNROLL
+      for (std::int64_t c = columns % 2; c < columns; c += 2) copy(c), copy(c + 1);
     }
   }
 
@@ -90,11 +95,15 @@ struct copy_kernel {
       if (rows == 2) deinterleave<R, 2>(to, from.data, columns_done);
       if (rows == 3) deinterleave<R, 3>(to, from.data, columns_done);
       if (rows == 4) deinterleave<R, 4>(to, from.data, columns_done);
+    } else if (from.column == 0 && columns > 1 && columns < w && to.row == columns * size) {
+      // Each row runs into the next, which is written after it.
+      rows_done = greater<std::int64_t>(rows - (w - 1) / columns, 0);
+      for (std::int64_t r = 0; r < rows_done; ++r) write(to.at(r), R{} + read<T>(from.at(r)));
     } else if (from.column == 0) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
         const R x = R{} + read<T>(from.at(r));
-        // With one store to a turn, the loop's speed would depend on where its code lies.
+        // Two stores to a turn, as in `copy_each`.
         for (std::int64_t c = 0; c < columns_done; c += 2 * w) {
           write(to.at(r) + c * size, x);
           write(to.at(r) + lesser(c + w, columns_done - w) * size, x);
