@@ -31,6 +31,36 @@ void dot_products_of_triples(benchmark::State& state, size n) {
   race(state, {[&] { gd::sum(lazy(a) * b, last, out); }, {{"a plain loop", loop}}});
 }
 
+/// The lengths of the vectors, or if `units`, the vectors over those.
+contest lengths_of_triples(bool units) {
+  return [=](benchmark::State& state, size n) {
+    const auto x = random<float>({n.rows, 3});
+    floats out({n.rows, units ? 3 : 1});
+    using triples = Eigen::Matrix<float, 3, Eigen::Dynamic>;
+    const auto from = triples::Map(x.data(), 3, n.rows);
+    const auto ours = [&] { units ? gd::normalize(x, last, out) : gd::norm(x, last, out); };
+    const auto eigen = [&] {
+      auto to = triples::Map(out.data(), 3, n.rows);
+      for (int64_t i = 0; units && i < n.rows; ++i) to.col(i) = from.col(i).normalized();
+      if (!units) flat(out) = from.colwise().norm();
+    };
+    // Eigen takes the roots, since `errno` keeps a loop of them from being vectorized.
+    floats lengths({n.rows});
+    const auto loop = [&, p = x.data(), d = lengths.data(), to = out.data(), rows = n.rows] {
+#pragma omp simd
+      for (int64_t i = 0; i < rows; ++i)
+        d[i] = p[3 * i] * p[3 * i] + p[3 * i + 1] * p[3 * i + 1] + p[3 * i + 2] * p[3 * i + 2];
+      flat(units ? lengths : out) = flat(lengths).sqrt();
+      if (!units) return;
+#pragma omp simd
+      for (int64_t i = 0; i < rows; ++i) {
+        for (int64_t k = 0; k < 3; ++k) to[3 * i + k] = p[3 * i + k] / d[i];
+      }
+    };
+    race(state, {ours, {{"Eigen", eigen}, {"a plain loop", loop}}});
+  };
+}
+
 void sums_of_rows_by_label(benchmark::State& state, size n) {
   auto x = random<float>({n.rows, n.columns});
   const auto labels = random<int>({n.rows});
@@ -181,6 +211,8 @@ constexpr size planes{256, 28 * 28};
 const subject added = subject{"Steps of vision and search"}
                           .add("distances to a query", distances, {{200, 384}})
                           .add("dot products of triples", dot_products_of_triples, {{20000, 3}})
+                          .add("l2 norms of triples", lengths_of_triples(false), {{20000, 3}})
+                          .add("l2 normalize of triples", lengths_of_triples(true), {{20000, 3}})
                           .add("sums of rows by 100 labels", sums_of_rows_by_label, {{2000, 64}})
                           .add("clamp", clamp, {{224, 224}})
                           .add("a gain and a bias for each channel", by_channel(false), {planes})

@@ -181,9 +181,10 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
   return traffic_for(greater(elements * j.arrays->how->stored, written), written);
 }
 
-/// Whether a program's usual way is one pass, which needs no tuples turned.
+/// Whether a program's usual way has one fold, which needs no tuples turned.
 template <class Program>
-concept adds_tuples = takes_tuples<typename Program::first_pass>;
+concept adds_tuples =
+    takes_tuples<typename Program::first_pass> || takes_tuples<typename Program::fold_before_map>;
 
 template <class Program>
 concept reads_every_other = takes_every_other<typename Program::first_pass>;

@@ -95,8 +95,8 @@ class rows {
                                       const Values&... given) const {
     const group& g = *g_;
     plane to = made.states;
-    const bool is_staged =
-        line_lanes<A> > short_count && g.count < line_lanes<A> && size() >= short_count;
+    const bool is_staged = (line_lanes<A> > short_count || (several && !A::ordered)) &&
+                           g.count < line_lanes<A> && size() >= short_count;
     if (__builtin_expect(folded_.ready && !is_staged, 1)) {
       plane out = copy_of(to);
       auto inputs = bind<A>(g, folded_.inputs, data_of(given...).field, as_plane);
@@ -222,7 +222,9 @@ class rows {
                                : g.next_rows != 0 ? g.next_rows
                                                   : size() * g.arrays->at.row;
     if (fetches) memory = greater(memory, traffic::prefetch);
-    if (__builtin_expect(folded_.ready && !turned && out.is_plain() &&
+    // The walker runs many tuples as one long row.
+    const bool are_tuples = several && g.count < short_count / 2 && size() >= fewest_tuples;
+    if (__builtin_expect(folded_.ready && !turned && !are_tuples && out.is_plain() &&
                              out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
                          1)) {
       kernel_for<map_kernel<M, has_values<M>>>()(

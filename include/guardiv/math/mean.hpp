@@ -22,12 +22,17 @@ GUARDIV_MATH V zero_if_empty(const V& sum, const V& count) {
   return drops_some(P) ? only_where(count > V(0), sum) : sum;
 }
 
+template <accumulator A, class Rows>
+GUARDIV_MATH bool is_one_block(const Rows& rows) {
+  return rows.longest() > 0 && rows.longest() <= block_length<A>;
+}
+
 /// The sum of one block is a `C`, and so is finished in lanes of `C` and not of doubles. This calls
 /// `finish(sums, counts)` and says so, unless the rows are longer or need a second try.
 template <element In, std::floating_point C, presence P, class Rows, class Finish>
 GUARDIV_MATH bool finish_one_block(const Rows& rows, const Finish& finish) {
   using sum = plain_sum<In, C, P>;
-  if (rows.longest() == 0 || rows.longest() > block_length<sum>) return false;
+  if (!is_one_block<sum>(rows)) return false;
   auto s = rows.fold(one_block<sum>{});
   if (can_overflow<In, C> &&
       rows.template any<C>([](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); },

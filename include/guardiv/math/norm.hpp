@@ -35,16 +35,51 @@ GUARDIV_MATH auto norms_of(Rows rows) {
   }
 }
 
+/// The one fold that those take as a rule, or else `void`.
+template <element In, std::floating_point C, total_kind Kind, presence P>
+using norm_fold = std::conditional_t<
+    !floating<In> || Kind == total_kind::sum, void,
+    std::conditional_t<Kind == total_kind::max, greatest_magnitude<In, C, P>,
+                       floating_sum<In, C, power_terms<Kind == total_kind::l1 ? 1 : 2, P>>>>;
+
+/// The l2 norm of one block is found in lanes of `C`, since a root of a float is the same whether
+/// or not it is first rounded to a double. This calls `finish(root, squares)` and says so, unless
+/// the rows are longer or need a second try.
+template <element In, std::floating_point C, total_kind Kind, presence P, element Out, class Rows,
+          class Finish>
+GUARDIV_MATH bool finish_short_norms([[maybe_unused]] const Rows& rows,
+                                     [[maybe_unused]] const Finish& finish) {
+  if constexpr (Rows::several && Kind == total_kind::l2 && floating<In> && std::same_as<Out, C>) {
+    using sum = norm_fold<In, C, Kind, P>;
+    if (!is_one_block<sum>(rows)) return false;
+    const auto squares = rows.fold(one_block<sum>{}).field(0);
+    const auto is_extreme = [](const auto& x)
+                                GUARDIV_LOOP { return either(is_tiny<C>(x), unbounded_lanes(x)); };
+    // Only its elements tell a row of zeros from one whose squares underflow.
+    const auto needs_scale = [&]<class V>(const V& x, const V& greatest)
+                                 GUARDIV_LOOP { return both(is_extreme(x), greatest > V(0)); };
+    if constexpr (can_overflow<In, C>) {
+      if (rows.template any<C>(is_extreme, squares) &&
+          rows.template any<C>(needs_scale, squares, greatest_magnitudes<In, C, P>(rows)))
+        return false;
+    }
+    finish([](const auto& x) GUARDIV_LOOP { return square_root(x); }, squares);
+    return true;
+  } else {
+    return false;
+  }
+}
+
 template <element In, std::floating_point C, total_kind Kind, presence P, element Out>
 struct norm_program : program {
   using inputs = types<In>;
-  using first_pass = std::conditional_t<
-      !floating<In> || Kind == total_kind::sum, void,
-      std::conditional_t<Kind == total_kind::max, greatest_magnitude<In, C, P>,
-                         floating_sum<In, C, power_terms<Kind == total_kind::l1 ? 1 : 2, P>>>>;
+  using first_pass = norm_fold<In, C, Kind, P>;
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
+    const auto store = [&](const auto& root, const auto& squares)
+                           GUARDIV_LOOP { rows.template store<Out, C>(root, squares); };
+    if (finish_short_norms<In, C, Kind, P, Out>(rows, store)) return;
     auto norms = norms_of<In, C, Kind, P>(rows);
     rows.template store<Out>(unscaled{}, norms.totals, norms.scale);
   }

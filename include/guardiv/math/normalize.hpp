@@ -95,15 +95,21 @@ template <element In, std::floating_point Sum, std::floating_point C, total_kind
 struct normalize_program {
   using inputs = types<In>;
   using output = C;
+  using fold_before_map = norm_fold<In, Sum, Kind, P>;
   static constexpr bool may_refuse = Division::checks;
 
   Division by;
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
-    auto norms = norms_of<In, Sum, Kind, P>(rows);
-    if (by.template map_with_care<In, P>(rows, norms.totals, norms.scale, 0.0, 0.0)) return;
-    const auto divisor = rows.template each<C>(unscaled{}, norms.totals, norms.scale);
+    auto divisor = rows.template ones<C>();
+    const auto keep = [&](const auto& root, const auto& squares)
+                          GUARDIV_LOOP { divisor = rows.template each<C, C>(root, squares); };
+    if (may_refuse || !finish_short_norms<In, Sum, Kind, P, C>(rows, keep)) {
+      auto norms = norms_of<In, Sum, Kind, P>(rows);
+      if (by.template map_with_care<In, P>(rows, norms.totals, norms.scale, 0.0, 0.0)) return;
+      divisor = rows.template each<C>(unscaled{}, norms.totals, norms.scale);
+    }
     using rule = decltype(by.rule);
     using map = std::conditional_t<std::same_as<In, C>, division_map<C, C, rule>,
                                    division_into<C, C, division<rule, true_quotient>, In>>;

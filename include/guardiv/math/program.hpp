@@ -46,7 +46,8 @@ struct unchanged {
 
 /// A program has `inputs`, the types that it reads the elements and any further arrays in, and a
 /// call operator that takes the rows. One that maps has an `output`, the type that it stores. One
-/// that as a rule reads its elements once names that accumulator as its `first_pass`.
+/// that as a rule reads its elements once names that accumulator as its `first_pass`, and one that
+/// then maps them as its `fold_before_map`.
 struct program {
   /// Whether it calls `refuse`. It then has a trial run, before anything is written.
   static constexpr bool may_refuse = false;

@@ -68,7 +68,7 @@ GUARDIV_MATH auto fold_in_range(const Rows& rows, const A& sum) {
 /// divide by.
 template <std::floating_point C, class V>
 GUARDIV_MATH auto is_tiny(const V& squares) {
-  return V(power_of_two<double>(-(format_t<C>::bias + 1) * 3 / 4)) > squares;
+  return V(power_of_two<C>(-(format_t<C>::bias + 1) * 3 / 4)) > squares;
 }
 template <std::floating_point C, class V>
 GUARDIV_MATH auto is_huge(const V& squares) {
