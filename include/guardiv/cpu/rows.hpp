@@ -95,6 +95,7 @@ class rows {
                                       const Values&... given) const {
     const group& g = *g_;
     plane to = made.states;
+    // Many short rows are staged for a line of small elements, and turned for a fold in no order.
     const bool is_staged = (line_lanes<A> > short_count || (several && !A::ordered)) &&
                            g.count < line_lanes<A> && size() >= short_count;
     if (__builtin_expect(folded_.ready && !is_staged, 1)) {

@@ -92,14 +92,12 @@ class walker {
 
   /// A multiple of this many elements leaves no kernel a tail.
   static constexpr std::int64_t whole_registers = 32;
-  /// In the cache, a row that all share is written out so many times, as a pattern.
-  static constexpr std::int64_t pattern_rows = 4 * whole_registers;
 
   [[nodiscard]] kernel loop() const { return by_rows_ ? map_.by_rows : map_.general; }
 
   /// Short rows would be all tail, so a block of them is run as one long row. If that takes a copy
-  /// of an array, or of a value for each row, only shorter ones are worth it. So it is with a
-  /// pattern that would serve only once.
+  /// of an array, or of a value for each row, only shorter ones are worth it. A row that all share
+  /// must be written out as a pattern, which takes many rows to pay.
   void choose_kernel(const source* outputs, const source* inputs) {
     bool varies = false, shares_row = false, packed = true, by_rows = map_.by_rows != nullptr;
     for (int k = 0, count = count_; k < count; ++k) {
@@ -111,10 +109,8 @@ class walker {
       varies |= x.how->per_row;
       packed &= x.at.column != x.how->stored || x.at.row == columns_ * x.at.column;
     }
-    periodic_ = flat_ =
-        rows_ > (shares_row ? pattern_rows : 1) && columns_ < (!packed             ? 8
-                                                               : by_rows && varies ? short_count
-                                                                                   : 64);
+    const std::int64_t long_enough = !packed ? 8 : by_rows && varies ? short_count : 64;
+    periodic_ = flat_ = columns_ < long_enough && rows_ > (shares_row ? whole_registers : 1);
     by_rows_ = by_rows && !(flat_ && varies);
   }
 
@@ -172,7 +168,8 @@ class walker {
     if (spreads_) block_rows_ = lesser(block_rows_, bytes / line_bytes);
     if (block_rows_ > whole_registers) block_rows_ -= block_rows_ % whole_registers;
     // A short pattern is soon made, but only long rows stream well.
-    if (periodic_ && memory_ == traffic::cached) block_rows_ = lesser(block_rows_, pattern_rows);
+    if (periodic_ && memory_ == traffic::cached)
+      block_rows_ = lesser(block_rows_, 4 * whole_registers);
   }
 
   plane fetch(int k, area part) const {
