@@ -206,6 +206,15 @@ void median_of_three(benchmark::State& state, size n) {
   race(state, {[&] { gd::median(x, gd::axes{0}, out); }, {{"Eigen", eigen}}});
 }
 
+void maximum_of_crop(benchmark::State& state, size n) {
+  auto image = random<float>({n.rows + 32, n.columns + 32});
+  const auto crop = image.view().slice(0, 16, n.rows + 16).slice(1, 16, n.columns + 16);
+  const auto eigen = [&] {
+    keep(matrix(image).block(16, 16, n.rows, n.columns).maxCoeff<Eigen::PropagateNaN>());
+  };
+  race(state, {[&] { keep(gd::amax(crop)); }, {{"Eigen", eigen}}});
+}
+
 constexpr size planes{256, 28 * 28};
 
 const subject added = subject{"Steps of vision and search"}
@@ -220,6 +229,7 @@ const subject added = subject{"Steps of vision and search"}
                           .add("batch norm", batch_norm, {{32 * 32, 28 * 28}})
                           .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
                           .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
+                          .add("amax of a crop", maximum_of_crop, {{224, 224}})
                           .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
                           .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
                           .add("median of three frames", median_of_three, {{3, 30000}});

@@ -71,15 +71,55 @@ GUARDIV_NOINLINE inline std::int64_t walk_in_parts(const pass& p, std::int64_t b
   return n;
 }
 
+/// Whether the order is free, and the runs of one output make better rows for the kernel than one
+/// run of each output does: the outputs are few, or further apart than the runs.
+inline bool runs_are_rows(const pass& p) {
+  const group& g = p.g;
+  const source& first = *p.inputs;
+  const fold_kernels& k = p.kernels;
+  if (first.runs == nullptr || k.ordered || k.lanes == 1 || k.uses_positions ||
+      k.block_state.fields > most_light_fields || !g.has_many_long_runs(first))
+    return false;
+  for (const source* x = p.inputs; x < p.inputs + p.count; ++x) {
+    if (!x->how->per_row && !x->lies_along()) return false;
+  }
+  return g.size < short_count / 2 || stride_order(first.runs[1]) < stride_order(first.at.row);
+}
+
+/// Takes in such runs from `begin` on, or a part of one, and says how many elements that was. Each
+/// has a total of its own at first.
+GUARDIV_NOINLINE inline std::int64_t walk_runs(const pass& p, std::int64_t begin, std::int64_t end,
+                                               scratch room) {
+  const group& g = p.g;
+  const state_size size = p.kernels.total;
+  const std::int64_t n = lesser(end - begin, g.run_from(begin)), turns = g.runs->extent(1);
+  const std::int64_t most = greater<std::int64_t>(stage_bytes / 4 / (size.field * size.fields), 1);
+  const std::int64_t runs =
+      n < g.runs->extent(0) ? 1
+                            : lesser(lesser((end - begin) / n, turns - begin / n % turns), most);
+  const pass each_run{p.kernels, g, p.inputs, p.count, size.take(room, runs)};
+  plane* const planes = room.take<plane>(p.count);
+  for (std::int64_t r = 0; r < g.size; ++r) {
+    for (int k = 0; k < p.count; ++k) {
+      const source& x = p.inputs[k];
+      planes[k] = {g.address(x, r, begin), x.runs != nullptr ? x.runs[1] : n * x.at.column,
+                   x.at.column};
+    }
+    run_along(each_run, {0, begin, runs, n}, planes, true, false);
+    p.absorb(p.kernels.merge, r, 1, each_run.totals, runs, size.field);
+  }
+  return runs * n;
+}
+
 /// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
 /// order matters it ends as a block does, so a block that the end of a run cuts is staged.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
   const group& g = p.g;
+  if (runs_are_rows(p)) return walk_runs(p, begin, end, room);
   std::int64_t n = end - begin;
   // Runs matter only to an input that can be read where it lies.
   for (const source* x = p.inputs; g.runs != nullptr && x < p.inputs + p.count; ++x) {
-    if (x->runs != nullptr && x->is_plain() && x->at.column == x->how->held)
-      n = lesser(n, g.run_from(begin));
+    if (x->runs != nullptr && x->lies_along()) n = lesser(n, g.run_from(begin));
   }
   if (begin + n < end && (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes ||
                           n * g.size < pass::unit)) {

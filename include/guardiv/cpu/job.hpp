@@ -41,7 +41,6 @@ struct job : group {
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
   bool adds_tuples = false;
-  bool uses_positions = false;
   /// Under `gd::lengths`, this runs each panel.
   const short_rows* shortened = nullptr;
   /// If not null, a trial comes first, and this throws for the first output that it refused.
@@ -71,8 +70,10 @@ struct job : group {
 /// How many rows the cache holds together, and scratch holds if they are staged.
 inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
                                   std::int64_t row_bytes) {
-  // Rows that no cache holds go together, so that their runs are read in the order of memory.
-  if (g.runs != nullptr && row_bytes >= folded_group_bytes) return g.size;
+  // Rows that no cache holds, or need hold, go together, so that their runs are read in the order
+  // of memory.
+  if (g.runs != nullptr && (row_bytes >= folded_group_bytes || g.takes_runs(*g.arrays)))
+    return g.size;
   // So do some that are not staged whole, to share the cost of each run.
   if (g.runs != nullptr &&
       (row_bytes > value_bytes || ((g.arrays->is_plain() || g.fuses()) && g.has_long_runs(g.size))))

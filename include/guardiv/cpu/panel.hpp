@@ -56,6 +56,12 @@ struct panel {
     return run_from(0) >= 2 * block && outputs * run_from(0) >= 6 * block;
   }
 
+  /// Whether the runs of one output are many, and so long that folding the lanes of each is quicker
+  /// than copying it.
+  [[nodiscard]] bool has_many_long_runs(const source& x) const {
+    return runs->extent(1) >= short_count / 2 && runs->extent(0) * x.how->held >= 6 * line_bytes;
+  }
+
   /// The bytes from an output's first element to another.
   [[nodiscard]] std::int64_t offset(const source& x, std::int64_t element) const {
     return x.runs == nullptr ? element * x.at.column : runs->offset(x.runs, element);
@@ -211,6 +217,7 @@ struct group : panel {
   bool maps = false;
   /// Whether its program is one pass in no order.
   bool any_order = false;
+  bool uses_positions = false;
   /// Whether its program is one pass whose kernel `takes_every_other`.
   bool takes_every_other = false;
   traffic memory = traffic::cached;
@@ -243,13 +250,13 @@ struct group : panel {
            (any_order && size * run_from(0) >= block_tree::most_elements);
   }
 
-  /// Whether its pass reads an input where it lies, a run of every output at a time. Less than this
-  /// is quicker to stage.
+  /// Whether its pass reads an input where it lies: a run of every output at a time, or the runs of
+  /// one. Less than this is quicker to stage.
   [[nodiscard]] bool takes_runs(const source& x) const {
-    if (!any_order || runs == nullptr || across || !x.is_plain() || x.at.column != x.how->held)
-      return false;
+    if (!any_order || runs == nullptr || across || !x.lies_along()) return false;
     const std::int64_t bytes = runs->extent(0) * x.how->held;
-    return bytes >= 2 * line_bytes && size * bytes >= stage_bytes / 4;
+    return (bytes >= 2 * line_bytes && size * bytes >= stage_bytes / 4) ||
+           (!uses_positions && has_many_long_runs(x));
   }
 
   /// Whether an input has one number for each long row, which a map spreads sooner than it could be

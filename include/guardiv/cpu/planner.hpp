@@ -96,8 +96,7 @@ inline void run_loops(const job& j, scratch room) {
           g.refused = trial ? &least : nullptr, g.numbers = arrays + j.all_arrays;
           bool in_rows = g.runs == nullptr;
           for (int k = 0; k < j.inputs; ++k)
-            in_rows = in_rows && arrays[k].is_plain() &&
-                      arrays[k].at.column == arrays[k].how->held && arrays[k].gap == 0;
+            in_rows = in_rows && arrays[k].lies_along() && arrays[k].gap == 0;
           for (std::int64_t first = begin * unit, n = 0, last = 0, most = 0; first < end * unit;
                first += n, last = n) {
             const std::int64_t left = end * unit - first, column = first == 0 ? 0 : first % width;

@@ -225,8 +225,8 @@ class rows {
     if (fetches) memory = greater(memory, traffic::prefetch);
     // The walker runs many tuples as one long row.
     const bool are_tuples = several && g.count < short_count / 2 && size() >= fewest_tuples;
-    if (__builtin_expect(folded_.ready && !turned && !are_tuples && out.is_plain() &&
-                             out.at.column == out.how->held && g.runs == nullptr && out.gap == 0,
+    if (__builtin_expect(folded_.ready && !turned && !are_tuples && out.lies_along() &&
+                             g.runs == nullptr && out.gap == 0,
                          1)) {
       kernel_for<map_kernel<M, has_values<M>>>()(
           {size(), apart(g.count), &out.at,

@@ -103,6 +103,11 @@ struct source {
     return made == nullptr && how->convert == nullptr && how->stored != 0;
   }
 
+  /// Whether a kernel can use it with lanes that take turns along a row.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool lies_along() const {
+    return is_plain() && at.column == how->held;
+  }
+
   /// Whether a kernel can use it with a lane for each row, given whether that takes `every_other`.
   [[nodiscard]] GUARDIV_HOST_INLINE bool lies_across(bool every_other) const {
     return is_plain() && (at.row == how->held || (every_other && at.row == 2 * how->held));
