@@ -75,21 +75,17 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
     for (std::int64_t i = 0; i < g.size; ++i)
       states_in<Total, typename Total::field>::store_to(to, i * to.column, nothing);
   } else {
-    fold_kernels k{along_kernel_for<A, Several>(),
-                   across_kernel_for<A, Several>(),
-                   nullptr,
-                   nullptr,
-                   nullptr,
-                   kernel_for<absorb_kernel<A>>(),
-                   kernel_for<merge_kernel<Total>>(),
-                   &a,
-                   {sizeof(typename A::field), A::fields},
-                   {sizeof(typename Total::field), Total::fields},
-                   line_lanes<A>,
-                   block_length<A>,
-                   A::ordered,
-                   takes_every_other<looped_t<A>>,
-                   A::uses_positions};
+    // Given braces, GCC would clear it first.
+    fold_kernels k;
+    k.along = along_kernel_for<A, Several>(), k.across = across_kernel_for<A, Several>();
+    k.walk_across = nullptr, k.across_unmasked = k.copy_count = nullptr;
+    k.absorb = kernel_for<absorb_kernel<A>>(), k.merge = kernel_for<merge_kernel<Total>>();
+    k.parameters = &a;
+    k.block_state = {sizeof(typename A::field), A::fields};
+    k.total = {sizeof(typename Total::field), Total::fields};
+    k.lanes = line_lanes<A>, k.block = block_length<A>;
+    k.ordered = A::ordered, k.uses_positions = A::uses_positions;
+    k.takes_every_other = takes_every_other<looped_t<A>>;
     if constexpr (Several) k.walk_across = &walk_across;
     if constexpr (Several && requires { requires accumulator<typename A::uncounted>; }) {
       k.across_unmasked = across_kernel_for<typename A::uncounted, true>();

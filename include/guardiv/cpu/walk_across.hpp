@@ -193,7 +193,7 @@ class across_walk {
 
   [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t outputs) const {
     const turn* const end = tree_.turns + tree_.turn_count;
-    return {tree_.turns, end, end - 1, offsets_, stack, outputs, tree_.elements};
+    return {tree_.turns, end, end - 1, offsets_, copy_of(stack), outputs, tree_.elements};
   }
 
   /// The offsets of the leaves of input `k`, if its elements are so far apart. The first input
@@ -212,13 +212,14 @@ class across_walk {
 
   /// With no room to stage the whole block, it goes turn by turn.
   void take_block(const area& part, scratch room) {
-    const std::int64_t columns = lesser(width_, part.rows), rows = part.rows / columns;
+    const std::int64_t columns = lesser(width_, part.rows);
+    const std::int64_t rows = part.rows > width_ ? part.rows / width_ : 1;
     // States that are totals already need no second look.
     const bool are_totals = p_.fresh && k_.absorb == k_.merge;
     // Others may take the place of the first level.
     const state_size levels{k_.block_state.field, k_.block_state.fields * greater(tree_.levels, 1)};
     const plane stack = levels.take(room, part.rows);
-    const plane states = are_totals ? p_.totals.from(0, part.r) : stack;
+    const plane states = are_totals ? copy_of(p_.totals).from(0, part.r) : copy_of(stack);
     across_work work = all_turns(stack, columns);
     tile t{rows, columns, &states, planes_, k_.parameters, g_.memory, 0, false, &work};
     g_.set_positions(t, part.c);

@@ -128,7 +128,9 @@ class block_tree {
     const bool has_left = add_subtree(first, next_step, left, level);
     const bool has_right = add_subtree(first + (parts_lanes ? step : left * step), next_step,
                                        count - left, level + (has_left ? 1 : 0));
-    if (has_left && has_right) ++turns[turn_count - 1].merges, --turns[turn_count - 1].level;
+    // Its level is set and not lowered, since GCC would read both bytes in one load, which waits.
+    if (has_left && has_right)
+      ++turns[turn_count - 1].merges, turns[turn_count - 1].level = byte(level);
     return has_left || has_right;
   }
 
