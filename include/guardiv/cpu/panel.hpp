@@ -217,6 +217,7 @@ struct group : panel {
   bool maps = false;
   /// Whether its program is one pass in no order.
   bool any_order = false;
+  /// Whether its program asks for the positions of elements.
   bool uses_positions = false;
   /// Whether its program is one pass whose kernel `takes_every_other`.
   bool takes_every_other = false;
