@@ -116,6 +116,42 @@ TEST_CASE("group means take a mask of wide integers for each row") {
   CHECK(values(out) == list(16, 7));
 }
 
+TEMPLATE_TEST_CASE("long rows of labels are added in order, and refused at any place", "",
+                   std::uint8_t, std::uint32_t, std::int64_t) {
+  using Label = TestType;
+  constexpr std::int64_t n = 500, groups = 200, lowest = std::is_signed_v<Label> ? -3 : 0;
+  generator random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    // Labels and presence change at every element, or stay for many.
+    const int stay = trial % 2 == 0 ? 1 : 100, stay_present = trial % 3 == 0 ? 1 : 100;
+    gd::tensor<float> x({n}), out({groups});
+    gd::tensor<Label> labels({n});
+    gd::tensor<bool> present({n});
+    std::vector<double> sums(groups);
+    std::int64_t label = 0;
+    bool is_present = true;
+    for (std::int64_t i = 0; i < n; ++i) {
+      if (random.one_in(stay)) label = random.between(lowest, groups - 1);
+      if (random.one_in(stay_present)) is_present = random.one_in(2);
+      x.data()[i] = static_cast<float>(random.between(-9999, 9999)) / 7;
+      labels.data()[i] = is_present ? static_cast<Label>(label) : gd::limits<Label>::max();
+      present.data()[i] = is_present;
+      if (is_present && label >= 0) sums[static_cast<std::size_t>(label)] += x.data()[i];
+    }
+    for (double& sum : sums) sum = static_cast<float>(sum);
+    CAPTURE(trial);
+    gd::group_sum(x, labels, out, gd::where(present));
+    REQUIRE(values(out) == sums);
+    const std::int64_t first = random.between(0, n - 1);
+    for (std::int64_t i = first; i < std::min(first + stay, n); ++i) {
+      labels.data()[i] = random.one_in(stay + 1) ? gd::limits<Label>::max() : Label{groups};
+      present.data()[i] = true;
+    }
+    REQUIRE_THROWS_AS(gd::group_sum(x, labels, out, gd::where(present)), std::out_of_range);
+    REQUIRE(values(out) == sums);
+  }
+}
+
 TEST_CASE("the label of an absent element is not looked at") {
   const float x[] = {1, 2, 3};
   const std::uint8_t labels[] = {0, 255, 1};

@@ -23,36 +23,81 @@ struct group_table {
           // A copy, since a count could otherwise be part of it.
           group_table table = *this;
           Cell* const cells = reinterpret_cast<Cell*>(g.out().at.data);
-          constexpr std::int64_t run = 32;
-          for (std::int64_t i = 0; i < n;) {
-            const std::int64_t end = lesser(n, i + run);
-            // A run of one label is added in a register, for the same bits without the wait for
-            // each store.
-            if (end == i + run && labels[i] == labels[end - 1] &&
-                __builtin_memcmp(labels + i, labels + i + 1, (run - 1) * sizeof(Label)) == 0 &&
-                table.names_group(labels[i])) {
-              Cell& stored = cells[static_cast<std::int64_t>(labels[i])];
-              Cell cell = stored;
-              for (; i < end; ++i) {
-                if (is_present(x, mask, i, w...)) cell.template add<true>(x[i], w[i]...);
-              }
-              stored = cell;
-            }
-            for (; i < end; ++i) {
-              if (is_present(x, mask, i, w...) && table.admits(labels[i]))
-                cells[static_cast<std::int64_t>(labels[i])].add(x[i], w[i]...);
-            }
+          for (std::int64_t i = 0; i < n; i += run_length) {
+            const auto count = static_cast<int>(lesser<std::int64_t>(n - i, run_length));
+            table.add_run(cells, count, has_mask(P) ? mask + i : nullptr, x + i, labels + i,
+                          w + i...);
           }
         });
   }
 
+  /// The elements whose labels and presence are looked at together.
+  static constexpr int run_length = 32;
+
+  /// No loop over different labels branches on an element, which a processor could not foresee.
+  GUARDIV_HOST_INLINE void add_run(Cell* cells, int n, const std::uint8_t* mask, const In* x,
+                                   const Label* labels, const Weight*... w) const {
+    const auto cell_of = [&](int i) GUARDIV_ALWAYS {
+      return cells + static_cast<std::int64_t>(labels[i]);
+    };
+    const auto add = [&](int i) GUARDIV_ALWAYS { cell_of(i)->add(x[i], w[i]...); };
+    const auto is_there = [&](int i) GUARDIV_ALWAYS { return is_present(x, mask, i, w...); };
+    if (n == run_length) {
+      int present = 0;
+      for (int i = 0; i < run_length; ++i) present += is_there(i) ? 1 : 0;
+      if (present == 0) return;
+      if (are_equal(labels)) {
+        if (!admits(*labels)) return;
+        // A register gives the same bits, without the wait for each store.
+        Cell cell = *cell_of(0);
+        for (int i = 0; i < run_length; ++i) {
+          if (is_there(i)) cell.template add<true>(x[i], w[i]...);
+        }
+        *cell_of(0) = cell;
+        return;
+      }
+      if (present == run_length && all_name_groups(labels)) {
+        for (int i = 0; i < run_length; i += 4) add(i), add(i + 1), add(i + 2), add(i + 3);
+        return;
+      }
+    }
+    // Otherwise the places of those that count are listed first.
+    std::uint8_t taken[run_length];
+    std::uint8_t* end = taken;
+    for (int i = 0; i < n; ++i) {
+      *end = static_cast<std::uint8_t>(i);
+      end += int{is_there(i)} & int{!is_negative(labels[i])};
+    }
+    for (const std::uint8_t* i = taken; i < end; ++i) {
+      if (admits(labels[*i])) add(*i);
+    }
+  }
+
+  GUARDIV_HOST_INLINE static bool are_equal(const Label* run) {
+    return *run == run[run_length - 1] &&
+           __builtin_memcmp(run, run + 1, (run_length - 1) * sizeof(Label)) == 0;
+  }
+
+  /// SSE2 cannot compare 64 bits, so this looks at the sign of each label and of `last - label`.
+  [[nodiscard]] GUARDIV_HOST_INLINE bool all_name_groups(const Label* run) const {
+    using Word = std::conditional_t<sizeof(Label) < 8, std::uint32_t, std::uint64_t>;
+    constexpr Word most = limits<Word>::max() / 2;
+    const auto last = static_cast<Word>(lesser<std::int64_t>(groups - 1, most));
+    Word signs = 0;
+    for (int i = 0; i < run_length; ++i)
+      signs |= static_cast<Word>(run[i]) | (last - static_cast<Word>(run[i]));
+    return signs <= most;
+  }
+
   GUARDIV_HOST_INLINE static bool is_present(const In* x, const std::uint8_t* mask, std::int64_t i,
                                              const Weight*... w) {
+    bool present = !has_mask(P) || mask[i] != 0;
     if constexpr (drops_nan(P)) {
-      if (is_nan(x[i]) || (is_nan(w[i]) || ...)) return false;
+      present &= !is_nan(x[i]);
+      ((present &= !is_nan(w[i])), ...);
     }
-    return (!has_mask(P) || mask[i] != 0) &&
-           ((magnitude_bits(convert<compute_t<Weight>>(w[i])) != 0) && ...);
+    ((present &= magnitude_bits(convert<compute_t<Weight>>(w[i])) != 0), ...);
+    return present;
   }
 
   [[nodiscard]] GUARDIV_HOST_INLINE bool names_group(Label label) const {
