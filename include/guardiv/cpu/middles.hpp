@@ -51,7 +51,7 @@ class middle_search {
     Key* const keys = bytes > stage_bytes ? large.get<Key>() : g.room->take<Key>(g.count);
     for (std::int64_t row = 0; row < g.size; ++row) {
       std::int64_t count = 0;
-      Key most = limits<Key>::lowest();
+      Key most = 0;  // It only has to show a NaN.
       elements{g, g.arrays, row}.for_each_piece<In>(
           [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
             std::int64_t kept = count;
@@ -59,7 +59,10 @@ class middle_search {
             for (std::int64_t i = 0; i < n; ++i) {
               const Key key = keys[kept] = key_at<Key>(as_bytes(x + i));
               const bool present = !is_absent(key, as_bytes(mask), i);
-              kept += present ? 1 : 0, top = greater(top, present ? key : top);
+              kept += int{present};
+              // Given a selection, GCC would branch on the data.
+              if constexpr (!drops_nan(P))
+                top = greater(top, static_cast<Key>(key & -int{present}));
             }
             count = kept, most = top;
           });
