@@ -1,5 +1,7 @@
 #include <guardiv/guardiv.hpp>
 
+#include <cstring>
+
 #include "support/masked.hpp"
 #include "support/thread_executor.hpp"
 
@@ -150,6 +152,26 @@ TEMPLATE_TEST_CASE("long rows of labels are added in order, and refused at any p
     REQUIRE_THROWS_AS(gd::group_sum(x, labels, out, gd::where(present)), std::out_of_range);
     REQUIRE(values(out) == sums);
   }
+}
+
+TEMPLATE_TEST_CASE("a wide masked row has the group means of its columns alone", "", std::int8_t,
+                   std::int64_t, float, double) {
+  using T = TestType;
+  constexpr std::int64_t rows = 40, columns = 21;
+  generator random(4);
+  gd::tensor<T> x({rows, columns});
+  gd::tensor<bool> present(x.shape());
+  gd::tensor<int> labels({rows});
+  for (T& e : x) e = random.one_in(10) ? gd::limits<T>::max() : random.any<T>();
+  for (bool& e : present) e = random.one_in(2);
+  for (int& e : labels) e = static_cast<int>(random.between(-1, 4));
+  gd::tensor<T> together({5, columns}), alone(together.shape());
+  gd::group_mean(x, labels, together, gd::where(present), gd::guard{});
+  for (std::int64_t k = 0; k < columns; ++k) {
+    const auto column = [k](auto& t) { return t.view().slice(1, k, k + 1); };
+    gd::group_mean(column(x), labels, column(alone), gd::where(column(present)), gd::guard{});
+  }
+  CHECK(std::memcmp(together.data(), alone.data(), 5 * columns * sizeof(T)) == 0);
 }
 
 TEST_CASE("the label of an absent element is not looked at") {

@@ -41,6 +41,16 @@ struct alignas(Wide || Counts ? 16 : 8) group_cell {
     }
     if constexpr (Counts) ++count;
   }
+
+  /// With no branch, so that compilers vectorize a row. A 0 changes no bit of a sum from +0 on.
+  GUARDIV_HOST_INLINE void add_if(bool present, In x) {
+    const auto or_zero = [present]<class T>(T term) GUARDIV_ALWAYS {
+      using Bits = uint_like<T>;
+      return bit_cast<T>(static_cast<Bits>(bit_cast<Bits>(term) & (Bits{0} - Bits{present})));
+    };
+    total = total + or_zero(convert<std::conditional_t<integer<In>, In, double>>(x));
+    if constexpr (Counts) count += or_zero(number{1});
+  }
 };
 
 /// The second try of a sum of doubles that is not finite. It may have overflowed on the way, which
@@ -50,6 +60,10 @@ struct scaled_cell : group_cell<double, true, Counts> {
   template <bool InRegister = false>
   GUARDIV_HOST_INLINE void add(double x) {
     group_cell<double, true, Counts>::template add<InRegister>(product(x, 0x1p-64));
+  }
+
+  GUARDIV_HOST_INLINE void add_if(bool present, double x) {
+    if (present) add(x);
   }
 };
 

@@ -160,6 +160,12 @@ struct group_table {
         }
         Cell* const to =
             reinterpret_cast<Cell*>(cells.data) + static_cast<std::int64_t>(labels[i]) * pitch;
+        if constexpr (drops_some(P) && sizeof...(Weight) == 0) {
+          if (step == 1 && columns >= short_count / 2) {
+            for (std::int64_t k = 0; k < columns; ++k) to[k].add_if(is_there(k), row[k]);
+            continue;
+          }
+        }
         const auto add = [&](auto spacing) GUARDIV_ALWAYS {
           for (std::int64_t k = 0; k < columns; ++k) {
             if (is_there(k)) to[k * spacing].add(row[k], read<Weight>(w.at(k, i))...);
