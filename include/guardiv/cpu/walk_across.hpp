@@ -147,8 +147,8 @@ class across_walk {
     const source& x = p_.inputs[k];
     const way how = way_of(k);
     if (how == way::direct) return elements * (x.runs != nullptr ? 16 : x.how->per_row ? 0 : 8);
-    return elements *
-           (16 + (how == way::shared ? line_bytes : outputs * (x.how->held + x.how->stored)));
+    const std::int64_t size = x.how->held + (x.how->convert != nullptr ? x.how->stored : 0);
+    return elements * (16 + (how == way::shared ? line_bytes : outputs * size));
   }
 
   /// What staging takes while it works, which is more for formulas.
@@ -177,8 +177,8 @@ class across_walk {
     return lesser(greater<std::int64_t>(lines, 1) * k_.lanes, width_);
   }
 
-  /// The mask that all outputs share, or null once `part` ends where all before are present. With
-  /// none present, it is one absent element.
+  /// The mask that all outputs share, if the tree is to leave out its holes. It ends `part` at the
+  /// last element that is present, or else after one that is absent.
   const std::uint8_t* shared_mask(area& part, scratch& room) {
     const auto* const mask = reinterpret_cast<const std::uint8_t*>(
         g_.fetch(p_.inputs[p_.count - 1], {0, part.c, 1, part.columns}, false, room).data);
@@ -188,7 +188,9 @@ class across_walk {
     unmasked_ = mask[part.columns - 1] != 0;
     const bool has_holes =
         __builtin_memchr(mask, 0, static_cast<std::size_t>(part.columns - 1)) != nullptr;
-    return has_holes ? mask : nullptr;
+    // For few outputs, a tree with holes takes longer to plan than to run under the mask.
+    if (has_holes && k_.ordered && part.rows < 2 * k_.lanes + k_.lanes / 2) unmasked_ = false;
+    return has_holes && unmasked_ ? mask : nullptr;
   }
 
   [[nodiscard]] across_work all_turns(const plane& stack, std::int64_t outputs) const {
@@ -210,7 +212,7 @@ class across_walk {
     return offsets;
   }
 
-  /// With no room to stage the whole block, it goes turn by turn.
+  /// With no room to stage the whole block, it goes a few turns at a time.
   void take_block(const area& part, scratch room) {
     const std::int64_t columns = lesser(width_, part.rows);
     const std::int64_t rows = part.rows > width_ ? part.rows / width_ : 1;
@@ -228,16 +230,22 @@ class across_walk {
     std::int64_t bytes = 0;
     for (int k = 0; k < count; ++k) bytes += bytes_of(k, part.rows, part.columns);
     if (bytes + spare() <= room.left()) {
-      for (int k = 0; k < count; ++k) offsets_[k] = offsets_of(k, part, place(k, part, room), room);
+      for (int k = 0; k < count; ++k)
+        offsets_[k] = offsets_of(k, part, place(k, p_.inputs[k], part, room), room);
       loop(t);
     } else {
-      for (const turn* const end = work.end; work.turns != end;
-           work.elements += work.turns++->leaves) {
+      // What is staged of each run has a line before it, and ends with a whole one.
+      const std::int64_t each =
+          bytes / part.columns + (g_.runs != nullptr ? 2 * line_bytes * count : 0);
+      for (; work.turns <= work.last; work.turns = work.end) {
         scratch own = room;
+        const branch some =
+            tree_.next_branch(work.turns, work.elements, (room.left() - spare()) / each);
         for (int k = 0; k < count; ++k)
-          offsets_[k] = place_leaves(k, part, work.elements, work.turns->leaves, own);
-        work.end = work.turns + 1;
+          offsets_[k] = place_leaves(k, part, work.elements, some, own);
+        work.end = work.turns + some.turns;
         loop(t);
+        work.elements += some.leaves;
       }
     }
     if (unmasked_ && k_.copy_count != nullptr) {
@@ -251,8 +259,7 @@ class across_walk {
   }
 
   /// Finds or stages the elements of one input, and says how far apart they are.
-  GUARDIV_NOINLINE std::int64_t place(int k, const area& part, scratch& room) {
-    const source& x = p_.inputs[k];
+  GUARDIV_NOINLINE std::int64_t place(int k, const source& x, const area& part, scratch& room) {
     const std::int64_t size = x.how->held;
     const way how = way_of(k);
     if (how == way::direct) {
@@ -288,16 +295,38 @@ class across_walk {
     return offsets;
   }
 
-  /// Both, for the leaves of one turn.
-  const std::int64_t* place_leaves(int k, const area& part, const std::uint8_t* elements,
-                                   int leaves, scratch& room) {
-    auto* const offsets = room.take<std::int64_t>(leaves);
-    const auto address = [&] { return reinterpret_cast<std::intptr_t>(planes_[k].data); };
-    for (int i = 0; i < leaves; ++i) {
-      place(k, {part.r, part.c + elements[i], part.rows, 1}, room);
-      offsets[i] = address();
+  /// `x` with only every 2^`shift`-th element of a run, from one on.
+  source thinned(source x, std::int64_t from, int shift, scratch& room) const {
+    x.at = {advanced(x.at.data, g_.offset(x, from)), x.at.row, x.at.column * (1 << shift)};
+    x.runs = nullptr;
+    if (x.made == nullptr) return x;
+    source* const leaves = room.take<source>(x.made->inputs);
+    for (int k = 0; k < x.made->inputs; ++k) leaves[k] = thinned(x.leaves[k], from, shift, room);
+    x.leaves = leaves;
+    return x;
+  }
+
+  /// Places an input for the leaves of a branch, a run at a time, and gives their offsets.
+  GUARDIV_NOINLINE const std::int64_t* place_leaves(int k, const area& part,
+                                                    const std::uint8_t* elements,
+                                                    const branch& some, scratch& room) {
+    std::intptr_t address[block_tree::most_elements];
+    const auto place_from = [&](std::int64_t e, std::int64_t last) {
+      const std::int64_t n = (lesser(last - e, g_.run_from(part.c + e) - 1) >> some.shift) + 1;
+      const source x = thinned(p_.inputs[k], part.c + e, some.shift, room);
+      const std::int64_t stride = place(k, x, {part.r, 0, part.rows, n}, room);
+      for (std::int64_t i = 0; i < n; ++i, e += 1 << some.shift)
+        address[e] = reinterpret_cast<std::intptr_t>(planes_[k].data) + i * stride;
+      return e;
+    };
+    if (some.is_sparse) {
+      for (int i = 0; i < some.leaves; ++i) place_from(elements[i], elements[i]);
+    } else {
+      for (std::int64_t e = some.first; e <= some.last;) e = place_from(e, some.last);
     }
-    for (int i = 0; i < leaves; ++i) offsets[i] = apart(offsets[i] - address());
+    auto* const offsets = room.take<std::int64_t>(some.leaves);
+    for (int i = 0; i < some.leaves; ++i)
+      offsets[i] = apart(address[elements[i]] - reinterpret_cast<std::intptr_t>(planes_[k].data));
     return offsets;
   }
 

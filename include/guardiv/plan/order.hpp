@@ -40,6 +40,18 @@ struct turn {
   std::uint8_t level;
 };
 
+/// Turns that follow each other. Their leaves are among every 2^`shift`-th element from `first` to
+/// `last`, and as a rule are all of those.
+struct branch {
+  int turns;
+  int leaves;
+  int first = 0;
+  int last = 0;
+  int shift = 0;
+  /// Whether it is one turn whose leaves lie too far apart for that to be of use.
+  bool is_sparse = true;
+};
+
 /// The same order as a list of turns, for lanes that have an output each.
 class block_tree {
  public:
@@ -51,6 +63,23 @@ class block_tree {
     turn_count = leaf_count = levels = 0, lanes_ = lanes, mask_ = mask;
     lanes > 0 ? static_cast<void>(add_subtree(0, 1, count, 0)) : add_list(count);
     __builtin_memset(elements + leaf_count, 0, 8);
+  }
+
+  /// The longest branch from a turn on that spans at most `most` elements. `leaves` are that
+  /// turn's.
+  branch next_branch(const turn* from, const std::uint8_t* leaves, std::int64_t most) const {
+    branch found{1, from->leaves};
+    int first = *leaves, last = first, differing = most_elements;
+    for (int taken = 0, n = 0; from + taken < turns + turn_count;) {
+      for (const int end = n + from[taken++].leaves; n < end; ++n) {
+        first = lesser<int>(first, leaves[n]), last = greater<int>(last, leaves[n]);
+        differing |= leaves[n] ^ *leaves;
+      }
+      const int shift = __builtin_ctz(static_cast<unsigned>(differing));
+      if ((last - first) >> shift >= most) break;
+      found = {taken, n, first, last, shift, false};
+    }
+    return found;
   }
 
   turn turns[most_elements / 2];
