@@ -54,10 +54,10 @@ GUARDIV_MATH auto fold_in_range(const Rows& rows, const A& sum) {
                                                                         rows.template ones<C>()};
   if constexpr (can_overflow<In, C>) {
     if (rows.any([](const auto& x) GUARDIV_LOOP { return unbounded_lanes(x); }, s.totals[0])) {
-      const auto down = [](double x) {
-        return is_finite(x) ? 1 : sizeof(C) == 8 ? 0x1p-64 : 0x1p-9;
+      const auto down = []<class V>(const V& x) GUARDIV_LOOP {
+        return select(unbounded_lanes(x), V(sizeof(C) == 8 ? 0x1p-64 : 0x1p-9), V(1));
       };
-      s.scale = rows.template each<C, singly>(down, s.totals[0]);
+      s.scale = rows.template each<C>(down, s.totals[0]);
       rows.keep(scaling_map<In, C>{}, s.scale).fold_again(s.totals, sum);
     }
   }
@@ -84,15 +84,22 @@ template <element In, std::floating_point C, presence P, class Rows, class Scale
 GUARDIV_MATH bool scale_extremes(Rows& rows, Scale& scale, double epsilon, const Test& is_extreme,
                                  const Values&... values) {
   if (!rows.any(is_extreme, values...)) return false;
-  const auto choose = [&](double greatest, auto... own) {
-    const double size = greater(greatest, square_root(epsilon));
-    if (!is_extreme(static_cast<double>(own)...) || !is_finite(size) || size == 0) return 1.0;
+  const auto greatest = greatest_magnitudes<In, C, P>(rows);
+  const double least = square_root(epsilon);
+  const auto has_scale = [&]<class V>(const V& own, const auto&... others) GUARDIV_LOOP {
+    const V size = own + V(least);
+    return both(is_extreme(V(others)...), both(size > V(0), !unbounded_lanes(size)));
+  };
+  // Rows of zeros are common, so they are told in vectors.
+  if (!rows.any(has_scale, greatest, values...)) return false;
+  const auto choose = [&](double own, auto... others) {
+    if (!has_scale(own, others...)) return 1.0;
+    const double size = greater(own, least);
     const int exponent = static_cast<int>(magnitude_bits(size) >> 52) - double_format::bias;
     constexpr int most = sizeof(C) == 4 ? 120 : 1000;
     return power_of_two<double>(lesser(greater(24 - exponent, -most), most));
   };
-  scale = rows.template each<C, singly>(choose, greatest_magnitudes<In, C, P>(rows), values...);
-  if (!rows.template any<singly>([](double s) { return s != 1; }, scale)) return false;
+  scale = rows.template each<C, singly>(choose, greatest, values...);
   rows = rows.keep(scaling_map<In, C>{}, scale);
   return true;
 }

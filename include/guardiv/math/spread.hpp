@@ -112,7 +112,10 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
   for (int turn = 0; turn < 4; ++turn) {
     if (!rows.any(needs_more, sums[0], sums[1], count, centre)) break;
     if (turn != 1) {
-      if (!rows.template any<singly>(is_off, sums[0], sums[1], count)) continue;
+      if (!rows.any(is_off, sums[0], sums[1], count)) {
+        if (turn > 1) break;
+        continue;
+      }
       centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
     } else if constexpr (can_overflow<In, C>) {
       if (!scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre)) continue;

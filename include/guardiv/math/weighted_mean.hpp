@@ -72,12 +72,11 @@ struct weighted_mean_program {
       if (rows.any([](const auto& x, const auto& w) GUARDIV_LOOP { return left_floats(x, w); },
                    products, weights)) {
         auto wide = rows.fold(floating_sum<In, double, weighted_terms<Weight, P>>{});
-        const auto pick = [](double x, double w, double first, double again) {
-          return left_floats(x, w) ? again + 0 : first;
-        };
-        const auto picked =
-            rows.template each<double, singly>(pick, products, weights, products, wide[0]);
-        weights = rows.template each<double, singly>(pick, products, weights, weights, wide[1]);
+        const auto pick =
+            []<class V>(const V& x, const V& w, const V& first, const V& again)
+                GUARDIV_LOOP { return select(left_floats(x, w), again + V(0), first); };
+        const auto picked = rows.each(pick, products, weights, products, wide[0]);
+        weights = rows.each(pick, products, weights, weights, wide[1]);
         products = picked;
       }
     }
