@@ -34,7 +34,7 @@ struct group_table {
   /// The elements whose labels and presence are looked at together.
   static constexpr int run_length = 32;
 
-  /// No loop over different labels branches on an element, which a processor could not foresee.
+  /// A processor could not foresee which of some mixed labels count, so no loop branches on that.
   GUARDIV_HOST_INLINE void add_run(Cell* cells, int n, const std::uint8_t* mask, const In* x,
                                    const Label* labels, const Weight*... w) const {
     const auto cell_of = [&](int i) GUARDIV_ALWAYS {
@@ -61,7 +61,7 @@ struct group_table {
         return;
       }
     }
-    // Otherwise the places of those that count are listed first.
+    // Otherwise those that count are listed first. The place of any other is overwritten.
     std::uint8_t taken[run_length];
     std::uint8_t* end = taken;
     for (int i = 0; i < n; ++i) {

@@ -70,8 +70,8 @@ struct job : group {
 /// How many rows the cache holds together, and scratch holds if they are staged.
 inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
                                   std::int64_t row_bytes) {
-  // Rows that no cache holds, or need hold, go together, so that their runs are read in the order
-  // of memory.
+  // Rows that no cache holds, or that are read once where they lie, go together. Their runs are
+  // then read in the order of memory.
   if (g.runs != nullptr && (row_bytes >= folded_group_bytes || g.takes_runs(*g.arrays)))
     return g.size;
   // So do some that are not staged whole, to share the cost of each run.
@@ -182,7 +182,7 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
   return traffic_for(greater(elements * j.arrays->how->stored, written), written);
 }
 
-/// Whether a program's usual way has one fold, which needs no tuples turned.
+/// Whether a program's usual way is one fold, whose kernel `takes_tuples`.
 template <class Program>
 concept adds_tuples =
     takes_tuples<typename Program::first_pass> || takes_tuples<typename Program::fold_before_map>;

@@ -101,6 +101,7 @@ GUARDIV_HOST_INLINE bool try_one_panel(job& j, source* arrays, axis_set axes, re
     const int out = Inputs + pair / Count, k = pair % Count;
     const auto gap = reinterpret_cast<std::intptr_t>(arrays[k].at.data) -
                      reinterpret_cast<std::intptr_t>(arrays[out].at.data);
+    // Equal strides and spans imply elements of one size.
     const bool in_place = out == Inputs && rule == result_axes::whole &&
                           (k < Inputs || k >= Inputs + Outputs) && gap == 0 &&
                           arrays[k].at.row == arrays[out].at.row &&

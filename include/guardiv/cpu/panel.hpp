@@ -251,8 +251,8 @@ struct group : panel {
            (any_order && size * run_from(0) >= block_tree::most_elements);
   }
 
-  /// Whether its pass reads an input where it lies: a run of every output at a time, or the runs of
-  /// one. Less than this is quicker to stage.
+  /// Whether its pass is likely to read an input where it lies: a run of every output at a time, or
+  /// the runs of one. Less than this is quicker to stage.
   [[nodiscard]] bool takes_runs(const source& x) const {
     if (!any_order || runs == nullptr || across || !x.lies_along()) return false;
     const std::int64_t bytes = runs->extent(0) * x.how->held;

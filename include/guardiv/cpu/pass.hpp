@@ -20,7 +20,7 @@ struct state_size {
 
 struct pass;
 
-/// An accumulator with its types erased.
+/// An accumulator with its types erased. `fold_elsewhere` must set every field.
 struct fold_kernels {
   kernel along;
   /// It and its walk are null in a call with one output, which then compiles neither.

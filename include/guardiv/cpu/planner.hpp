@@ -43,17 +43,17 @@ inline void run_loops(const job& j, scratch room) {
   // A few outputs take longer to set up than to reduce, so a longer loop takes their place. They
   // stay if they are tuples that fill the lanes, or small layers that do so together, as in a
   // pooling.
-  const bool are_tuples = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
+  const bool lie_across = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
   const bool are_layers = j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count &&
-                          (are_tuples || (reduced.extent(0) <= 4 && elements < short_count));
+                          (lie_across || (reduced.extent(0) <= 4 && elements < short_count));
   if (kept.extent(0) < short_count && !are_layers &&
-      !(are_tuples && (elements >= 256 || kept.extent(0) >= short_count / 2)))
+      !(lie_across && (elements >= 256 || kept.extent(0) >= short_count / 2)))
     kept.bring_longest_to(0);
   // The heads of an attention share their lengths, and so the cost of a group; or they share a
   // condition, which is then made once for all of them.
   const bool makes_mask = j.masked && j.mask()->made != nullptr && elements >= 64;
   const std::int64_t* const own = kept.strides(makes_mask ? j.inputs - 1 : j.all_arrays - 1);
-  const bool are_heads = (makes_mask || j.shortened != nullptr) && !are_tuples &&
+  const bool are_heads = (makes_mask || j.shortened != nullptr) && !lie_across &&
                          kept.extent(1) >= 4 && own[0] != 0 && own[1] == 0;
   if (are_heads) kept.swap(0, 1);
   const std::int64_t width = kept.extent(0);

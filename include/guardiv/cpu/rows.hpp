@@ -96,9 +96,9 @@ class rows {
     const group& g = *g_;
     plane to = made.states;
     // Many short rows are staged for a line of small elements, and turned for a fold in no order.
-    const bool is_staged = (line_lanes<A> > short_count || (several && !A::ordered)) &&
-                           g.count < line_lanes<A> && size() >= short_count;
-    if (__builtin_expect(folded_.ready && !is_staged, 1)) {
+    const bool goes_elsewhere = (line_lanes<A> > short_count || (several && !A::ordered)) &&
+                                g.count < line_lanes<A> && size() >= short_count;
+    if (__builtin_expect(folded_.ready && !goes_elsewhere, 1)) {
       plane out = copy_of(to);
       auto inputs = bind<A>(g, folded_.inputs, data_of(given...).field, as_plane);
       const std::int64_t ahead = __builtin_expect(g.memory == traffic::cached, 1)

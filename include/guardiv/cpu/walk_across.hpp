@@ -360,9 +360,9 @@ inline bool has_tuples(const pass& p) {
 /// Takes in a piece from `begin` on, if lanes can have an output each, and says how long it was.
 GUARDIV_NOINLINE inline std::int64_t walk_across(const pass& p, std::int64_t begin,
                                                  std::int64_t end, scratch room) {
-  // Tuples that a program adds as they lie are turned for its other passes.
-  const bool are_tuples = !p.kernels.ordered && p.g.count < short_count && p.g.size >= short_count;
-  const bool fills_lanes = (p.g.across || are_tuples) && p.g.size >= narrowest(p.kernels);
+  // Many short rows are turned for a fold in no order, since no kernel along rows takes them well.
+  const bool turns_rows = !p.kernels.ordered && p.g.count < short_count && p.g.size >= short_count;
+  const bool fills_lanes = (p.g.across || turns_rows) && p.g.size >= narrowest(p.kernels);
   const std::int64_t n = lesser(end - begin, p.g.run_from(begin));
   // With no order to keep, a walk reads rows as they lie anyway.
   if (n >= 4 * p.kernels.lanes && (p.kernels.ordered || p.g.size < p.kernels.lanes) &&

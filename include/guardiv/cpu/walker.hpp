@@ -92,6 +92,8 @@ class walker {
 
   /// A multiple of this many elements leaves no kernel a tail.
   static constexpr std::int64_t whole_registers = 32;
+  /// So few short rows are quicker to map one by one than to repeat their shared row for.
+  static constexpr std::int64_t rows_without_pattern = 32;
 
   [[nodiscard]] kernel loop() const { return by_rows_ ? map_.by_rows : map_.general; }
 
@@ -110,7 +112,7 @@ class walker {
       packed &= x.at.column != x.how->stored || x.at.row == columns_ * x.at.column;
     }
     const std::int64_t long_enough = !packed ? 8 : by_rows && varies ? short_count : 64;
-    periodic_ = flat_ = columns_ < long_enough && rows_ > (shares_row ? whole_registers : 1);
+    periodic_ = flat_ = columns_ < long_enough && rows_ > (shares_row ? rows_without_pattern : 1);
     by_rows_ = by_rows && !(flat_ && varies);
   }
 

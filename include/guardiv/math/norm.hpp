@@ -35,7 +35,7 @@ GUARDIV_MATH auto norms_of(Rows rows) {
   }
 }
 
-/// The one fold that those take as a rule, or else `void`.
+/// The one fold that `norms_of` takes as a rule, or else `void`.
 template <element In, std::floating_point C, total_kind Kind, presence P>
 using norm_fold = std::conditional_t<
     !floating<In> || Kind == total_kind::sum, void,
