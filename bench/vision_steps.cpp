@@ -215,6 +215,38 @@ void maximum_of_crop(benchmark::State& state, size n) {
   race(state, {[&] { keep(gd::amax(crop)); }, {{"Eigen", eigen}}});
 }
 
+void logsumexp_of_columns(benchmark::State& state, size n) {
+  auto x = random<float>({n.rows, n.columns});
+  floats out({n.columns});
+  Eigen::Array<float, 1, Eigen::Dynamic> top(n.columns), sums(n.columns);
+  const auto eigen = [&] {
+    top = matrix(x).row(0), sums.setZero();
+    for (int64_t r = 1; r < n.rows; ++r) top = top.max(matrix(x).row(r));
+    for (int64_t r = 0; r < n.rows; ++r) sums += (matrix(x).row(r) - top).exp();
+    flat(out) = (top + sums.log()).transpose();
+  };
+  race(state, {[&] { gd::logsumexp(x, gd::axes{0}, out); }, {{"Eigen", eigen}}});
+}
+
+/// Half of the rows, at random.
+void mean_of_chosen_rows(benchmark::State& state, size n) {
+  auto x = random<float>({n.rows, n.columns});
+  gd::tensor<bool> chosen({n.rows, 1});
+  std::mt19937 engine(1);
+  for (bool& e : chosen) e = engine() % 2 == 0;
+  floats out({n.columns});
+  const auto eigen = [&] {
+    float count = 0;
+    flat(out).setZero();
+    for (int64_t r = 0; r < n.rows; ++r) {
+      const auto weight = static_cast<float>(chosen.data()[r]);
+      flat(out) += matrix(x).row(r).transpose() * weight, count += weight;
+    }
+    flat(out) /= count;
+  };
+  race(state, {[&] { gd::mean(x, gd::axes{0}, out, gd::where(chosen)); }, {{"Eigen", eigen}}});
+}
+
 constexpr size planes{256, 28 * 28};
 
 const subject added = subject{"Steps of vision and search"}
@@ -230,6 +262,8 @@ const subject added = subject{"Steps of vision and search"}
                           .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
                           .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
                           .add("amax of a crop", maximum_of_crop, {{224, 224}})
+                          .add("logsumexp of columns", logsumexp_of_columns, {{4096, 16}})
+                          .add("mean of chosen rows", mean_of_chosen_rows, {{4096, 16}})
                           .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
                           .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
                           .add("median of three frames", median_of_three, {{3, 30000}});
