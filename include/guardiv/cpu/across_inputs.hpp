@@ -109,7 +109,7 @@ class across_inputs {
   GUARDIV_NOINLINE const std::int64_t* place_leaves(int k, const area& part,
                                                     const std::uint8_t* elements,
                                                     const branch& some, scratch& room) {
-    std::intptr_t address[block_tree::most_elements];
+    std::int64_t address[block_tree::most_elements];
     const auto place_from = [&](std::int64_t e, std::int64_t last) {
       const std::int64_t n = (lesser(last - e, g_.run_from(part.c + e) - 1) >> some.shift) + 1;
       const source x = thinned(p_.inputs[k], part.c + e, some.shift, room);
