@@ -65,6 +65,20 @@ struct lanes_of_argument<X, T> {
   using type = condition_compute_t<X>;
 };
 
+/// Sets `leader` to the first of some arrays that has their whole shape, and says which it is. With
+/// none, that is `count`, and the leader is row-major and has no memory.
+GUARDIV_NOINLINE inline int find_leader(const char* function, const strided* arrays, int count,
+                                        std::int64_t element_size, strided& leader) {
+  int k = 1;
+  while (k < count && broadcasts_to(arrays[k].shape, arrays->shape)) ++k;
+  if (k == count) return leader = *arrays, 0;
+  const dims shape = broadcast_shapes(function, arrays, static_cast<std::size_t>(count));
+  while (k < count && !(arrays[k].shape == shape)) ++k;
+  leader = k < count ? arrays[k]
+                     : strided{row_major(function, shape, element_size), nullptr, element_size};
+  return k;
+}
+
 /// A formula that is computed in `T`, or a condition, which keeps its own compute type. It refers
 /// to that and to itself, and so stays where it is made.
 template <bool IsCondition, class Node, class... Views, element T, bool Vectors>
@@ -81,24 +95,15 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   /// Its loops follow its first array with the whole shape, or else are row-major.
   argument(const char* function, const X& x)
       : map{x.node.template bind<typename M::compute>()}, arrays(x.arrays), node(x.node) {
-    dims shape = shape_of(function, x);
     if constexpr (Vectors) {
-      shape.push_back(1);
       for (int k = 0; k < leaves; ++k) {
         const strided& given = x.arrays[k];
         with_components_[k] = {with_axis(given, given.shape.size(), 1, 1), given.data,
                                given.element_size};
       }
-      arrays = with_components_;
+      shape_of(function, x), arrays = with_components_;
     }
-    const strided* leader = arrays;
-    while (leader < arrays + leaves && !(leader->shape == shape)) ++leader;
-    leading = static_cast<int>(leader - arrays);
-    if (leading < leaves) {
-      array = *leader;
-    } else {
-      array = {row_major(function, shape, sizeof(T)), nullptr, sizeof(T)};
-    }
+    leading = find_leader(function, arrays, leaves, sizeof(T), array);
   }
   argument(const argument&) = delete;
   argument& operator=(const argument&) = delete;

@@ -58,21 +58,34 @@ inline void walk_chunks(pass&& p, scratch room) {
   if (pieces > 1) merge(chunks);
 }
 
+/// The arrays of some inputs, in which each formula stands for its own.
+inline const source* leaves_of(const source* inputs, int count, scratch& room) {
+  if (count == 1) return inputs->leaves;
+  source* const leaves = room.take<source>(most_fused_arrays);
+  source* next = leaves;
+  for (const source* x = inputs; x < inputs + count; ++x) {
+    for (int i = 0; i < (x->made != nullptr ? x->made->inputs : 1); ++i)
+      *next++ = x->made != nullptr ? x->leaves[i] : *x;
+  }
+  return leaves;
+}
+
 /// Leaves in `totals` those of a whole group. If it `fuses`, the kernels read the arrays of its
 /// formulas.
 GUARDIV_NOINLINE inline void fold_group(fold_kernels& k, const group& g, const source* inputs,
                                         int count, bool fuses, const plane& totals) {
   scratch room = *g.room;
   if (fuses && k.along == g.fused->replaced) {
-    source* const leaves = room.take<source>(most_fused_arrays);
-    int found = 0;
-    for (const source* x = inputs; x < inputs + count; ++x) {
-      for (int i = 0; i < (x->made != nullptr ? x->made->inputs : 1); ++i)
-        leaves[found++] = x->made != nullptr ? x->leaves[i] : *x;
-    }
-    inputs = leaves, count = g.fused->arrays;
+    inputs = leaves_of(inputs, count, room), count = g.fused->arrays;
     k.along = g.fused->along, k.across = g.fused->across, k.across_unmasked = nullptr;
     k.parameters = g.fused->parameters, k.takes_every_other = false;
+    // These may be as ready for the kernel as the inputs of a `settled` group are.
+    bool ready = !g.across && g.runs == nullptr && g.ends == nullptr && g.count <= threshold.chunk;
+    plane planes[most_fused_arrays];
+    for (int i = 0; ready && i < count; ++i)
+      ready = inputs[i].lies_along() && inputs[i].gap == 0, planes[i] = copy_of(inputs[i].at);
+    if (ready && (g.size < short_count || g.count >= line_bytes))
+      return run_along({k, g, inputs, count, totals}, {0, 0, g.size, g.count}, planes, true, false);
   }
   // Outputs that have the same elements, as those of a mask often do, are one output.
   bool same = g.size > 1;
