@@ -43,6 +43,8 @@ auto clipped_deviations(const floats& values) {
 
 std::vector<row_function> row_functions() {
   return {FUNCTION(true, 0, softmax, x),
+          FUNCTION(true, 0, softmax, gd::lazy(x) * x),
+          FUNCTION(false, 0, sum, x, gd::accumulate_in<double>),
           FUNCTION(true, -INFINITY, log_softmax, x),
           FUNCTION(true, 0, layer_norm, x),
           FUNCTION(true, 0, evaluate, gd::lazy(x) - gd::row::mean(x)),
@@ -83,9 +85,11 @@ TEST_CASE("lengths give the bits of the short row") {
   for (const row_function& f : row_functions()) {
     for (int trial = 0; trial < 60; ++trial) {
       const int axis = static_cast<int>(random.between(0, 2));
-      gd::dims shape{random.between(1, 5), random.between(1, 20), random.between(1, 3)},
+      gd::dims shape{random.between(1, 5), random.between(1, trial % 3 == 0 ? 80 : 20),
+                     random.between(1, 3)},
           kept = shape;
-      shape[axis] = random.between(0, trial % 10 == 0 ? 3000 : 300), kept[axis] = 1;
+      shape[axis] = random.between(0, trial % 10 == 0 ? 3000 : trial % 2 == 0 ? 300 : 20);
+      kept[axis] = 1;
       const scattered<float> x(shape, random, [&] { return random.normal(1); });
       const scattered<int> n(random.broadcastable(kept), random,
                              [&] { return random.between(0, shape[axis]); });
@@ -102,7 +106,8 @@ TEST_CASE("contiguous rows of many lengths keep their bits, through second tries
   generator random(30);
   for (const row_function& f : row_functions()) {
     for (int trial = 0; trial < 12; ++trial) {
-      const std::int64_t rows = random.between(2, 70), extent = random.between(17, 500);
+      const std::int64_t rows = random.between(2, 70),
+                         extent = random.between(17, trial % 3 == 0 ? 40 : 500);
       gd::tensor<float> x({rows, extent}), out({rows, f.maps ? extent : 1});
       gd::tensor<int> n({rows, 1});
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -138,6 +143,24 @@ TEST_CASE("rows of bytes and of many lengths have the sums and maxima of a plain
   }
 }
 
+TEST_CASE("columns of any size of element have the means of a plain loop under lengths") {
+  generator random(32);
+  const auto check = [&]<class T>(T /*type*/) {
+    gd::tensor<T> x({9, 70});
+    gd::tensor<int> n({1, 70});
+    for (T& e : x) e = static_cast<T>(random.between(0, 100));
+    for (int& e : n) e = static_cast<int>(random.between(1, 9));
+    gd::tensor<double> means({70});
+    gd::mean(x, gd::axes{0}, means, gd::lengths(n));
+    for (int c = 0; c < 70; ++c) {
+      double sum = 0;
+      for (int r = 0; r < n(0, c); ++r) sum += static_cast<double>(x(r, c));
+      REQUIRE(means(c) == sum / n(0, c));
+    }
+  };
+  check(std::uint8_t{}), check(std::int16_t{}), check(float{}), check(double{});
+}
+
 TEST_CASE("nothing beyond a length is read") {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   auto* const memory = static_cast<char*>(
@@ -151,11 +174,16 @@ TEST_CASE("nothing beyond a length is read") {
       f.shortened(floats(end - n, {400}), 0, out.view(), counts(&n, {}));
       f.whole(floats(end - n, {n}), expected.view().slice(0, 0, f.maps ? n : 1));
       REQUIRE((n == 0 || same(out(0), expected(0))));
-      // The same, after a longer row.
-      const int both[] = {400, n};
-      gd::tensor<float> two({2, f.maps ? 400 : 1});
-      f.shortened(floats(end - n - 400, {2, 400}), 1, two.view(), counts(both, {2, 1}));
-      REQUIRE((n == 0 || same(two(1, 0), expected(0))));
+      // The same after a longer row, in short rows and with a stride.
+      for (const int extent : {400, 20}) {
+        for (int step = 1; step <= 2 && n < extent && (extent + n) * step <= 700; ++step) {
+          const int both[] = {extent, n};
+          gd::tensor<float> two({2, f.maps ? extent : 1});
+          const floats rows(end - (n + extent) * step, {2, extent}, {extent * step, step});
+          f.shortened(rows, 1, two.view(), counts(both, {2, 1}));
+          REQUIRE((n == 0 || same(two(1, 0), expected(0))));
+        }
+      }
     }
   }
   munmap(memory, 2 * page);

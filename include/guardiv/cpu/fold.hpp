@@ -80,11 +80,11 @@ GUARDIV_NOINLINE inline void fold_group(fold_kernels& k, const group& g, const s
     k.along = g.fused->along, k.across = g.fused->across, k.across_unmasked = nullptr;
     k.parameters = g.fused->parameters, k.takes_every_other = false;
     // These may be as ready for the kernel as the inputs of a `settled` group are.
-    bool ready = !g.across && g.runs == nullptr && g.ends == nullptr && g.count <= threshold.chunk;
+    bool ready = !g.across && g.runs == nullptr && g.count <= threshold.chunk;
     plane planes[most_fused_arrays];
     for (int i = 0; ready && i < count; ++i)
       ready = inputs[i].lies_along() && inputs[i].gap == 0, planes[i] = copy_of(inputs[i].at);
-    if (ready && (g.size < short_count || g.count >= line_bytes))
+    if (ready && (g.size < short_count || g.count >= k.lanes || g.ends != nullptr))
       return run_along({k, g, inputs, count, totals}, {0, 0, g.size, g.count}, planes, true, false);
   }
   // Outputs that have the same elements, as those of a mask often do, are one output.

@@ -2,6 +2,7 @@
 
 #include <guardiv/array/lengths.hpp>
 #include <guardiv/cpu/planner.hpp>
+#include <guardiv/cpu/ragged.hpp>
 
 // Under `gd::lengths`, each row is a short row and nothing else, so no program knows of them.
 
@@ -35,19 +36,6 @@ struct rows_with_ends : short_rows {
   kernel fill;
 };
 
-/// Finds how many rows from `r` on suit one ragged group, and writes their lengths to `ends`.
-inline std::int64_t ragged_rows(const group& g, length_type type, const plane& lengths,
-                                std::int64_t rows, std::int64_t* ends, std::int64_t& longest) {
-  const std::int64_t elements = mapped_group_bytes / greater<std::int64_t>(g.arrays->how->held, 4);
-  std::int64_t n = 0;
-  for (longest = 0; n < lesser(rows, few_outputs); longest = greater(longest, ends[n++])) {
-    ends[n] = type.at(lengths.at(n));
-    if (ends[n] == 0 || ends[n] > threshold.chunk || (n + 1) * greater(longest, ends[n]) > elements)
-      break;
-  }
-  return n;
-}
-
 /// Runs each stretch of rows with one length as a panel, or where that takes more rows, a ragged
 /// group. The lengths are the last of the job's arrays.
 GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, bool in_rows) {
@@ -55,13 +43,21 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   auto* const starts = g.room->take<std::byte*>(count);
   for (int k = 0; k < count; ++k) starts[k] = g.arrays[k].at.data;
   const scratch room = *g.room;
-  const plane lengths = g.arrays[j.all_arrays - 1].at, out = g.out().at;
+  const plane lengths = g.arrays[j.all_arrays - 1].at;
   const auto& self = static_cast<const rows_with_ends&>(*j.shortened);
   const length_type type = self.ends.type;
-  const bool fills = j.maps && g.refused == nullptr;
   const plane absent = dense(as_bytes(&self.ends.absent), 0, 0);
-  const bool mixes = lengths.row != 0 && in_rows && j.is_program && !j.masked &&
-                     (!j.maps || (g.out().is_plain() && out.column == g.out().how->held));
+  const source out = g.out();
+  const auto fill = [&](std::int64_t r, std::int64_t rows, std::int64_t end) {
+    if (!j.maps || !g.stores() || end == extent) return;
+    const plane rest = out.at.from(r, end);
+    (rest.column == out.how->stored ? self.fill : out.how->copy())(
+        {rows, extent - end, &rest, &absent, nullptr, g.memory});
+  };
+  // Short rows are copied too, so that all their absent results are stored at once.
+  const bool copies = !in_rows || (j.maps && (!out.lies_along() || extent < 2 * short_count));
+  const bool mixes = lengths.row != 0 && j.is_program && !j.masked;
+  const std::int64_t elements = mixes ? ragged_elements(j, g, copies) : 0;
   std::int64_t ends[few_outputs];
   for (std::int64_t r = 0, n = 0; r < size; r += n, *g.room = room) {
     const std::int64_t length = type.at(lengths.at(r));
@@ -70,27 +66,22 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
     for (int k = 0; k < count; ++k)
       g.arrays[k].at.data = advanced(starts[k], r * g.arrays[k].at.row);
     g.bytes_per_output = j.bytes_per_output;
-    const std::int64_t mixed =
-        mixes ? ragged_rows(g, type, lengths.from(r, 0), size - r, ends, g.count) : 0;
-    const bool is_ragged = mixed > n;
-    if (is_ragged) {
-      g.size = n = mixed, g.ends = ends, g.across = false;
-      j.visit(j.self, g, true);
-      g.ends = nullptr;
-    } else {
+    g.size = ragged_rows(type, lengths.from(r, 0), size - r, elements, ends, g.count);
+    if (g.size <= n) {
       std::int64_t most = 0;
-      g.size = n, g.count = length;
-      run_panel(j, g, count, in_rows, most);
+      g.size = n, g.count = length, g.ends = nullptr;
+      run_panel(j, g, count, in_rows, most), fill(r, n, length);
+      continue;
     }
-    for (std::int64_t i = 0, rows = is_ragged ? 1 : n; fills && i < n; i += rows) {
-      const std::int64_t end = is_ragged ? ends[i] : length;
-      if (end == extent) continue;
-      const plane rest = out.from(r + i, end);
-      (out.column == g.out().how->stored ? self.fill : g.out().how->copy())(
-          {rows, extent - end, &rest, &absent, nullptr, g.memory});
+    n = g.size, g.ends = ends, g.across = false;
+    if (copies) {
+      visit_copies(j, g, count, absent), fill(r, n, g.count);
+    } else {
+      j.visit(j.self, g, true);
+      for (std::int64_t i = 0; j.maps && i < n; ++i) fill(r + i, 1, ends[i]);
     }
   }
-  g.count = extent;
+  g.count = extent, g.ends = nullptr;
 }
 
 /// Checks the lengths and runs a job, whose first output has elements of the size of `Bits`.

@@ -27,8 +27,8 @@ struct panel {
   /// Likewise only the outputs of one layer, which has this many, are evenly spaced.
   std::int64_t width = limits<std::int64_t>::max();
   /// Null, or the number of elements of each output, of which `count` is the greatest. Such a panel
-  /// is **ragged**: it has no runs or layers, and its inputs are in place. No row of it waits for
-  /// the one before, as it would in a group of its own.
+  /// is **ragged**: it has no runs or layers, and whatever it stages has `count` elements in each
+  /// row. No row of it waits for the one before, as it would in a group of its own.
   const std::int64_t* ends = nullptr;
   /// Null if the elements come in the order of their positions, or if those do not matter. Else the
   /// strides of the positions in the `runs`.
@@ -245,7 +245,8 @@ struct group : panel {
   /// Whether it uses its `fused` kernels. Short rows are quicker to stage, and so is a mask that
   /// all lanes share. Where runs cut many blocks, a formula is staged sooner than all its arrays.
   [[nodiscard]] bool fuses() const {
-    if (fused == nullptr || (count < short_count && size >= short_count / 2)) return false;
+    if (fused == nullptr || ends != nullptr) return fused != nullptr;
+    if (count < short_count && size >= short_count / 2) return false;
     if (across) return !masked || !mask()->repeats();
     return runs == nullptr || fused->arrays <= inputs || has_long_runs(size) ||
            (any_order && size * run_from(0) >= block_tree::most_elements);

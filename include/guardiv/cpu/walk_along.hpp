@@ -21,7 +21,7 @@ GUARDIV_HOST_INLINE void run_along(const pass& p, const area& part, const plane*
   const plane to = p.totals.from(0, part.r);
   tile t{part.rows, part.columns, &to, planes, p.kernels.parameters};
   t.fresh = p.fresh, t.widens = p.kernels.absorb != p.kernels.merge, t.has_line_before = padded;
-  p.g.set_positions(t, part.c);
+  p.g.set_positions(t, part.c), t.ends = p.g.ends;
   if (in_memory) t.memory = p.g.memory;
   if (t.memory != traffic::cached) t.ahead = ahead_of(planes, p.count);
   p.kernels.along(t);
