@@ -101,7 +101,8 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
       greater<std::int64_t>(g.count * greater<std::int64_t>(x.how->held, 4), 1);
   if (!g.across && (stride_order(x.at.column) < stride_order(x.at.row) || g.size >= short_count))
     return rows_in_cache(j, g, ready, row_bytes);
-  if (x.gap != 0 && g.width * x.how->held < register_bytes())
+  // Layers that are staged go a few at a time, so that all passes can share that.
+  if (x.gap != 0 && (g.width * x.how->held < register_bytes() || (!x.is_plain() && !g.fuses())))
     return greater(stage_bytes / row_bytes, g.width);
   return g.count < short_count && !x.lies_across(g.takes_every_other) ? stage_bytes / row_bytes
                                                                       : g.size;

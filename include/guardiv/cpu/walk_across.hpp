@@ -130,17 +130,19 @@ class across_walk : across_inputs {
   /// Also chooses the width of the kernel's rows.
   std::int64_t most_outputs(std::int64_t block, int levels) {
     width_ = g_.size > g_.width && g_.width >= narrowest(k_) ? g_.width : g_.size;
-    std::int64_t bytes = levels * k_.block_state.field * k_.block_state.fields;
+    std::int64_t staged = 0;
     for (int k = 0; k < p_.count; ++k)
-      bytes += way_of(k) == way::staged
-                   ? lesser<std::int64_t>(turn::most_leaves, block) * p_.inputs[k].how->held
-                   : 0;
+      staged += way_of(k) == way::staged ? p_.inputs[k].how->held : 0;
+    const std::int64_t states = levels * k_.block_state.field * k_.block_state.fields;
+    const std::int64_t bytes = states + lesser<std::int64_t>(turn::most_leaves, block) * staged;
     const std::int64_t room = greater<std::int64_t>(
         room_.left() - (1 << 10) - spare() - 8 * block * lesser(p_.count, 4), 1);
     // The kernel skips through its rows, as it does through the blocks of tuples.
-    if (width_ < g_.size && 2 * width_ * bytes <= room)
-      return width_ * lesser(room / (width_ * bytes),
-                             4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
+    // Each layer is staged by itself, so more of them would only leave less room for each.
+    if (const std::int64_t layer = width_ * (states + block * staged);
+        width_ < g_.size && 2 * layer <= room)
+      return width_ *
+             lesser(room / layer, 4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
     if (width_ * bytes <= room) return width_;
     const std::int64_t lines = width_ / (width_ * bytes / room + 1) / k_.lanes;
     return lesser(greater<std::int64_t>(lines, 1) * k_.lanes, width_);
@@ -167,6 +169,17 @@ class across_walk : across_inputs {
     return {tree_.turns, end, end - 1, offsets_, copy_of(stack), outputs, tree_.elements};
   }
 
+  /// How many elements of a block have room, if `count` inputs take `each` bytes for one.
+  [[nodiscard]] std::int64_t most_staged(const area& part, std::int64_t each, int count,
+                                         const scratch& room) const {
+    const std::int64_t bytes = room.left() - spare();
+    if (g_.runs == nullptr) return bytes / each;
+    // What is staged of each run has a line before it, and ends with a whole one. There are no more
+    // such pieces than elements, or than runs.
+    const std::int64_t piece = 2 * line_bytes * count, runs = part.columns / g_.run_from(0) + 2;
+    return greater(bytes / (each + piece), (bytes - runs * piece) / each);
+  }
+
   /// With no room to stage the whole block, it goes a few turns at a time.
   void take_block(const area& part, scratch room) {
     const std::int64_t columns = lesser(width_, part.rows);
@@ -189,13 +202,10 @@ class across_walk : across_inputs {
         offsets_[k] = offsets_of(k, part, place(k, p_.inputs[k], part, room), room);
       loop(t);
     } else {
-      // What is staged of each run has a line before it, and ends with a whole one.
-      const std::int64_t each =
-          bytes / part.columns + (g_.runs != nullptr ? 2 * line_bytes * count : 0);
+      const std::int64_t most = most_staged(part, bytes / part.columns, count, room);
       for (; work.turns <= work.last; work.turns = work.end) {
         scratch own = room;
-        const branch some =
-            tree_.next_branch(work.turns, work.elements, (room.left() - spare()) / each);
+        const branch some = tree_.next_branch(work.turns, work.elements, most);
         for (int k = 0; k < count; ++k)
           offsets_[k] = place_leaves(k, part, work.elements, some, own);
         work.end = work.turns + some.turns;
