@@ -95,7 +95,7 @@ class across_inputs {
   }
 
   /// `x` with only every 2^`shift`-th element of a run, from one on.
-  source thinned(source x, std::int64_t from, int shift, scratch& room) const {
+  GUARDIV_NOINLINE source thinned(source x, std::int64_t from, int shift, scratch& room) const {
     x.at = {advanced(x.at.data, g_.offset(x, from)), x.at.row, x.at.column * (1 << shift)};
     x.runs = nullptr;
     if (x.made == nullptr) return x;

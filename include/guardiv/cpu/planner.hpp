@@ -9,7 +9,7 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 /// Whether the loops over the elements pass their positions, which are array `k`, out of order. A
 /// kernel then takes one run at a time. So if the loops `may_move`, the runs are made long, or else
 /// the positions are put in order.
-inline bool shuffles_positions(loop_nest& reduced, int k, bool may_move) {
+GUARDIV_NOINLINE inline bool shuffles_positions(loop_nest& reduced, int k, bool may_move) {
   if (may_move && !reduced.is_even(k)) {
     if (reduced.extent(0) < shortest_shuffled_run) reduced.bring_longest_to(0);
     if (reduced.extent(0) < shortest_shuffled_run) reduced.follow(k);
@@ -17,22 +17,26 @@ inline bool shuffles_positions(loop_nest& reduced, int k, bool may_move) {
   return !reduced.is_even(k);
 }
 
+/// An array with no memory, whose addresses count in row-major order along all but some axes.
+GUARDIV_NOINLINE inline const strided* numbering(const job& j, axis_set except, scratch& room) {
+  auto* const numbers = room.take<strided>(1);
+  *numbers = row_major(j.function, reduced_shape(j.arrays->array->shape, except, true), 1);
+  return numbers;
+}
+
 /// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
 /// panel, or if it is short, the two innermost are.
 inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
   static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
-  strided numbers;
-  if (j.refusal != nullptr) numbers = row_major(j.function, reduced_shape(shape, j.axes, true), 1);
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
-  j.arrays[j.all_arrays] = source_of(numbers, as_numbers);
+  if (j.refusal != nullptr)
+    j.arrays[j.all_arrays] = source_of(*numbering(j, j.axes, room), as_numbers);
   // Loops over several axes follow memory, so there the positions of elements are an array too.
   const bool has_positions = j.uses_positions && has_several(j.axes);
-  strided positions;
-  if (has_positions) positions = row_major(j.function, reduced_shape(shape, ~j.axes, true), 1);
   auto* const all = room.take<const strided*>(count + 1);
   for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
-  all[count] = &positions;
+  all[count] = has_positions ? numbering(j, ~j.axes, room) : nullptr;
   const int each = (count + 1) * loop_nest::room_for(shape.size());
   auto* const table = room.take<std::int64_t>(2 * each);
   loop_nest kept(shape, all, count, table, ~j.axes);

@@ -107,24 +107,30 @@ requires(!long_integer<In> && !short_integer<In>) GUARDIV_MATH
                                   return either(is_off(squares, d, n), is_extreme(squares, x));
                                 return is_off(squares, d, n);
                               };
-  // It moves once before the row may be scaled, and once for each cause after.
-  GUARDIV_NO_UNROLL
-  for (int turn = 0; turn < 4; ++turn) {
-    if (!rows.any(needs_more, sums[0], sums[1], count, centre)) break;
-    if (turn != 1) {
-      if (!rows.any(is_off, sums[0], sums[1], count)) {
-        if (turn > 1) break;
-        continue;
-      }
-      centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
-    } else if constexpr (can_overflow<In, C>) {
-      if (!scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre)) continue;
+  const auto moves_centre = [&]() GUARDIV_LOOP {
+    if (!rows.any(is_off, sums[0], sums[1], count)) return false;
+    centre = rows.template each<C, singly>(move, centre, sums[0], sums[1], count);
+    return true;
+  };
+  const auto scales_rows = [&]() GUARDIV_LOOP {
+    if constexpr (can_overflow<In, C>) {
+      if (!scale_extremes<In, C, P>(rows, scale, epsilon, is_extreme, sums[0], centre))
+        return false;
       centre =
           rows.template each<C, singly>([](double x, double by) { return x * by; }, centre, scale);
-    } else {
-      continue;
     }
-    rows.fold_again(sums, sum, centre);
+    return can_overflow<In, C>;
+  };
+  if (rows.any(needs_more, sums[0], sums[1], count, centre)) {
+    // The centre moves once before the row may be scaled, and once for each cause after.
+    GUARDIV_NO_UNROLL
+    for (int turn = 0; turn < 4; ++turn) {
+      if (turn == 1 ? scales_rows() : moves_centre()) {
+        rows.fold_again(sums, sum, centre);
+      } else if (turn > 1) {
+        break;
+      }
+    }
   }
   return spread<decltype(count), decltype(centre), decltype(sums[0]), decltype(scale)>{
       count, centre, sums[0], sums[1], scale};
