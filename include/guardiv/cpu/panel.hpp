@@ -243,12 +243,24 @@ struct group : panel {
   [[nodiscard]] const source* mask() const { return masked ? arrays + inputs - 1 : nullptr; }
 
   /// Whether it uses its `fused` kernels. Short rows are quicker to stage, and so is a mask that
-  /// all lanes share. Where runs cut many blocks, a formula is staged sooner than all its arrays.
+  /// all lanes share.
   [[nodiscard]] bool fuses() const {
     if (fused == nullptr || ends != nullptr) return fused != nullptr;
     if (count < short_count && size >= short_count / 2) return false;
     if (across) return !masked || !mask()->repeats();
-    return runs == nullptr || fused->arrays <= inputs || has_long_runs(size) ||
+    return runs == nullptr || fuses_runs();
+  }
+
+  /// Where runs cut many blocks, a formula is staged sooner than all its arrays that have them.
+  [[nodiscard]] GUARDIV_NOINLINE bool fuses_runs() const {
+    int staged = 0;
+    for (const source* x = arrays; x < arrays + inputs; ++x) {
+      for (int k = 0; k < (x->made != nullptr ? x->made->inputs : 1); ++k) {
+        const source& leaf = x->made != nullptr ? x->leaves[k] : *x;
+        staged += leaf.runs == nullptr && leaf.lies_along() ? 0 : 1;
+      }
+    }
+    return lesser(staged, fused->arrays) <= inputs || has_long_runs(size) ||
            (any_order && size * run_from(0) >= block_tree::most_elements);
   }
 

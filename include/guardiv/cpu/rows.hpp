@@ -59,6 +59,11 @@ class rows {
   }
 
   template <int K>
+  [[nodiscard]] GUARDIV_LOOP_INLINE bool shares() const {
+    return is_shared(folded_.inputs[K]);
+  }
+
+  template <int K>
   [[nodiscard]] GUARDIV_LOOP_INLINE rows further() const {
     return with_first(K);
   }
@@ -280,7 +285,14 @@ class rows {
     rows other = *this;
     // The inputs between that and the mask are not read again.
     *other.with_own_first(g_->inputs - 1) = folded_.inputs[k];
+    // Only the walk of a fold takes equal rows as one.
+    if (several && is_shared(folded_.inputs[k])) other.folded_.ready = false;
     return other;
+  }
+
+  /// A few short rows are quicker to fold each by itself.
+  [[nodiscard]] GUARDIV_LOOP_INLINE bool is_shared(const source& x) const {
+    return size() >= 8 && size() * g_->count >= 4096 && x.repeats();
   }
 
   const group* g_;

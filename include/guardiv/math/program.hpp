@@ -29,7 +29,8 @@
 // the same rows with the mask or array K as their elements, `with_input<K>(rows)` the same with the
 // elements of other rows as input K or, for -1, as the mask, and `elements<P>()` a value that can
 // read an output's elements again, `singly`. `several` says whether the executor may work on more
-// than one output at a time, all of one length.
+// than one output at a time, all of one length. If so, `shares<K>()` says whether array K is the
+// same for all, so that a fold of it alone costs next to nothing.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 

@@ -25,6 +25,28 @@ struct weighted_terms {
   }
 };
 
+/// The same two apart, for weights that are added once. First w, and 1 where it is 0.
+struct weight_terms : plain_terms<presence::all, 2> {
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_MATH static state<V, 2> of(const Block& b, int i) {
+    const V w = b.value(i);
+    return {{w, only_where(w == V(0), V(1))}};
+  }
+};
+
+/// And w·x, where no w is 0.
+template <element Weight>
+struct product_terms {
+  static constexpr int sums = 1;
+  template <element In, element C>
+  using inputs = types<In, Weight>;
+
+  template <class Block, class V = typename Block::lanes>
+  GUARDIV_MATH static state<V, 1> of(const Block& b, int i) {
+    return {{opaque(b.template input<1>(i) * b.value(i))}};
+  }
+};
+
 /// Σ w·x and Σ w, which may be beyond the range of a double.
 struct unbounded_weighted_sums {
   unbounded_sum products;
@@ -63,11 +85,8 @@ struct weighted_mean_program {
 
   template <class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
-    auto sums = rows.fold(floating_sum<In, C, weighted_terms<Weight, P>>{});
-    // No sum is left as -0, so the zeros of absent elements do not show.
-    const auto plain = []<class V>(const V& x) GUARDIV_LOOP { return x + V(0); };
-    auto products = rows.each(plain, sums[0]);
-    auto weights = rows.each(plain, sums[1]);
+    auto both_sums = first_sums(rows);
+    auto products = both_sums[0], weights = both_sums[1];
     if constexpr (sizeof(C) == 4) {
       if (rows.any([](const auto& x, const auto& w) GUARDIV_LOOP { return left_floats(x, w); },
                    products, weights)) {
@@ -100,6 +119,26 @@ struct weighted_mean_program {
   }
 
  private:
+  /// Σ w·x and Σ w. Weights that all outputs share are added and tested only once.
+  template <class Rows>
+  GUARDIV_MATH static auto first_sums(const Rows& rows) {
+    // No sum is left as -0, so the zeros of absent elements do not show.
+    const auto plain = []<class V>(const V& x) GUARDIV_LOOP { return x + V(0); };
+    const auto pair = [&](const auto& products, const auto& weights) GUARDIV_LOOP {
+      return state<decltype(rows.each(plain, products)), 2>{
+          {rows.each(plain, products), rows.each(plain, weights)}};
+    };
+    if constexpr (Rows::several && !drops_some(P) && floating<In>) {
+      if (rows.template shares<1>()) {
+        auto shared = rows.template further<1>().fold(floating_sum<Weight, C, weight_terms>{});
+        if (!rows.any([]<class V>(const V& zeros) GUARDIV_LOOP { return zeros > V(0); }, shared[1]))
+          return pair(rows.fold(floating_sum<In, C, product_terms<Weight>>{})[0], shared[0]);
+      }
+    }
+    auto sums = rows.fold(floating_sum<In, C, weighted_terms<Weight, P>>{});
+    return pair(sums[0], sums[1]);
+  }
+
   template <class V>
   GUARDIV_MATH static auto left_floats(const V& products, const V& weights) {
     const V size = absolute(products);

@@ -12,7 +12,9 @@ using weighted_mean_t =
                        compute_t<In, std::conditional_t<floating<Weight>, Weight, In>>, double>;
 
 struct weighted_kernels {
-  using list = fold_kernels_of<floating_sum<float, float, weighted_terms<float>>>;
+  using list = fold_kernels_of<floating_sum<float, float, weighted_terms<float>>,
+                               floating_sum<float, float, product_terms<float>>,
+                               floating_sum<float, float, weight_terms>>;
 };
 
 }  // namespace detail::inline GUARDIV_ABI
