@@ -186,6 +186,24 @@ TEMPLATE_TEST_CASE("weighted means match a plain loop at any scale", "", float, 
   }
 }
 
+TEMPLATE_TEST_CASE("weights that all outputs share give the bits of a copy for each", "", float,
+                   double) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 60; ++trial) {
+    const gd::dims shape{random.between(8, 300), random.between(8, 300)};
+    const int axis = trial % 2;
+    gd::tensor<T> x(shape), w(axis == 0 ? gd::dims{shape[0], 1} : gd::dims{1, shape[1]});
+    for (T& e : x) e = static_cast<T>(random.normal() * (trial % 5 == 0 ? 1e37 : 1));
+    for (T& e : w) e = static_cast<T>(1 + std::fabs(random.normal()));
+    if (trial % 3 == 0) w(0, 0) = 0, x(0, 0) = NAN;
+    const auto copies = gd::evaluate(w.view().broadcast_to(shape));
+    CAPTURE(trial, shape);
+    REQUIRE(values(gd::weighted_mean(x, w, axes{axis})) ==
+            values(gd::weighted_mean(x, copies, axes{axis})));
+  }
+}
+
 TEMPLATE_TEST_CASE("a weighted mean of finite values is finite", "", float, double) {
   using T = TestType;
   const std::vector largest(2, gd::limits<T>::max());

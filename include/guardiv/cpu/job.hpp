@@ -40,6 +40,7 @@ struct job : group {
   void (*visit)(const void* self, const group& g, bool ready);
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
+  bool is_light = false;
   bool adds_tuples = false;
   /// Under `gd::lengths`, this runs each panel.
   const short_rows* shortened = nullptr;
@@ -101,6 +102,7 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
       greater<std::int64_t>(g.count * greater<std::int64_t>(x.how->held, 4), 1);
   if (!g.across && (stride_order(x.at.column) < stride_order(x.at.row) || g.size >= short_count))
     return rows_in_cache(j, g, ready, row_bytes);
+  if (g.packed) return g.size;
   // Layers that are staged go a few at a time, so that all passes can share that.
   if (x.gap != 0 && (g.width * x.how->held < register_bytes() || (!x.is_plain() && !g.fuses())))
     return greater(stage_bytes / row_bytes, g.width);
@@ -187,6 +189,11 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 template <class Program>
 concept adds_tuples =
     takes_tuples<typename Program::first_pass> || takes_tuples<typename Program::fold_before_map>;
+
+/// Whether it is one fold that takes about one instruction for a register of elements.
+template <class Program>
+concept is_light = (Program::first_pass::fields == 1) ||
+                   (any_order<Program> && !uses_positions<Program> && !one_by_one<Program>);
 
 template <class Program>
 concept reads_every_other = takes_every_other<typename Program::first_pass>;

@@ -221,6 +221,10 @@ struct group : panel {
   bool uses_positions = false;
   /// Whether its program is one pass whose kernel `takes_every_other`.
   bool takes_every_other = false;
+  /// Whether its program is one light pass over layers that are **packed**: in every array, their
+  /// rows of outputs follow each other with nothing between. Lanes may then run past the end of
+  /// such a row.
+  bool packed = false;
   traffic memory = traffic::cached;
   /// The bytes to the first input's rows that come next, unless those follow its own.
   std::int64_t next_rows = 0;
@@ -245,7 +249,7 @@ struct group : panel {
   /// Whether it uses its `fused` kernels. Short rows are quicker to stage, and so is a mask that
   /// all lanes share.
   [[nodiscard]] bool fuses() const {
-    if (fused == nullptr || ends != nullptr) return fused != nullptr;
+    if (fused == nullptr || ends != nullptr || (packed && across)) return fused != nullptr;
     if (count < short_count && size >= short_count / 2) return false;
     if (across) return !masked || !mask()->repeats();
     return runs == nullptr || fuses_runs();

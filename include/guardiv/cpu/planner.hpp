@@ -1,21 +1,10 @@
 #pragma once
 
-#include <guardiv/cpu/job.hpp>
+#include <guardiv/cpu/arrangement.hpp>
 
 // Checks a job of any strides, plans it once into panels, and shares those among threads.
 
 namespace guardiv::detail::inline GUARDIV_ABI {
-
-/// Whether the loops over the elements pass their positions, which are array `k`, out of order. A
-/// kernel then takes one run at a time. So if the loops `may_move`, the runs are made long, or else
-/// the positions are put in order.
-GUARDIV_NOINLINE inline bool shuffles_positions(loop_nest& reduced, int k, bool may_move) {
-  if (may_move && !reduced.is_even(k)) {
-    if (reduced.extent(0) < shortest_shuffled_run) reduced.bring_longest_to(0);
-    if (reduced.extent(0) < shortest_shuffled_run) reduced.follow(k);
-  }
-  return !reduced.is_even(k);
-}
 
 /// An array with no memory, whose addresses count in row-major order along all but some axes.
 GUARDIV_NOINLINE inline const strided* numbering(const job& j, axis_set except, scratch& room) {
@@ -24,8 +13,7 @@ GUARDIV_NOINLINE inline const strided* numbering(const job& j, axis_set except, 
   return numbers;
 }
 
-/// Runs a job whose outputs have all axes and overlap nothing. The innermost loop over outputs is a
-/// panel, or if it is short, the two innermost are.
+/// Runs a job whose outputs have all axes and overlap nothing.
 inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
   static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
@@ -44,35 +32,12 @@ inline void run_loops(const job& j, scratch room) {
   const bool is_shuffled = has_positions && shuffles_positions(reduced, count, j.any_order);
   const std::int64_t elements = reduced.steps(), outputs = kept.steps();
   if (outputs == 0) return;
-  // A few outputs take longer to set up than to reduce, so a longer loop takes their place. They
-  // stay if they are tuples that fill the lanes, or small layers that do so together, as in a
-  // pooling.
-  const bool lie_across = stride_order(*kept.strides(0)) < stride_order(*reduced.strides(0));
-  const bool are_layers = j.is_program && kept.extent(0) >= 4 && kept.extent(1) >= short_count &&
-                          (lie_across || (reduced.extent(0) <= 4 && elements < short_count));
-  if (kept.extent(0) < short_count && !are_layers &&
-      !(lie_across && (elements >= 256 || kept.extent(0) >= short_count / 2)))
-    kept.bring_longest_to(0);
-  // The heads of an attention share their lengths, and so the cost of a group; or they share a
-  // condition, which is then made once for all of them.
-  const bool makes_mask = j.masked && j.mask()->made != nullptr && elements >= 64;
-  const std::int64_t* const own = kept.strides(makes_mask ? j.inputs - 1 : j.all_arrays - 1);
-  const bool are_heads = (makes_mask || j.shortened != nullptr) && !lie_across &&
-                         kept.extent(1) >= 4 && own[0] != 0 && own[1] == 0;
-  if (are_heads) kept.swap(0, 1);
-  const std::int64_t width = kept.extent(0);
-  // The same goes for a few small layers.
-  if (kept.extent(1) < 8 && width * kept.extent(1) * elements <= 2048) kept.bring_longest_to(1);
-
+  const arrangement panels = arrange(j, kept, reduced);
+  const std::int64_t width = kept.extent(0), layers = panels.layers;
   const bool along = stride_order(*reduced.strides(0)) < stride_order(*kept.strides(0));
   // Threads share the outputs if each gets a few rows or a few lines of columns, and else the
   // chunks of each pass.
   const std::int64_t unit = width < 32 && !along ? width : 1;
-  // The rows of small panels are the layers of one, so that they share its cost.
-  const std::int64_t layers = j.is_program && j.shortened == nullptr && !are_heads &&
-                                      width <= 1024 && width * elements <= stage_bytes
-                                  ? kept.extent(1)
-                                  : 1;
   int pieces = j.threads->pieces_for(
       outputs * greater<std::int64_t>(elements, 1) * (*all)->element_size, outputs / unit);
   if (elements > threshold.chunk && outputs < pieces * (along ? 8 : 512)) pieces = 1;
@@ -92,8 +57,8 @@ inline void run_loops(const job& j, scratch room) {
           }
           group g = j;
           g.arrays = arrays, g.count = elements, g.memory = memory;
-          if (layers > 1) g.width = width;
-          if (are_heads) g.next_rows = kept.strides(0)[1];
+          if (layers > 1) g.width = width, g.packed = panels.packed;
+          if (panels.are_heads) g.next_rows = kept.strides(0)[1];
           g.runs = reduced.depth() > 1 && elements > 0 ? &reduced : nullptr;
           if (is_shuffled && elements > 0) g.positions = reduced.strides(count);
           g.threads = pieces == 1 ? j.threads : &this_thread;

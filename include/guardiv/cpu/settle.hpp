@@ -40,9 +40,10 @@ GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
     }
     // The walks take layers as they lie, if those fill the lanes.
     const area layer{0, 0, lesser(g.width, g.size), g.count};
-    const bool fills_lanes = g.across ? layer.rows * x.how->held >= register_bytes() &&
-                                            x.lies_across(g.takes_every_other)
-                                      : g.count >= short_count && g.lies_in_place(x, layer, false);
+    const bool fills_lanes = g.across
+                                 ? (g.packed || layer.rows * x.how->held >= register_bytes()) &&
+                                       x.lies_across(g.takes_every_other)
+                                 : g.count >= short_count && g.lies_in_place(x, layer, false);
     // What is scattered is gathered before it is converted.
     const bool in_rows = !g.across && x.at.column == x.how->stored && g.run_from(0) >= short_count;
     const std::int64_t bytes = (x.repeats() ? 1 : g.size) * g.count *

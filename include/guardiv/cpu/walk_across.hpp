@@ -239,6 +239,47 @@ inline bool has_tuples(const pass& p) {
   return tuples;
 }
 
+/// Whether the inputs are `packed` layers that do not fill a register.
+inline bool has_narrow_layers(const pass& p) {
+  const std::int64_t lanes = narrowest(p.kernels);
+  bool narrow = p.g.packed && p.g.width < lanes && p.g.size >= 4 * lanes &&
+                p.kernels.total.field % p.inputs->how->stored == 0;
+  for (const source* x = p.inputs; narrow && x < p.inputs + p.count; ++x)
+    narrow = x->is_plain() && x->gap != 0;
+  return narrow;
+}
+
+/// Takes in all elements of such layers, as if each filled a register, and then drops the totals of
+/// the other lanes. Those come after a layer's own, or near the end of the group, before them.
+GUARDIV_NOINLINE inline void walk_narrow_layers(const pass& p, scratch room) {
+  const group& g = p.g;
+  const state_size total = p.kernels.total;
+  const std::int64_t layers = g.size / g.width, others = narrowest(p.kernels) - g.width;
+  group wide = g;
+  wide.width += others;
+  const std::int64_t pitch = wide.width * total.field, size = p.inputs->how->stored;
+  const std::int64_t most =
+      lesser(layers / 2, greater<std::int64_t>(stage_bytes / 2 / (pitch * total.fields), 1));
+  source* const inputs = room.take<source>(p.count);
+  const pass all{p.kernels, wide, inputs, p.count, total.take(room, most * wide.width)};
+  for (std::int64_t first = 0, n = 0; first < layers; first += n) {
+    n = lesser(most, layers - first), wide.size = n * wide.width;
+    const std::int64_t before = (layers - first - n) * g.width < others ? others : 0;
+    for (int k = 0; k < p.count; ++k) {
+      source& x = inputs[k] = p.inputs[k];
+      x.at.data += first * (g.width * x.at.row + x.gap) - before * x.at.row;
+      x.gap -= others * x.at.row;
+    }
+    across_walk(all, room).run(0, g.count);
+    for (int f = 0; f < total.fields; ++f) {
+      const std::int64_t columns = g.width * total.field / size;
+      run_kernel(p.inputs->how->copy(), nullptr, n, columns,
+                 dense(p.totals.at(f, first * g.width), columns, size),
+                 {all.totals.at(f, before), pitch, size});
+    }
+  }
+}
+
 /// Takes in a piece from `begin` on, if lanes can have an output each, and says how long it was.
 GUARDIV_NOINLINE inline std::int64_t walk_across(const pass& p, std::int64_t begin,
                                                  std::int64_t end, scratch room) {
@@ -252,7 +293,11 @@ GUARDIV_NOINLINE inline std::int64_t walk_across(const pass& p, std::int64_t beg
     if (const std::int64_t taken = across_walk(p, room).take_tuples(begin, n, begin + n == end))
       return taken;
   }
-  if (fills_lanes) across_walk(p, room).run(begin, end);
+  if (fills_lanes && p.fresh && end - begin == p.g.count && has_narrow_layers(p)) {
+    walk_narrow_layers(p, room);
+  } else if (fills_lanes) {
+    across_walk(p, room).run(begin, end);
+  }
   return fills_lanes ? end - begin : 0;
 }
 
