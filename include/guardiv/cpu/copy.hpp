@@ -19,8 +19,7 @@ struct copy_kernel {
   template <class Arch>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
     using R = shuffle_register<T, Arch>;
-    const plane to = t.output();
-    const plane from = t.input();
+    plane to = copy_of(t.output()), from = copy_of(t.input());
     std::int64_t rows_done = 0;
     std::int64_t columns_done = 0;
     if (to.column == size && from.row == 0 && to.row == t.columns * size && t.rows > 1) {
@@ -112,14 +111,11 @@ struct copy_kernel {
     } else if (from.column == 2 * size && columns >= w) {
       columns_done = columns;
       every_other<R>(to, from, rows, columns);
-    } else if (shuffles_freely<T> && from.column == 3 * size) {
+    } else if ((shuffles_freely<T> && from.column == 3 * size) || from.column == 4 * size) {
       // The last pixel may not be whole.
       columns_done = (columns - 1) / w * w;
-      for (std::int64_t r = 0; r < rows; ++r) {
-        for (std::int64_t c = 0; c < columns_done; c += w)
-          write(to.at(r) + c * size,
-                tuple_block<R, 3>(from.at(r) + 3 * c * size).template channel<0>());
-      }
+      from.column == 3 * size ? first_channel<R, 3>(to, from, rows, columns_done)
+                              : first_channel<R, 4>(to, from, rows, columns_done);
     } else if (from.column == -size) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -158,6 +154,17 @@ struct copy_kernel {
       const std::int64_t c = lesser(next, columns - w);
       for (std::int64_t r = 0; r < rows; ++r)
         write(to.at(r, c), read_every_other<R>(from.at(r, c)));
+    }
+  }
+
+  /// r g b r g b becomes r r, if `K` is 3.
+  template <class R, int K>
+  GUARDIV_LOOP_INLINE static void first_channel(plane to, plane from, std::int64_t rows,
+                                                std::int64_t columns) {
+    for (std::int64_t r = 0; r < rows; ++r) {
+      for (std::int64_t c = 0; c < columns; c += raw_size<R>)
+        write(to.at(r) + c * size,
+              tuple_block<R, K>(from.at(r) + K * c * size).template channel<0>());
     }
   }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <guardiv/cpu/scratch.hpp>
-#include <guardiv/cpu/source.hpp>
+#include <guardiv/cpu/channels.hpp>
 
 // The one walker of maps, and the one stager. Each calls the other for a formula. Nothing here
 // depends on types.
@@ -133,6 +132,9 @@ class walker {
                  : x.at.column != x.how->held && columns_ > 1 && !backward;
   }
 
+  /// The inputs move between runs, so this holds only for one.
+  [[nodiscard]] channels find_channels() const { return {ports_[map_.outputs].x, map_.inputs}; }
+
   GUARDIV_NOINLINE void choose_blocks() {
     // A share of the room is left for what the stages need while they are filled.
     int stages = 0, spares = 1;
@@ -150,7 +152,9 @@ class walker {
           transposed || (x.at.row == x.how->stored &&
                          stride_order(x.at.column) > stride_order(x.at.row) && x.at.column != 0);
     }
-
+    parts_pixels_ =
+        stages > 1 && !flat_ && !transposed && columns_ >= 64 && !find_channels().empty();
+    if (parts_pixels_) spares += most_channels;
     const std::int64_t bytes =
         greater<std::int64_t>(lesser(stage_bytes, room_.left() / (stages + spares) & -64), 512);
     for (int k = 0; k < count_; ++k) {
@@ -174,7 +178,7 @@ class walker {
       block_rows_ = lesser(block_rows_, 4 * whole_registers);
   }
 
-  plane fetch(int k, area part) const {
+  plane fetch(int k, area part, scratch room) const {
     port& p = ports_[k];
     const source& x = *p.x;
     const bool one_row = !flat_ && x.repeats();
@@ -185,7 +189,7 @@ class walker {
     const plane to = dense(p.buffer, part.columns, x.how->held);
     const std::byte* const from = advanced(x.at.data, part.r * x.at.row + part.c * x.at.column);
     if (x.made != nullptr || p.rows < part.rows || p.columns != part.columns || p.from != from)
-      stage(x, part, to, room_);
+      stage(x, part, to, room);
     p = {p.x, true, p.buffer, from, part.rows, part.columns};
     return {to.data, one_row || flat_ ? 0 : to.row, is_spread(k) ? 0 : to.column};
   }
@@ -199,6 +203,11 @@ class walker {
            map_.parameters,
            memory_,
            ports_[map_.outputs].staged ? 0 : ahead};
+    scratch room = room_;
+    channels pixels = parts_pixels_ ? find_channels() : channels();
+    if (!pixels.empty())
+      pixels.part(top + part.r, left + part.c, part.rows, part.columns,
+                  part.c + part.columns == columns_, room);
     for (int k = 0; k < count_; ++k) {
       port& p = ports_[k];
       const area own =
@@ -212,7 +221,7 @@ class walker {
         planes_[k] = dense(p.buffer, part.columns, p.x->how->held);
         t.memory = lesser(t.memory, t.ahead != 0 ? traffic::prefetch : traffic::cached);
       } else {
-        planes_[k] = fetch(k, own);
+        planes_[k] = pixels.has(k - map_.outputs) ? pixels.plane_of(*p.x) : fetch(k, own, room);
       }
     }
     if (spreads_) t.memory = greater(t.memory, traffic::prefetch);
@@ -239,6 +248,7 @@ class walker {
   bool flat_ = false;
   bool by_rows_ = false;
   bool spreads_ = false;
+  bool parts_pixels_ = false;
   /// All that is staged is the same in every block, so one call takes all the blocks as its rows.
   bool periodic_ = false;
 };

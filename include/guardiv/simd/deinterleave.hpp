@@ -38,22 +38,22 @@ GUARDIV_LOOP_INLINE R read_halves(const std::byte* from, std::int64_t distance) 
 /// `shuffle` of each run of `Half` lanes by itself.
 template <int Half, class R, class Index>
 GUARDIV_LOOP_INLINE R shuffle_halves(R a, R b, Index /*index*/) {
-  return shuffle<raw_size<R>>(a, b, [](int i) {
+  // Floats have a shuffle of two registers where integers have none.
+  using T = std::conditional_t<sizeof(raw_lane<R>) == 4, float, raw_lane<R>>;
+  return bit_cast<R>(shuffle<raw_size<R>>(as_lanes<T>(a), as_lanes<T>(b), [](int i) {
     const int own = Index{}(i % Half);
     return own / Half * raw_size<R> + i - i % Half + own % Half;
-  });
+  }));
 }
 
 /// a x b x c as a b c. It reads nothing after the last of those.
 template <class R>
 GUARDIV_LOOP_INLINE R read_every_other(const std::byte* from) {
-  // Floats have a shuffle of two registers where integers have none.
-  using S = raw<std::conditional_t<sizeof(raw_lane<R>) == 4, float, raw_lane<R>>, raw_size<R>>;
-  const S mixed =
-      shuffle_halves<half_size<R>>(read<S>(from), read<S>(from + sizeof(R) - sizeof(raw_lane<R>)),
+  const R mixed =
+      shuffle_halves<half_size<R>>(read<R>(from), read<R>(from + sizeof(R) - sizeof(raw_lane<R>)),
                                    [](int j) { return 2 * j + 2 * j / half_size<R>; });
   if constexpr (half_size<R> == raw_size<R>) {
-    return bit_cast<R>(mixed);
+    return mixed;
   } else {
     const auto words = opaque_register(as_lanes<double>(mixed));
     return bit_cast<R>(shuffle<4>(words, words, [](int j) { return j % 2 * 2 + j / 2; }));
