@@ -48,3 +48,25 @@ TEST_CASE("a channel may be made in place from all those of its pixels") {
   for (std::int64_t i = 0; i < image.size(); ++i)
     REQUIRE(image.data()[i] == static_cast<float>(i % 4 == 1 ? 3 * i + 1 : i));
 }
+
+TEMPLATE_TEST_CASE("some channels become planes, in either order", "", float, double, std::uint8_t,
+                   std::uint16_t) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::int64_t channels = random.between(2, 5), taken = random.between(1, channels);
+    const std::int64_t pixels = random.between(1, trial % 2 == 0 ? 70 : 3000);
+    std::vector<T> memory(static_cast<std::size_t>((pixels - 1) * channels + taken));
+    for (T& e : memory) e = static_cast<T>(random.between(0, 255));
+    const bool is_reversed = random.one_in(2);
+    const gd::view x(memory.data() + (is_reversed ? taken - 1 : 0), {taken, pixels},
+                     {is_reversed ? -1 : 1, channels});
+    gd::tensor<T> planes(x.shape());
+    gd::evaluate(x, planes);
+    CAPTURE(trial, channels, taken, pixels, is_reversed);
+    bool right = true;
+    for_each_index(x.shape(),
+                   [&](const gd::dims& i) { right = right && at(planes.view(), i) == at(x, i); });
+    REQUIRE(right);
+  }
+}

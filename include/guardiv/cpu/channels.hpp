@@ -34,20 +34,15 @@ class channels {
   [[nodiscard]] bool empty() const { return members_ == 0; }
   [[nodiscard]] bool has(int input) const { return input < 32 && (members_ >> input & 1) != 0; }
 
-  /// Parts the pixels from a row and a column on into a dense plane for each channel. If they do
-  /// not `end_rows`, another pixel follows each row.
+  /// Parts the pixels from a row and a column on into a dense plane for each channel.
   GUARDIV_NOINLINE void part(std::int64_t r, std::int64_t c, std::int64_t rows,
-                             std::int64_t columns, bool end_rows, scratch& room) {
-    const std::int64_t size = how_->stored, all = pixels_.column / size;
-    planes_ = room.take(rows * columns * pixels_.column), rows_ = rows, columns_ = columns;
-    // The channels of the last pixel that are no input may not be there.
-    const std::int64_t whole = end_rows && span_ < pixels_.column ? columns - 1 : columns;
+                             std::int64_t columns, scratch& room) {
+    const std::int64_t size = how_->stored;
+    planes_ = room.take(rows * columns * span_), rows_ = rows, columns_ = columns;
     for (std::int64_t i = 0; i < rows; ++i) {
-      const plane to = dense(planes_ + i * columns * size, rows * columns, size);
-      const plane from{pixels_.at(r + i, c), size, pixels_.column};
-      if (whole > 0) run_kernel(how_->copy(), nullptr, all, whole, to, from);
-      if (whole < columns)
-        run_kernel(how_->copy(), nullptr, span_ / size, 1, to.from(0, whole), from.from(0, whole));
+      run_kernel(how_->copy(), nullptr, span_ / size, columns,
+                 dense(planes_ + i * columns * size, rows * columns, size),
+                 {pixels_.at(r + i, c), size, pixels_.column});
     }
   }
 

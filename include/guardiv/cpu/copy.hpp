@@ -19,7 +19,8 @@ struct copy_kernel {
   template <class Arch>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void run(const tile& t) {
     using R = shuffle_register<T, Arch>;
-    plane to = copy_of(t.output()), from = copy_of(t.input());
+    const plane to = t.output();
+    const plane from = t.input();
     std::int64_t rows_done = 0;
     std::int64_t columns_done = 0;
     if (to.column == size && from.row == 0 && to.row == t.columns * size && t.rows > 1) {
@@ -89,11 +90,15 @@ struct copy_kernel {
       if (columns == 2) interleave<R, 2>(to.data, from, rows_done);
       if (columns == 3) interleave<R, 3>(to.data, from, rows_done);
       if (columns == 4) interleave<R, 4>(to.data, from, rows_done);
-    } else if (from.row == size && from.column == rows * size && rows >= 2 && rows <= 4) {
-      columns_done = columns / w * w;
-      if (rows == 2) deinterleave<R, 2>(to, from.data, columns_done);
-      if (rows == 3) deinterleave<R, 3>(to, from.data, columns_done);
-      if (rows == 4) deinterleave<R, 4>(to, from.data, columns_done);
+    } else if (from.column == 2 * size && columns >= w && (from.row != size || rows != 2)) {
+      columns_done = columns;
+      every_other<R>(to, from, rows, columns);
+    } else if (from.column == 2 * size) {
+      columns_done = deinterleave<R, 2>(to, from, rows, columns);
+    } else if (from.column == 3 * size && (shuffles_freely<T> || (from.row == size && rows == 3))) {
+      columns_done = deinterleave<R, 3>(to, from, rows, columns);
+    } else if (from.column == 4 * size) {
+      columns_done = deinterleave<R, 4>(to, from, rows, columns);
     } else if (from.column == 0 && columns > 1 && columns < w && to.row == columns * size) {
       // Each row runs into the next, which is written after it.
       rows_done = greater<std::int64_t>(rows - (w - 1) / columns, 0);
@@ -108,14 +113,6 @@ struct copy_kernel {
           write(to.at(r) + lesser(c + w, columns_done - w) * size, x);
         }
       }
-    } else if (from.column == 2 * size && columns >= w) {
-      columns_done = columns;
-      every_other<R>(to, from, rows, columns);
-    } else if ((shuffles_freely<T> && from.column == 3 * size) || from.column == 4 * size) {
-      // The last pixel may not be whole.
-      columns_done = (columns - 1) / w * w;
-      from.column == 3 * size ? first_channel<R, 3>(to, from, rows, columns_done)
-                              : first_channel<R, 4>(to, from, rows, columns_done);
     } else if (from.column == -size) {
       columns_done = columns / w * w;
       for (std::int64_t r = 0; r < rows; ++r) {
@@ -154,17 +151,6 @@ struct copy_kernel {
       const std::int64_t c = lesser(next, columns - w);
       for (std::int64_t r = 0; r < rows; ++r)
         write(to.at(r, c), read_every_other<R>(from.at(r, c)));
-    }
-  }
-
-  /// r g b r g b becomes r r, if `K` is 3.
-  template <class R, int K>
-  GUARDIV_LOOP_INLINE static void first_channel(plane to, plane from, std::int64_t rows,
-                                                std::int64_t columns) {
-    for (std::int64_t r = 0; r < rows; ++r) {
-      for (std::int64_t c = 0; c < columns; c += raw_size<R>)
-        write(to.at(r) + c * size,
-              tuple_block<R, K>(from.at(r) + K * c * size).template channel<0>());
     }
   }
 
@@ -211,17 +197,49 @@ struct copy_kernel {
     });
   }
 
-  /// r g b r g b becomes the rows r r, g g and b b.
+  /// r g b r g b becomes the rows r r, g g and b b, if `K` is 3. Rows that are not the channels of
+  /// one tuple are each the first of their own. It says how many columns it took.
   template <class R, int K>
-  GUARDIV_LOOP_INLINE static void deinterleave(plane to, const std::byte* from, std::int64_t n) {
-    constexpr int w = raw_size<R>;
-    for (std::int64_t i = 0; i < n; i += w) {
-      const tuple_block<R, K> tuples(from + i * K * size);
-      [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
-        (write(to.at(J, i), tuples.template channel<J>()), ...);
+  GUARDIV_LOOP_INLINE static std::int64_t deinterleave(plane to, plane from, std::int64_t rows,
+                                                       std::int64_t columns) {
+    if (from.row == -size) to = flipped(to, rows), from = flipped(from, rows);
+    const std::int64_t channels = from.row == size && rows <= K ? rows : 1;
+    // The other channels of the last tuple may not be there.
+    const std::int64_t whole = channels == K ? columns : columns - 1;
+    if (whole < raw_size<R> || (K == 2 && channels == 1)) return 0;
+    for (std::int64_t r = 0; r < rows; r += channels) {
+      if (K > 2 && channels == 1) {
+        part_tuples<R, K, 1>(to.at(r), 0, from.at(r), 1, whole);
+      } else {
+        part_tuples<R, K, K>(to.data, to.row, from.data, channels, whole);
       }
-      (std::make_integer_sequence<int, K>{});
     }
+    return whole;
+  }
+
+  /// The first `channels` of `n` tuples, and at most `Most`, into rows that are `pitch` apart.
+  template <class R, int K, int Most>
+  GUARDIV_WHOLE GUARDIV_NOINLINE static void part_tuples(std::byte* to, std::int64_t pitch,
+                                                         const std::byte* from,
+                                                         std::int64_t channels, std::int64_t n) {
+    constexpr std::int64_t w = raw_size<R>;
+    // A second turn takes the last register, which steps back over others.
+    GUARDIV_NO_UNROLL
+    for (std::int64_t c = 0; c < n; c = c < n ? n - w : c) {
+      for (; c <= n - w; c += w) {
+        const tuple_block<R, K> tuples(from + c * K * size);
+        [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
+          ((J < 2 || J < channels ? write(to + J * pitch + c * size, tuples.template channel<J>())
+                                  : void()),
+           ...);
+        }
+        (std::make_integer_sequence<int, Most>{});
+      }
+    }
+  }
+
+  GUARDIV_LOOP_INLINE static plane flipped(const plane& p, std::int64_t rows) {
+    return {p.at(rows - 1), -p.row, p.column};
   }
 };
 

@@ -205,9 +205,7 @@ class walker {
            ports_[map_.outputs].staged ? 0 : ahead};
     scratch room = room_;
     channels pixels = parts_pixels_ ? find_channels() : channels();
-    if (!pixels.empty())
-      pixels.part(top + part.r, left + part.c, part.rows, part.columns,
-                  part.c + part.columns == columns_, room);
+    if (!pixels.empty()) pixels.part(top + part.r, left + part.c, part.rows, part.columns, room);
     for (int k = 0; k < count_; ++k) {
       port& p = ports_[k];
       const area own =
