@@ -38,8 +38,8 @@ function(guardiv_bench_subject name)
   add_custom_target(bench_${name} COMMAND ${name}_alone --benchmark_repetitions=3 USES_TERMINAL)
 endfunction()
 
-foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps vision_steps totals
-             exact bare_loops bare_rows bare_steps bare_images bare_channels threads scaling)
+foreach(name divide sum types statistics vectors filter layers averages series model_steps field_steps vision_steps tuples
+             totals exact bare_loops bare_rows bare_steps bare_images bare_channels threads scaling)
   guardiv_bench_subject(${name})
 endforeach()
 # A fused multiplication would change their bits.

@@ -217,6 +217,8 @@ void maximum_of_crop(benchmark::State& state, size n) {
 
 void logsumexp_of_columns(benchmark::State& state, size n) {
   auto x = random<float>({n.rows, n.columns});
+  // A wider range would give subnormal exponentials, which are slow.
+  flat(x) /= 10;
   floats out({n.columns});
   Eigen::Array<float, 1, Eigen::Dynamic> top(n.columns), sums(n.columns);
   const auto eigen = [&] {
