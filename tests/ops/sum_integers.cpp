@@ -77,3 +77,30 @@ TEST_CASE("a mean into an integer out takes a rounding, and is checked") {
   });
   CHECK_THROWS_AS(gd::mean(std::vector<int>{}, axes{0}, one), gd::division_error);
 }
+
+TEMPLATE_TEST_CASE("means of a few short integers are rounded once, to any type", "", std::uint8_t,
+                   std::int16_t, std::uint16_t) {
+  using T = TestType;
+  generator random(7);
+  for (int trial = 0; trial < 120; ++trial) {
+    const std::int64_t rows = random.between(1, 4), columns = random.between(1, 5);
+    const gd::dims shape{random.between(1, 3), rows, random.between(1, 300), columns};
+    gd::tensor<T> x(shape);
+    for (T& e : x)
+      e = static_cast<T>(random.between(gd::limits<T>::lowest(), gd::limits<T>::max()));
+    const gd::axes block{1, 3};
+    const auto sums = gd::sum(x, block);
+    CAPTURE(trial, shape);
+    const auto check = [&]<class Out>(Out /*type*/) {
+      gd::tensor<Out> means(sums.shape()), expected(sums.shape());
+      gd::mean(x, block, means);
+      for (std::int64_t i = 0; i < sums.size(); ++i) {
+        const double mean =
+            static_cast<double>(sums.data()[i]) / static_cast<double>(rows * columns);
+        expected.data()[i] = static_cast<Out>(std::integral<Out> ? std::nearbyint(mean) : mean);
+      }
+      REQUIRE(values(means) == values(expected));
+    };
+    check(T{}), check(gd::half{}), check(gd::bfloat16{}), check(float{}), check(double{});
+  }
+}

@@ -139,7 +139,7 @@ struct along_kernel {
 
   /// Only sums with no values are ever of `one_block`.
   GUARDIV_LOOP_INLINE static bool widens_in(const tile& t) {
-    return !A::ordered || has_values<A> || std::same_as<Total, A> || t.widens;
+    return (!A::ordered && A::fields > 1) || has_values<A> || std::same_as<Total, A> || t.widens;
   }
 
   /// Stores the states of the only block of some rows, from `r` on.

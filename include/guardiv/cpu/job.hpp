@@ -106,8 +106,9 @@ inline std::int64_t outputs_in_cache(const job& j, const group& g, bool ready) {
   // Layers that are staged go a few at a time, so that all passes can share that.
   if (x.gap != 0 && (g.width * x.how->held < register_bytes() || (!x.is_plain() && !g.fuses())))
     return greater(stage_bytes / row_bytes, g.width);
-  return g.count < short_count && !x.lies_across(g.takes_every_other) ? stage_bytes / row_bytes
-                                                                      : g.size;
+  if (g.count >= short_count || x.lies_across(g.takes_every_other)) return g.size;
+  // Any other program may keep floats of narrower elements.
+  return stage_bytes / (j.is_light ? greater<std::int64_t>(g.count * x.how->held, 1) : row_bytes);
 }
 
 /// How many outputs a group has. To learn what their values take, the program is run on none.

@@ -183,13 +183,6 @@ struct without_mask : A {
   using inputs = sublist<typename A::inputs, 0, A::inputs::count - 1>;
 };
 
-/// An accumulator for at most `block_length` elements, whose state then needs no wider total.
-template <accumulator A>
-struct one_block : A {
-  using total = one_block;
-  using any_length = A;
-};
-
 template <class A>
 inline constexpr int line_lanes = one_by_one<A> ? 1 : line_bytes / int{sizeof(typename A::compute)};
 
@@ -199,5 +192,15 @@ template <class A>
 inline constexpr int block_length = A::ordered      ? block_lines* line_lanes<A>
                                     : one_by_one<A> ? 256
                                                     : 4096;
+
+/// An accumulator for so few elements that an executor takes them at once. Its state then needs no
+/// wider total.
+template <accumulator A>
+struct one_block : A {
+  using total = one_block;
+  using any_length = A;
+  /// With no order to keep, a block may be cut wherever a line fits.
+  static constexpr int most = A::ordered ? block_length<A> : 16;
+};
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

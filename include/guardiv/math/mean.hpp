@@ -24,7 +24,7 @@ GUARDIV_MATH V zero_if_empty(const V& sum, const V& count) {
 
 template <accumulator A, class Rows>
 GUARDIV_MATH bool is_one_block(const Rows& rows) {
-  return rows.longest() > 0 && rows.longest() <= block_length<A>;
+  return rows.longest() > 0 && rows.longest() <= one_block<A>::most;
 }
 
 /// The sum of one block is a `C`, and so is finished in lanes of `C` and not of doubles. This calls
@@ -156,6 +156,18 @@ struct integer_mean_program {
   template <int K = 0, class Rows>
   GUARDIV_MATH void operator()(const Rows& rows) const {
     using sum = integer_sum<In, P>;
+    if constexpr (Rows::several && sizeof(In) <= 2 && !has_mask(P) &&
+                  divides_doubles<In, Out, Rounding> &&
+                  std::same_as<typename Finish::lanes, double>) {
+      // The sum of a pixel is exact as a float, and its quotient far from a tie of anything
+      // narrower.
+      using C = std::conditional_t<sizeof(Out) == 8, double, float>;
+      if (is_one_block<sum>(rows) && divide.keeps(rows.count())) {
+        return rows.template store<Out, C, K>(
+            [](const auto& total, const auto& n) GUARDIV_LOOP { return quotient(total, n); },
+            rows.fold(one_block<sum>{}).field(0), static_cast<C>(rows.count()));
+      }
+    }
     auto totals = rows.fold(sum{});
     auto count = count_unmasked<P>(rows);
     if constexpr (divides_doubles<In, Out, Rounding>) {
