@@ -1,5 +1,6 @@
 #include <guardiv/guardiv.hpp>
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -187,6 +188,40 @@ TEST_CASE("nothing beyond a length is read") {
     }
   }
   munmap(memory, 2 * page);
+}
+
+TEST_CASE("absent elements between present ones are not read, as far as AddressSanitizer sees") {
+  generator random(33);
+  for (int trial = 0; trial < 80; ++trial) {
+    const int axis = trial % 2;
+    const gd::dims shape{random.between(30, 100), random.between(2, 5)};
+    gd::tensor<double> x(shape), sums({shape[1 - axis]}), squares(sums.shape());
+    gd::tensor<int> n(axis == 0 ? gd::dims{1, shape[1]} : gd::dims{shape[0], 1});
+    for (int& e : n)
+      e = trial % 4 < 2 || &e == n.data() ? static_cast<int>(random.between(0, shape[axis]))
+                                          : *n.data();
+    gd::fill(x, 2);
+    for_each_index(shape, [&](const gd::dims& i) {
+      if (i[axis] >= n.data()[i[1 - axis]]) ASAN_POISON_MEMORY_REGION(&at(x.view(), i), 8);
+    });
+    gd::sum(x, gd::axes{axis}, sums, gd::lengths(n));
+    gd::sum(gd::lazy(x) * x, gd::axes{axis}, squares, gd::lengths(n));
+    ASAN_UNPOISON_MEMORY_REGION(x.data(), 8 * static_cast<std::size_t>(x.size()));
+    for (int i = 0; i < n.size(); ++i)
+      REQUIRE((sums(i) == 2 * n.data()[i] && squares(i) == 4 * n.data()[i]));
+  }
+}
+
+TEST_CASE("a formula of six arrays takes no heap under lengths") {
+  gd::tensor<double> x({9, 40}), out({40});
+  gd::tensor<int> n({1, 40});
+  gd::fill(x, 1);
+  for (int i = 0; i < 40; ++i) n(0, i) = 1 + i % 9;
+  const auto squares = gd::lazy(x) * x;
+  REQUIRE(allocated_bytes([&] {
+            gd::sum(squares + squares - squares, gd::axes{0}, out, gd::lengths(n));
+          }) == 0);
+  REQUIRE(values(out) == values(n));
 }
 
 TEST_CASE("lengths 1, 2, 3 are a causal mask, in place and on threads too") {

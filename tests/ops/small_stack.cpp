@@ -143,3 +143,17 @@ TEST_CASE("and those whose working memory is on the stack too") {
   require_every_function<random_sum<std::uint8_t, double, gd::half>,
                          random_sum<std::int64_t, double, float>>(200);
 }
+
+TEST_CASE("and six arrays under lengths") {
+  generator random(23);
+  for (int trial = 0; trial < 40; ++trial) {
+    const gd::dims shape{random.between(1, 60), random.between(1, 300)};
+    const random_sum<double, float, std::uint8_t> made(shape, random);
+    const auto x = made.formula() * made.formula();
+    const scattered<int> n({shape[0], 1}, random, [&] { return random.between(0, shape[1]); });
+    const auto lengths = gd::lengths(n.view);
+    gd::tensor<double> out(shape);
+    on_small_stack([&] { gd::softmax(x, gd::axes{1}, out, lengths); });
+    REQUIRE(values(out) == values(gd::softmax(gd::evaluate(x), gd::axes{1}, lengths)));
+  }
+}

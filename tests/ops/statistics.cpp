@@ -191,16 +191,18 @@ TEMPLATE_TEST_CASE("weights that all outputs share give the bits of a copy for e
   using T = TestType;
   generator random(2);
   for (int trial = 0; trial < 60; ++trial) {
-    const gd::dims shape{random.between(8, 300), random.between(8, 300)};
     const int axis = trial % 2;
+    gd::dims shape{random.between(8, 700), random.between(8, 700)};
+    shape[axis] = random.between(8, trial < 30 ? 20 : 300);
     gd::tensor<T> x(shape), w(axis == 0 ? gd::dims{shape[0], 1} : gd::dims{1, shape[1]});
     for (T& e : x) e = static_cast<T>(random.normal() * (trial % 5 == 0 ? 1e37 : 1));
     for (T& e : w) e = static_cast<T>(1 + std::fabs(random.normal()));
     if (trial % 3 == 0) w(0, 0) = 0, x(0, 0) = NAN;
     const auto copies = gd::evaluate(w.view().broadcast_to(shape));
     CAPTURE(trial, shape);
-    REQUIRE(values(gd::weighted_mean(x, w, axes{axis})) ==
-            values(gd::weighted_mean(x, copies, axes{axis})));
+    gd::tensor<T> out({shape[1 - axis]});
+    REQUIRE(allocated_bytes([&] { gd::weighted_mean(x, w, axes{axis}, out); }) == 0);
+    REQUIRE(values(out) == values(gd::weighted_mean(x, copies, axes{axis})));
   }
 }
 

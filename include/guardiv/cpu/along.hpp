@@ -137,7 +137,7 @@ struct along_kernel {
                               static_cast<unsigned>(most)));
   }
 
-  /// Only sums with no values are ever of `one_block`.
+  /// Only sums with no values are ever of `one_block`, and of those in no order, only plain ones.
   GUARDIV_LOOP_INLINE static bool widens_in(const tile& t) {
     return (!A::ordered && A::fields > 1) || has_values<A> || std::same_as<Total, A> || t.widens;
   }

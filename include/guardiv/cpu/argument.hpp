@@ -65,8 +65,8 @@ struct lanes_of_argument<X, T> {
   using type = condition_compute_t<X>;
 };
 
-/// Sets `leader` to the first of some arrays that has their whole shape, and says which it is. With
-/// none, that is `count`, and the leader is row-major and has no memory.
+/// Sets `leader` to the first of one or more arrays that has their whole shape, and says which it
+/// is. With none, that is `count`, and the leader is row-major and has no memory.
 GUARDIV_NOINLINE inline int find_leader(const char* function, const strided* arrays, int count,
                                         std::int64_t element_size, strided& leader) {
   int k = 1;
@@ -101,7 +101,9 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
         with_components_[k] = {with_axis(given, given.shape.size(), 1, 1), given.data,
                                given.element_size};
       }
-      shape_of(function, x), arrays = with_components_;
+      // An error is to name the shapes that were given.
+      static_cast<void>(shape_of(function, x));
+      arrays = with_components_;
     }
     leading = find_leader(function, arrays, leaves, sizeof(T), array);
   }

@@ -44,9 +44,7 @@ struct copy_kernel {
               t.rows - rows_done, t.columns - columns_done);
   }
 
- private:
-  static constexpr int size = sizeof(T);
-
+  /// With no shuffles.
   GUARDIV_LOOP_INLINE static void copy_each(plane to, plane from, std::int64_t rows,
                                             std::int64_t columns) {
     if (columns < 8 && rows > columns) {
@@ -64,6 +62,9 @@ struct copy_kernel {
       for (std::int64_t c = columns % 2; c < columns; c += 2) copy(c), copy(c + 1);
     }
   }
+
+ private:
+  static constexpr int size = sizeof(T);
 
   /// A row of 2 to 128 bytes is two moves that may overlap.
   template <int Width = 64>
@@ -217,15 +218,15 @@ struct copy_kernel {
     return whole;
   }
 
-  /// The first `channels` of `n` tuples, and at most `Most`, into rows that are `pitch` apart.
+  /// The first `channels` of `n` tuples into rows that are `pitch` apart. Those are 1 if `Most` is,
+  /// and else from 2 to that.
   template <class R, int K, int Most>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void part_tuples(std::byte* to, std::int64_t pitch,
                                                          const std::byte* from,
                                                          std::int64_t channels, std::int64_t n) {
     constexpr std::int64_t w = raw_size<R>;
     // A second turn takes the last register, which steps back over others.
-    GUARDIV_NO_UNROLL
-    for (std::int64_t c = 0; c < n; c = c < n ? n - w : c) {
+    for (std::int64_t c = 0;; c = n - w) {
       for (; c <= n - w; c += w) {
         const tuple_block<R, K> tuples(from + c * K * size);
         [&]<int... J>(std::integer_sequence<int, J...>) GUARDIV_LOOP {
@@ -235,6 +236,7 @@ struct copy_kernel {
         }
         (std::make_integer_sequence<int, Most>{});
       }
+      if (c == n) return;
     }
   }
 

@@ -58,7 +58,7 @@ inline void walk_chunks(pass&& p, scratch room) {
   if (pieces > 1) merge(chunks);
 }
 
-/// The arrays of some inputs, in which each formula stands for its own.
+/// The arrays of some inputs, of which at least one is a formula and stands for its own.
 inline const source* leaves_of(const source* inputs, int count, scratch& room) {
   if (count == 1) return inputs->leaves;
   source* const leaves = room.take<source>(most_fused_arrays);

@@ -40,6 +40,7 @@ struct job : group {
   void (*visit)(const void* self, const group& g, bool ready);
   /// Any other visit takes no values, and stages for itself.
   bool is_program = true;
+  /// What the concepts of these names say of its program.
   bool is_light = false;
   bool adds_tuples = false;
   /// Under `gd::lengths`, this runs each panel.
@@ -191,7 +192,7 @@ template <class Program>
 concept adds_tuples =
     takes_tuples<typename Program::first_pass> || takes_tuples<typename Program::fold_before_map>;
 
-/// Whether it is one fold that takes about one instruction for a register of elements.
+/// Whether it is one fold of a single number for each lane, such as a sum or an extremum.
 template <class Program>
 concept is_light = (Program::first_pass::fields == 1) ||
                    (any_order<Program> && !uses_positions<Program> && !one_by_one<Program>);

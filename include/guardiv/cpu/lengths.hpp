@@ -57,6 +57,7 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   // Short rows are copied too, so that all their absent results are stored at once.
   const bool copies = !in_rows || (j.maps && (!out.lies_along() || extent < 2 * short_count));
   const bool mixes = lengths.row != 0 && j.is_program && !j.masked;
+  // With room for no elements, no rows share a ragged group.
   const std::int64_t elements = mixes ? ragged_elements(j, g, copies) : 0;
   std::int64_t ends[few_outputs];
   for (std::int64_t r = 0, n = 0; r < size; r += n, *g.room = room) {
@@ -84,10 +85,36 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   g.count = extent, g.ends = nullptr;
 }
 
-/// Checks the lengths and runs a job, whose first output has elements of the size of `Bits`.
-template <std::unsigned_integral Bits>
+/// Copies elements one by one.
+template <std::unsigned_integral T>
+kernel copy_singly() {
+  return [](const tile& t) { copy_kernel<T>::copy_each(t.output(), t.input(), t.rows, t.columns); };
+}
+
+/// Elements that lie a few apart are parted by shuffles, which load what is between them too. That
+/// may be absent, so such an input gets a storage of its `own` that does without.
+GUARDIV_NOINLINE inline void avoid_gaps(source& x, storage& own) {
+  const std::int64_t size = x.how->stored;
+  bool has_gaps = false;
+  for (const std::int64_t stride : x.array->strides)
+    has_gaps |= unsigned_abs(stride) >= 2 && unsigned_abs(stride) <= most_channels;
+  if (!has_gaps || size == 0) return;
+  own = *x.how, own.reads_gaps = false, x.how = &own;
+  own.copy = size == 4   ? copy_singly<std::uint32_t>
+             : size == 8 ? copy_singly<std::uint64_t>
+             : size == 2 ? copy_singly<std::uint16_t>
+                         : copy_singly<std::uint8_t>;
+}
+
+/// Checks the lengths and runs a job of so many `Arrays`, whose first output has elements of the
+/// size of `Bits`.
+template <std::unsigned_integral Bits, int Arrays>
 void run_shortened(job j, const row_ends& ends) {
   static constexpr storage as_lengths{nullptr, nullptr, 1, 1};
+  storage own[Arrays];
+  for (int k = 0; k < Arrays; ++k) {
+    if (!j.is_output(k) && j.arrays[k].made == nullptr) avoid_gaps(j.arrays[k], own[k]);
+  }
   const rows_with_ends rows{
       {&run_short_rows}, ends, kernel_for<map_kernel<repetition<Bits>, true>>()};
   j.shortened = &rows, j.arrays[j.all_arrays++] = source_of(ends.lengths, as_lengths);

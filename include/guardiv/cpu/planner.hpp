@@ -142,7 +142,8 @@ inline void run_elsewhere(const job& j, scratch room, int k, const strided& plac
 GUARDIV_NOINLINE inline void run_job(const job& j) {
   for (int k = 1; k < j.inputs; ++k)
     require_broadcast(j.function, j.arrays[k].array->shape, j.arrays->array->shape);
-  with_scratch(j.all_arrays - j.inputs - j.outputs, [&](scratch room) { run_checked(j, room, 0); });
+  const int leaves = j.all_arrays - j.inputs - j.outputs - (j.shortened != nullptr ? 1 : 0);
+  with_scratch(leaves, [&](scratch room) { run_checked(j, room, 0); });
 }
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

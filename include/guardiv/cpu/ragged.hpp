@@ -34,7 +34,7 @@ inline std::int64_t ragged_elements(const job& j, const group& g, bool copies) {
 }
 
 /// Finds how many rows suit one ragged group of at most so many `elements`, and writes their
-/// lengths to `ends`.
+/// lengths to `ends` and the greatest of those to `longest`.
 inline std::int64_t ragged_rows(length_type type, const plane& lengths, std::int64_t rows,
                                 std::int64_t elements, std::int64_t* ends, std::int64_t& longest) {
   std::int64_t n = 0;

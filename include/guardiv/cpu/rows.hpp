@@ -290,9 +290,9 @@ class rows {
     return other;
   }
 
-  /// A few short rows are quicker to fold each by itself.
+  /// A few short rows are quicker to fold each by itself. A group of no outputs stands for many.
   [[nodiscard]] GUARDIV_LOOP_INLINE bool is_shared(const source& x) const {
-    return size() >= 8 && size() * g_->count >= 4096 && x.repeats();
+    return (size() == 0 || (size() >= 8 && size() * g_->count >= 4096)) && x.repeats();
   }
 
   const group* g_;

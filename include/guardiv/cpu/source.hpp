@@ -24,6 +24,8 @@ struct storage {
   bool per_row = false;
   /// That of the same elements once they are staged.
   const storage* staged = nullptr;
+  /// Whether a load may span what lies between two of its elements.
+  bool reads_gaps = true;
 };
 
 template <class T>
@@ -110,7 +112,8 @@ struct source {
 
   /// Whether a kernel can use it with a lane for each row, given whether that takes `every_other`.
   [[nodiscard]] GUARDIV_HOST_INLINE bool lies_across(bool every_other) const {
-    return is_plain() && (at.row == how->held || (every_other && at.row == 2 * how->held));
+    return is_plain() &&
+           (at.row == how->held || (every_other && at.row == 2 * how->held && how->reads_gaps));
   }
 
   /// Whether all its rows are the same.

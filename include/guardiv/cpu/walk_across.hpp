@@ -137,10 +137,10 @@ class across_walk : across_inputs {
     const std::int64_t bytes = states + lesser<std::int64_t>(turn::most_leaves, block) * staged;
     const std::int64_t room = greater<std::int64_t>(
         room_.left() - (1 << 10) - spare() - 8 * block * lesser(p_.count, 4), 1);
+    // Each layer is staged by itself, so more than fit whole would only cut its tiles smaller.
+    const std::int64_t layer = width_ * (states + block * staged);
     // The kernel skips through its rows, as it does through the blocks of tuples.
-    // Each layer is staged by itself, so more of them would only leave less room for each.
-    if (const std::int64_t layer = width_ * (states + block * staged);
-        width_ < g_.size && 2 * layer <= room)
+    if (width_ < g_.size && 2 * layer <= room)
       return width_ *
              lesser(room / layer, 4 * stage_bytes / (width_ * block * p_.inputs->how->held) + 1);
     if (width_ * bytes <= room) return width_;
@@ -258,6 +258,7 @@ GUARDIV_NOINLINE inline void walk_narrow_layers(const pass& p, scratch room) {
   group wide = g;
   wide.width += others;
   const std::int64_t pitch = wide.width * total.field, size = p.inputs->how->stored;
+  // The outputs fill four registers, so a part of at most half has one of them before or after it.
   const std::int64_t most =
       lesser(layers / 2, greater<std::int64_t>(stage_bytes / 2 / (pitch * total.fields), 1));
   source* const inputs = room.take<source>(p.count);

@@ -113,7 +113,8 @@ GUARDIV_NOINLINE inline std::int64_t walk_runs(const pass& p, std::int64_t begin
 }
 
 /// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
-/// order matters it ends as a block does, so a block that the end of a run cuts is staged.
+/// order matters it ends as a block does, so a block that the end of a run cuts is staged. So are
+/// runs of less than a line, which `one_block` counts on.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
   const group& g = p.g;
   if (runs_are_rows(p)) return walk_runs(p, begin, end, room);

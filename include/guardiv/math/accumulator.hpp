@@ -199,8 +199,10 @@ template <accumulator A>
 struct one_block : A {
   using total = one_block;
   using any_length = A;
-  /// With no order to keep, a block may be cut wherever a line fits.
-  static constexpr int most = A::ordered ? block_length<A> : 16;
+  /// With no order to keep, an executor may take each run of a row by itself, but only one that
+  /// fills a line. Several runs of so few elements do not.
+  static constexpr int most = A::ordered ? block_length<A> : line_bytes / 4;
+  static_assert(A::ordered || line_lanes<A> >= most);
 };
 
 }  // namespace guardiv::detail::inline GUARDIV_ABI

@@ -249,7 +249,7 @@ class call {
     if constexpr (TriesFirst && IsProgram && !Shortened)
       j.may_go_aside = !may_overflow(*self, limits<std::int64_t>::max());
     if constexpr (Shortened) {
-      return run_shortened<uint_like<output>>(j, ends);
+      return run_shortened<uint_like<output>, arrays::count>(j, ends);
     } else if constexpr (!TriesFirst &&
                          arrays::count - arrays::inputs - Outputs <= most_arrays_beside_scratch) {
       const bool alone = runner.is_one() || runner.pieces_for(element_count(shape()) * 8, 2) == 1;
