@@ -212,6 +212,17 @@ TEST_CASE("absent elements between present ones are not read, as far as AddressS
   }
 }
 
+TEST_CASE("nor are those between two channels of a formula, whose rows run backward") {
+  gd::tensor<double> x({200, 4}), sums({200});
+  gd::fill(x, 2);
+  for (int i = 0; i < x.size(); i += 2) ASAN_POISON_MEMORY_REGION(x.data() + i, 8);
+  const int length = 1;
+  gd::sum(gd::lazy(x.view().slice(1, 1, -1, -1)) * x.view().slice(1, 3, 1, -1), gd::axes{1}, sums,
+          gd::lengths(gd::view(&length, {})));
+  ASAN_UNPOISON_MEMORY_REGION(x.data(), 8 * static_cast<std::size_t>(x.size()));
+  REQUIRE(values(sums) == std::vector(200, 4.0));
+}
+
 TEST_CASE("a formula of six arrays takes no heap under lengths") {
   gd::tensor<double> x({9, 40}), out({40});
   gd::tensor<int> n({1, 40});

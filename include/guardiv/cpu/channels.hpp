@@ -19,7 +19,7 @@ class channels {
   GUARDIV_NOINLINE channels(const source* inputs, int count) {
     for (const source* x = inputs; x < inputs + lesser(count, 32); ++x) {
       const std::int64_t size = x->how->stored, step = x->at.column;
-      if (!x->is_plain() || !is_parted_quickly(step, size)) continue;
+      if (!x->is_plain() || !x->how->reads_gaps || !is_parted_quickly(step, size)) continue;
       if (members_ == 0) pixels_ = x->at, how_ = x->how, span_ = size;
       const std::int64_t offset = offset_of(*x), before = greater<std::int64_t>(-offset, 0);
       const std::int64_t span = before + greater(span_, offset + size);
