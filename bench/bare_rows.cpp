@@ -60,7 +60,7 @@ void rms_norm_backward(benchmark::State& state, size n) {
   operands o(n);
   const auto x = gd::lazy(o.a), g = gd::lazy(o.b);
   const auto ours = [&] {
-    const auto squares = row::mean(x * x) + epsilon;
+    const auto squares = row::mean(square(x)) + epsilon;
     gd::evaluate((g * o.gain - x * (row::mean(g * o.gain * x) / squares)) * (1 / sqrt(squares)),
                  last, o.out);
   };

@@ -73,7 +73,7 @@ void rms_norm_backward(benchmark::State& state, size extents) {
   const auto x = gd::lazy(o.a), g = gd::lazy(o.b);
   const auto count = static_cast<float>(o.n);
   const auto ours = [&] {
-    const auto squares = row::mean(x * x) + epsilon;
+    const auto squares = row::mean(square(x)) + epsilon;
     gd::evaluate((g * o.gain - x * (row::mean(g * o.gain * x) / squares)) * (1 / sqrt(squares)),
                  last, o.out);
   };

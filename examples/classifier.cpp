@@ -37,7 +37,7 @@ struct model {
   float learn(const floats& inputs, const floats& wanted) {
     gd::to_eigen(hidden) = gd::to_eigen(inputs) * gd::to_eigen(in.value);
     const auto h = gd::lazy(hidden), n = gd::lazy(normal), z = gd::lazy(logits), d = gd::lazy(back);
-    const auto factor = 1 / sqrt(row::mean(h * h) + 1e-5);
+    const auto factor = 1 / sqrt(row::mean(square(h)) + 1e-5);
     gd::evaluate(h * factor, last, normal);
     const auto a = n * gain.value;
     gd::evaluate(a * sigmoid(a), active);

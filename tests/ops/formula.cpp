@@ -126,6 +126,10 @@ TEST_CASE("every operation of a formula rounds once") {
   require(gd::sqrt(gd::abs(-a)) / b + 0.1, [](real p, real q) {
     return nearest<float>(nearest<float>(std::sqrt(std::fabs(p))) / q) + 0.1F;
   });
+  require(square(a - b) + b, [](real p, real q) {
+    const real d = nearest<float>(p - q);
+    return nearest<float>(d * d) + q;
+  });
   require(gd::max(gd::min(a, b), -1), [](real p, real q) {
     if (std::isnan(p) || std::isnan(q)) return real{NAN};
     return std::max<real>(p < q || (p == q && std::signbit(p)) ? p : q, -1);

@@ -72,3 +72,13 @@ TEST_CASE("integers compare exactly, whatever their widths and signs") {
   require_exact_comparisons<std::int64_t, double>();
   require_exact_comparisons<std::uint16_t, double>();
 }
+
+TEST_CASE("the square of an integer keeps all its digits") {
+  generator random(11);
+  std::vector<std::int32_t> x(100);
+  std::vector<std::int64_t> squares(x.size());
+  for (auto& e : x) e = random.any<std::int32_t>();
+  gd::evaluate(square(gd::lazy(x)) - 1, squares);
+  for (std::size_t i = 0; i < x.size(); ++i) REQUIRE(squares[i] == std::int64_t{x[i]} * x[i] - 1);
+  REQUIRE(gd::count(square(gd::lazy(x)) > squares) == 100);
+}

@@ -114,6 +114,11 @@ TEST_CASE("so has one whose sums share a pass") {
                 along, out)));
   require_as_stored<double, double>(
       true, CALL(gd::evaluate((x - totals.mean(x)) / totals.mean(y * y), along, out)));
+  // Of two sums of one type, the second is left to itself.
+  require_as_stored<float, float>(
+      true,
+      CALL(gd::evaluate(x * totals.mean(square(x)) - totals.sum(x * y) / totals.mean(square(y)),
+                        along, out)));
 }
 
 TEST_CASE("totals nest, and have masks and policies of their own") {

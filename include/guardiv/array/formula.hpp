@@ -206,6 +206,12 @@ template <detail::formula X>
   return detail::calculate<detail::arithmetic::magnitude, X>(x);
 }
 
+/// x * x, in which the arrays and totals of `x` count, and are loaded, once.
+template <detail::formula X>
+[[nodiscard]] GUARDIV_HOST_INLINE auto square(const X& x) {
+  return detail::calculate<detail::arithmetic::square, X>(x);
+}
+
 template <detail::formula X>
 [[nodiscard]] GUARDIV_HOST_INLINE auto sqrt(const X& x) {
   return detail::calculate<detail::arithmetic::root, X>(x);

@@ -140,6 +140,7 @@ concept wide_operation = Operation::is_wide;
 /// The digits of a result from those of its operands, or 0 if it need not be a 128-bit integer.
 consteval int digits_after(arithmetic which, int a, int b, int c) {
   if (which == arithmetic::negate || which == arithmetic::magnitude) return a;
+  if (which == arithmetic::square) return digits_after(arithmetic::multiply, a, a, 0);
   if (which == arithmetic::choose) a = c;
   if (a == 0 || b == 0) return 0;
   int digits = 0;
@@ -236,6 +237,7 @@ struct operation_node {
                      : c.template exact<W>(lane + A::arrays + B::arrays);
     } else if constexpr (Arity == 1) {
       const W x = a.template exact<W>(lane);
+      if constexpr (which == arithmetic::square) return x * x;
       return which == arithmetic::negate || x < 0 ? -x : x;
     } else {
       const W x = a.template exact<W>(lane);

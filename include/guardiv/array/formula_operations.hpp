@@ -17,6 +17,7 @@ enum class arithmetic {
   greatest,
   negate,
   magnitude,
+  square,
   root,
   choose,
   /// Stands for any other operation.
@@ -30,6 +31,7 @@ struct arithmetic_operation {
   GUARDIV_INLINE V operator()(const V& x) const {
     if constexpr (Which == arithmetic::negate) return flip_sign(x, V(-1));
     if constexpr (Which == arithmetic::magnitude) return absolute(x);
+    if constexpr (Which == arithmetic::square) return opaque(x * x);
     if constexpr (Which == arithmetic::root) return square_root(x);
   }
 

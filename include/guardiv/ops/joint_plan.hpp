@@ -40,11 +40,31 @@ auto fitting(const First& first, const Rest&... rest) {
   if constexpr (Sums == 0 || left < 0) return fitting<Sums, Arrays>(rest...);
 }
 
+template <class A, class B>
+concept like_formulas = std::same_as<decltype(A::map.map), decltype(B::map.map)>;
+
+/// Leaves out each sum whose formula has the type of an earlier one. As a rule it is that total
+/// again, which is known only once the call runs, and would then part all the sums.
+inline auto unlike() { return bundle<>{}; }
+template <class First, class... Rest>
+auto unlike(const First& first, const Rest&... rest) {
+  [[maybe_unused]] const auto unless_like = []<class Other>(const Other& other) {
+    if constexpr (like_formulas<First, Other>) return bundle<>{};
+    if constexpr (!like_formulas<First, Other>) return bundled(other);
+  };
+  return join(bundled(first), unpack(join(bundle<>{}, unless_like(rest)...),
+                                     [](const auto&... others) { return unlike(others...); }));
+}
+
 /// The step that takes such sums of some others, if there are several.
 template <std::floating_point C, class Steps>
 auto joint_step_for(const Steps& steps) {
-  const auto sums = unpack(summands_in(steps), [](const auto&... all) {
+  const auto fit = [](const auto&... all) {
     return fitting<most_light_fields, most_fused_arrays>(all...);
+  };
+  const auto sums = unpack(summands_in(steps), [&](const auto&... all) {
+    if constexpr (decltype(unlike(all...))::count > 1) return unpack(unlike(all...), fit);
+    if constexpr (decltype(unlike(all...))::count <= 1) return fit(all...);
   });
   return unpack(sums, [&]<class... Summands>(const Summands&... /*all*/) {
     if constexpr (sizeof...(Summands) < 2) return no_part{};
