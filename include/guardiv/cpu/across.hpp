@@ -107,13 +107,16 @@ struct across_kernel {
     plane inputs[count];
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     inputs->column = Step * sizeof(held_t<nth<0, typename A::inputs>>);
-    for (std::int64_t left = t.rows; left > 0; --left, waiting.data += pitch, to.data += pitch) {
+    for (std::int64_t left = t.rows; left > 0;) {
+      // A row of one register leaves the other half of the lanes to the row below it.
+      const std::int64_t below = half != 0 && last == 0 && left > 1 ? 1 : 0;
       for (std::int64_t low = 0, high = second;;
            low = high + width, high = lesser(low + half, last)) {
         const std::byte *lows[count], *highs[count];
         for_each_index<count>([&](int k) GUARDIV_LOOP {
-          lows[k] = apart(inputs[k].at(0, low)), highs[k] = apart(inputs[k].at(0, high));
+          lows[k] = apart(inputs[k].at(0, low)), highs[k] = apart(inputs[k].at(below, high));
         });
+        const std::int64_t lower = low * size, upper = below * pitch + high * size;
         for (std::int64_t i = 0; __builtin_expect(ahead != 0, 0) && i < leaves; ++i) {
           prefetch<2>(lows[0], offsets[0][i] + ahead);
           if (sizeof(V) > line_bytes) prefetch<2>(highs[0], offsets[0][i] + ahead);
@@ -123,7 +126,7 @@ struct across_kernel {
           for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
             const std::byte* const row = apart(waiting.at(f) + up);
             s[f] =
-                load_halves<typename L::W, typename A::field>(row + low * size, row + high * size);
+                load_halves<typename L::W, typename A::field>(row + lower, row + upper);
           });
           return s;
         };
@@ -159,12 +162,15 @@ struct across_kernel {
           step(constant<0>{}, 0);
         }
         for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
-          store_halves(to.at(f) + low * size, to.at(f) + high * size, s[f]);
+          store_halves(to.at(f) + lower, to.at(f) + upper, s[f]);
         });
         if (high == last) break;
       }
-      for_each_index<count>(
-          [&](int k) GUARDIV_LOOP { inputs[k].data = advanced(inputs[k].data, inputs[k].row); });
+      const std::int64_t done = 1 + below;
+      left -= done, waiting.data += done * pitch, to.data += done * pitch;
+      for_each_index<count>([&](int k) GUARDIV_LOOP {
+        inputs[k].data = advanced(inputs[k].data, done * inputs[k].row);
+      });
     }
   }
 };
