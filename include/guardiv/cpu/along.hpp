@@ -125,6 +125,7 @@ struct along_kernel {
           }
         }
         take(c == 0, one_lane(a, s));
+        if (Short) break;
       }
       if (widens) L::store_to(totals, place, total);
     }

@@ -10,22 +10,27 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Throws for a length that is out of range, or else for the first row that is too short.
 GUARDIV_NOINLINE inline void check_lengths(const job& j, const row_ends& ends) {
-  const dims& shape = j.arrays->array->shape;
-  const std::int64_t extent = shape[__builtin_ctz(j.axes)];
-  const strided numbers{row_major(j.function, reduced_shape(shape, j.axes, true), 1)};
+  const std::int64_t extent = j.arrays->array->shape[__builtin_ctz(j.axes)], least = ends.least;
+  const strided numbers = numbering(j, j.axes);
   const strided distinct = {without_repeats(ends.lengths), ends.lengths.data,
                             ends.lengths.element_size};
   if (element_count(numbers.shape) == 0) return;
   // The numbers of the first outputs that have each length.
   const own_nest nest(without_repeats(broadcast(j.function, distinct, numbers.shape)).shape,
                       {&distinct, &numbers});
+  const length_type type = ends.type;
   std::int64_t first = limits<std::int64_t>::max();
-  for (std::int64_t step = 0, steps = nest.steps(); step < steps; ++step) {
-    const std::int64_t n = ends.type.at(distinct.data + nest.offset(nest.strides(0), step));
-    if (n < 0 || n > extent)
-      fail<std::out_of_range>(j.function, "length ", n, " does not fit an axis of extent ", extent);
-    if (n < ends.least) first = lesser(first, nest.offset(nest.strides(1), step));
-  }
+  nest.for_each_run(0, nest.steps(), [&](std::int64_t step, std::int64_t count) {
+    const plane run{distinct.data + nest.offset(nest.strides(0), step), *nest.strides(0), 0};
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::int64_t n = type.at(run.at(i));
+      if (__builtin_expect(n >= least && n <= extent, 1)) continue;
+      if (n < 0 || n > extent)
+        fail<std::out_of_range>(j.function, "length ", n, " does not fit an axis of extent ",
+                                extent);
+      first = lesser(first, nest.offset(nest.strides(1), step + i));
+    }
+  });
   // The program's own trial finds these too, and any before them.
   if (first != limits<std::int64_t>::max() && j.refusal == nullptr) ends.refuse(j.function, first);
 }
@@ -57,6 +62,9 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
   // Short rows are copied too, so that all their absent results are stored at once.
   const bool copies = !in_rows || (j.maps && (!out.lies_along() || extent < 2 * short_count));
   const bool mixes = lengths.row != 0 && j.is_program && !j.masked;
+  // Unless that would overwrite an input, the ends of all rows are stored at once, and first.
+  bool fills_first = j.maps && g.memory != traffic::stream;
+  for (int k = 0; k < count; ++k) fills_first &= j.is_output(k) || starts[k] != out.at.data;
   // With room for no elements, no rows share a ragged group.
   const std::int64_t elements = mixes ? ragged_elements(j, g, copies) : 0;
   std::int64_t ends[few_outputs];
@@ -77,6 +85,10 @@ GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, b
     n = g.size, g.ends = ends, g.across = false;
     if (copies) {
       visit_copies(j, g, count, absent), fill(r, n, g.count);
+    } else if (fills_first) {
+      std::int64_t shortest = g.count;
+      for (std::int64_t i = 0; i < n; ++i) shortest = lesser(shortest, ends[i]);
+      fill(r, n, shortest), j.visit(j.self, g, true);
     } else {
       j.visit(j.self, g, true);
       for (std::int64_t i = 0; j.maps && i < n; ++i) fill(r + i, 1, ends[i]);

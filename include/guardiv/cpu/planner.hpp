@@ -7,10 +7,8 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// An array with no memory, whose addresses count in row-major order along all but some axes.
-GUARDIV_NOINLINE inline const strided* numbering(const job& j, axis_set except, scratch& room) {
-  auto* const numbers = room.take<strided>(1);
-  *numbers = row_major(j.function, reduced_shape(j.arrays->array->shape, except, true), 1);
-  return numbers;
+GUARDIV_NOINLINE inline strided numbering(const job& j, axis_set except) {
+  return row_major(j.function, reduced_shape(j.arrays->array->shape, except, true), 1);
 }
 
 /// Runs a job whose outputs have all axes and overlap nothing.
@@ -18,13 +16,15 @@ inline void run_loops(const job& j, scratch room) {
   const dims& shape = j.arrays->array->shape;
   static constexpr storage as_numbers{nullptr, nullptr, 1, 1};
   const int count = j.all_arrays + (j.refusal != nullptr ? 1 : 0);
-  if (j.refusal != nullptr)
-    j.arrays[j.all_arrays] = source_of(*numbering(j, j.axes, room), as_numbers);
+  const auto numbers = [&](axis_set except) {
+    return &(*room.take<strided>(1) = numbering(j, except));
+  };
+  if (j.refusal != nullptr) j.arrays[j.all_arrays] = source_of(*numbers(j.axes), as_numbers);
   // Loops over several axes follow memory, so there the positions of elements are an array too.
   const bool has_positions = j.uses_positions && has_several(j.axes);
   auto* const all = room.take<const strided*>(count + 1);
   for (int k = 0; k < count; ++k) all[k] = j.arrays[k].array;
-  all[count] = has_positions ? numbering(j, ~j.axes, room) : nullptr;
+  all[count] = has_positions ? numbers(~j.axes) : nullptr;
   const int each = (count + 1) * loop_nest::room_for(shape.size());
   auto* const table = room.take<std::int64_t>(2 * each);
   loop_nest kept(shape, all, count, table, ~j.axes);

@@ -35,14 +35,16 @@ inline std::int64_t ragged_elements(const job& j, const group& g, bool copies) {
 
 /// Finds how many rows suit one ragged group of at most so many `elements`, and writes their
 /// lengths to `ends` and the greatest of those to `longest`.
-inline std::int64_t ragged_rows(length_type type, const plane& lengths, std::int64_t rows,
+inline std::int64_t ragged_rows(length_type type, plane lengths, std::int64_t rows,
                                 std::int64_t elements, std::int64_t* ends, std::int64_t& longest) {
-  std::int64_t n = 0;
-  for (longest = 0; n < lesser(rows, few_outputs); longest = greater(longest, ends[n++])) {
-    ends[n] = type.at(lengths.at(n));
-    if (ends[n] == 0 || ends[n] > threshold.chunk || (n + 1) * greater(longest, ends[n]) > elements)
-      break;
+  const std::int64_t most = lesser(rows, few_outputs), chunk = threshold.chunk;
+  std::int64_t n = 0, so_far = 0;
+  for (; n < most; ++n) {
+    const std::int64_t end = type.at(lengths.at(n)), with_it = greater(so_far, end);
+    if (end == 0 || end > chunk || (n + 1) * with_it > elements) break;
+    ends[n] = end, so_far = with_it;
   }
+  longest = so_far;
   return n;
 }
 
