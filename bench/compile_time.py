@@ -29,9 +29,9 @@ CASES = {
 }
 
 
-def seconds_for(start: str, body: str) -> float:
+def seconds_for(start: str, body: str, *flags: str) -> float:
     folders = [Path(__file__).parents[1] / "include", *sys.argv[1:]]
-    command = ["g++", "-std=c++20", "-O2", "-c", "-xc++", "-", "-o", "/dev/null"]
+    command = ["g++", "-std=c++20", "-O2", "-c", "-xc++", "-", "-o", "/dev/null", *flags]
     source = f"{start}float work(A a, A b, A out) {{ {body} }}"
     before = time.monotonic()
     subprocess.run([*command, *(f"-I{f}" for f in folders)], input=source.encode(), check=True)
@@ -40,9 +40,11 @@ def seconds_for(start: str, body: str) -> float:
 
 def main() -> None:
     for name, (our_body, their_body) in CASES.items():
-        turns = [(seconds_for(OURS, our_body), seconds_for(EIGEN, their_body)) for _ in range(5)]
-        ours, theirs = map(min, zip(*turns, strict=True))
-        print(f"{name}: {ours:.2f} s, Eigen {theirs:.2f} s, ratio {ours / theirs:.2f}")
+        builds = [(EIGEN, their_body), (OURS, our_body), (OURS, our_body, "-DGUARDIV_DISPATCH")]
+        turns = [[seconds_for(*build) for build in builds] for _ in range(5)]
+        theirs, ours, dispatched = map(min, zip(*turns, strict=True))
+        print(f"{name}: Eigen {theirs:.2f} s; ours {ours / theirs:.2f} times that", end=", ")
+        print(f"and with dispatch {dispatched / theirs:.2f}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,22 @@ endfunction()
 cmake_language(DEFER CALL guardiv_link_optional guardiv_eigen Eigen3::Eigen Eigen3 CONFIG)
 cmake_language(DEFER CALL guardiv_link_optional guardiv_openmp OpenMP::OpenMP_CXX OpenMP COMPONENTS CXX)
 
-function(guardiv_add_kernels source)
+# A library of guardiv::dispatch, with the further arguments as its flags.
+function(guardiv_add_part name source)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${source}")
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${name} PRIVATE guardiv::guardiv)
+  # These follow the consumer's own flags, so the library is fast and right in any kind of build.
+  target_compile_options(${name} PRIVATE ${ARGN} -O2 -g0 -fno-fast-math -fno-lto -ffunction-sections
+                         -fdata-sections -fvisibility=hidden)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # There GCC takes the stack to be aligned for AVX, which it is not.
+    target_compile_options(${name} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+  target_link_libraries(guardiv_dispatch INTERFACE ${name})
+endfunction()
+
+function(guardiv_add_parts)
   # Only the compiler knows what a cross or a universal build is for.
   include(CheckCXXSourceCompiles)
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
@@ -55,28 +70,20 @@ function(guardiv_add_kernels source)
   if(NOT GUARDIV_BUILDS_FOR_X86_64)
     return()
   endif()
-  # These follow the consumer's own flags, so the kernels are fast and right in any kind of build.
-  set(flags -O2 -g0 -fno-fast-math -fno-lto -ffunction-sections -fdata-sections -fvisibility=hidden)
-  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # There GCC takes the stack to be aligned for AVX, which it is not.
-    list(APPEND flags -Wa,-muse-unaligned-vector-move)
-  endif()
+  guardiv_add_part(guardiv_engine engine.cpp -march=x86-64 -fexceptions)
+  target_compile_definitions(guardiv_engine PRIVATE GUARDIV_DISPATCH)
   foreach(level 3 4)
     foreach(part 0 1)
       set(name guardiv_kernels_v${level}_${part})
-      add_library(${name} STATIC EXCLUDE_FROM_ALL "${source}")
-      set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-      target_link_libraries(${name} PRIVATE guardiv::guardiv)
+      guardiv_add_part(${name} dispatch.cpp -march=x86-64-v${level})
       target_compile_definitions(${name} PRIVATE GUARDIV_KERNEL_LEVEL=${level} GUARDIV_KERNEL_PART=${part}
                                  GUARDIV_KERNEL_PARTS=2)
-      target_compile_options(${name} PRIVATE -march=x86-64-v${level} ${flags})
-      target_link_libraries(guardiv_dispatch INTERFACE ${name})
     endforeach()
   endforeach()
   # Leaves out the kernels that a program does not use.
   target_link_options(guardiv_dispatch INTERFACE "$<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>")
   target_compile_definitions(guardiv_dispatch INTERFACE GUARDIV_DISPATCH)
 endfunction()
-guardiv_add_kernels("${CMAKE_CURRENT_LIST_DIR}/dispatch.cpp")
+guardiv_add_parts()
 
 cmake_policy(POP)

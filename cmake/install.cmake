@@ -24,7 +24,7 @@ endif()
 write_basic_package_version_file(guardivConfigVersion.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)
 install(FILES cmake/guardivConfig.cmake cmake/guardivOptionalTargets.cmake cmake/dispatch.cpp
-              "${PROJECT_BINARY_DIR}/guardivConfigVersion.cmake"
+              cmake/engine.cpp "${PROJECT_BINARY_DIR}/guardivConfigVersion.cmake"
         DESTINATION "${guardiv_package_dir}")
 
 file(RELATIVE_PATH guardiv_pkgconfig_to_headers "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig"

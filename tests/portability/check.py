@@ -99,6 +99,8 @@ def dispatch():
         for symbol in run("nm", "--defined-only", library).splitlines():
             own = "_kernels" in symbol or "dispatched" in symbol
             assert " W " not in symbol or own, f"{library.name} leaks {symbol}"
+    (own_file,) = WORK.glob("consumer/CMakeFiles/dispatch.dir/*.o")
+    assert "fold_group" in run("nm", "--undefined-only", own_file), "a consumer built the engine"
     program = "consumer/dispatch"
     found = hashes(program, NATIVE) | hashes(program, "sse2", NEHALEM)
     found |= hashes(program, "avx2", HASWELL)

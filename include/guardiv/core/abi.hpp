@@ -108,6 +108,14 @@
   GUARDIV_JOIN(GUARDIV_ABI_ISA, GUARDIV_ABI_FEATURES, GUARDIV_ABI_LANES, GUARDIV_ABI_MATH, \
                GUARDIV_ABI_ERRORS, , , , , )
 
+// Whether that is its name on x86-64 with no flags.
+#if GUARDIV_SIMD_X86 && !GUARDIV_FAST_MATH && defined(__cpp_exceptions) && \
+    GUARDIV_JOIN(0x, GUARDIV_ABI_FEATURES, , , , , , , , ) == 0
+#define GUARDIV_ABI_IS_DEFAULT 1
+#else
+#define GUARDIV_ABI_IS_DEFAULT 0
+#endif
+
 #define GUARDIV_QUOTE(text) #text
 #define GUARDIV_STRING(text) GUARDIV_QUOTE(text)
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <guardiv/cpu/one_panel.hpp>
-#include <guardiv/cpu/planner.hpp>
+#include <guardiv/cpu/engine.hpp>
 
 // Whatever a call along axes is given to read, as sources.
 

@@ -86,7 +86,7 @@ GUARDIV_NOINLINE void fold_elsewhere(const A& a, const group& g, const source* a
     k.lanes = line_lanes<A>, k.block = block_length<A>;
     k.ordered = A::ordered, k.uses_positions = A::uses_positions;
     k.takes_every_other = takes_every_other<looped_t<A>>;
-    if constexpr (Several) k.walk_across = &walk_across;
+    if constexpr (Several) k.walk_across = &walk_across<>;
     if constexpr (Several && requires { requires accumulator<typename A::uncounted>; }) {
       k.across_unmasked = across_kernel_for<typename A::uncounted, true>();
       k.copy_count = copier<typename A::field>();

@@ -85,12 +85,12 @@ GUARDIV_NOINLINE inline void walk(const map_job& job, const dims& shape, scratch
                     });
 }
 
-GUARDIV_NOINLINE inline void run_job(const map_job& job, const dims& shape) {
+GUARDIV_ENGINE_ENTRY void run_job(const map_job& job, const dims& shape) {
   with_scratch(job.map.inputs, [&](scratch room) { walk(job, shape, room); });
 }
 
 /// Runs a job as if its inputs were read first: one that an output could change is copied.
-GUARDIV_NOINLINE inline void run_safely(map_job& job, const dims& shape) {
+GUARDIV_ENGINE_ENTRY void run_safely(map_job& job, const dims& shape) {
   bool in_place = false;
   for (const source* out = job.arrays; out < job.arrays + job.map.outputs; ++out) {
     if (out->array == nullptr) continue;

@@ -72,8 +72,8 @@ inline const source* leaves_of(const source* inputs, int count, scratch& room) {
 
 /// Leaves in `totals` those of a whole group. If it `fuses`, the kernels read the arrays of its
 /// formulas.
-GUARDIV_NOINLINE inline void fold_group(fold_kernels& k, const group& g, const source* inputs,
-                                        int count, bool fuses, const plane& totals) {
+GUARDIV_ENGINE_ENTRY void fold_group(fold_kernels& k, const group& g, const source* inputs,
+                                     int count, bool fuses, const plane& totals) {
   scratch room = *g.room;
   if (fuses && k.along == g.fused->replaced) {
     inputs = leaves_of(inputs, count, room), count = g.fused->arrays;

@@ -9,7 +9,7 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// Throws for a length that is out of range, or else for the first row that is too short.
-GUARDIV_NOINLINE inline void check_lengths(const job& j, const row_ends& ends) {
+GUARDIV_ENGINE_ENTRY void check_lengths(const job& j, const row_ends& ends) {
   const std::int64_t extent = j.arrays->array->shape[__builtin_ctz(j.axes)], least = ends.least;
   const strided numbers = numbering(j, j.axes);
   const strided distinct = {without_repeats(ends.lengths), ends.lengths.data,
@@ -43,7 +43,7 @@ struct rows_with_ends : short_rows {
 
 /// Runs each stretch of rows with one length as a panel, or where that takes more rows, a ragged
 /// group. The lengths are the last of the job's arrays.
-GUARDIV_NOINLINE inline void run_short_rows(const job& j, group& g, int count, bool in_rows) {
+GUARDIV_ENGINE_ENTRY void run_short_rows(const job& j, group& g, int count, bool in_rows) {
   const std::int64_t size = g.size, extent = g.count;
   auto* const starts = g.room->take<std::byte*>(count);
   for (int k = 0; k < count; ++k) starts[k] = g.arrays[k].at.data;
@@ -128,7 +128,7 @@ void run_shortened(job j, const row_ends& ends) {
     if (!j.is_output(k) && j.arrays[k].made == nullptr) avoid_gaps(j.arrays[k], own[k]);
   }
   const rows_with_ends rows{
-      {&run_short_rows}, ends, kernel_for<map_kernel<repetition<Bits>, true>>()};
+      {&run_short_rows<>}, ends, kernel_for<map_kernel<repetition<Bits>, true>>()};
   j.shortened = &rows, j.arrays[j.all_arrays++] = source_of(ends.lengths, as_lengths);
   check_lengths(j, ends);
   run_job(j);

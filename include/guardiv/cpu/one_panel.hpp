@@ -15,7 +15,7 @@ GUARDIV_NOINLINE inline void run_large_panel(job& j, bool in_rows) {
 
 /// Runs a job whose arrays are placed already. A few short rows are one group, with no more to
 /// decide.
-GUARDIV_NOINLINE inline void run_one_panel(job& j, bool in_rows) {
+GUARDIV_ENGINE_ENTRY void run_one_panel(job& j, bool in_rows) {
   alignas(64) std::byte memory[scratch_bytes];
   scratch_link heap;
   scratch room(memory, scratch_bytes, heap);

@@ -31,8 +31,8 @@ GUARDIV_NOINLINE inline bool are_evenly_spaced(const strided& x, axis_set axes) 
 /// Sees in a few instructions whether all arrays are evenly spaced rows that broadcast to the
 /// output, and runs the map if so. An input must be the output or lie apart from it. Whatever else
 /// may be wrong is left to the caller.
-GUARDIV_NOINLINE inline bool try_one_plane(const recipe& map, const map_arrays& arrays,
-                                           const workers& threads) {
+GUARDIV_ENGINE_ENTRY bool try_one_plane(const recipe& map, const map_arrays& arrays,
+                                        const workers& threads) {
   const strided& out = **arrays.all;
   const int rank = out.shape.size();
   // Of the axes that are not of extent 1, the last has the columns and the others the rows.

@@ -139,7 +139,7 @@ inline void run_elsewhere(const job& j, scratch room, int k, const strided& plac
 }
 
 /// Checks and plans a job.
-GUARDIV_NOINLINE inline void run_job(const job& j) {
+GUARDIV_ENGINE_ENTRY void run_job(const job& j) {
   for (int k = 1; k < j.inputs; ++k)
     require_broadcast(j.function, j.arrays[k].array->shape, j.arrays->array->shape);
   const int leaves = j.all_arrays - j.inputs - j.outputs - (j.shortened != nullptr ? 1 : 0);

@@ -24,7 +24,7 @@ inline bool is_same_input(const source& x, const source& y) {
 }
 
 /// Stages once for the whole group those inputs that are not in place, as far as there is room.
-GUARDIV_NOINLINE inline settled settle(const group& g, const source* given) {
+GUARDIV_ENGINE_ENTRY settled settle(const group& g, const source* given) {
   source* const inputs = g.room->take<source>(g.inputs);
   const area all{0, 0, g.size, g.count};
   bool ready = !g.across && g.positions == nullptr && g.count <= threshold.chunk;
@@ -74,9 +74,9 @@ GUARDIV_NOINLINE inline std::int64_t without_padding(const group& g, const plane
 
 /// Maps all elements of a group into `out`, on its threads. The tiles follow what is contiguous
 /// there.
-GUARDIV_NOINLINE inline void map_group(const group& g, const recipe& map, const source& out,
-                                       const source* inputs, bool turned, traffic memory,
-                                       std::int64_t ahead) {
+GUARDIV_ENGINE_ENTRY void map_group(const group& g, const recipe& map, const source& out,
+                                    const source* inputs, bool turned, traffic memory,
+                                    std::int64_t ahead) {
   const std::int64_t lines = (g.count + line_bytes - 1) / line_bytes;
   const int pieces = g.threads->pieces_for(2 * g.count * g.size * out.how->held, lines);
   g.threads->share(pieces, lines, *g.room, [&](std::int64_t begin, std::int64_t end, scratch room) {

@@ -9,6 +9,11 @@
 // The border between planning and kernels. A kernel is a type with a static member template
 // `run<Arch>(const tile&)`; planning sees only a pointer to it.
 
+// Begins a function of cpu/engine.hpp. Only a template can be left for another file to compile.
+#define GUARDIV_ENGINE_ENTRY \
+  template <class = void>    \
+  GUARDIV_NOINLINE
+
 namespace guardiv::detail {
 
 /// One operand of a tile, with strides in bytes.

@@ -282,8 +282,8 @@ GUARDIV_NOINLINE inline void walk_narrow_layers(const pass& p, scratch room) {
 }
 
 /// Takes in a piece from `begin` on, if lanes can have an output each, and says how long it was.
-GUARDIV_NOINLINE inline std::int64_t walk_across(const pass& p, std::int64_t begin,
-                                                 std::int64_t end, scratch room) {
+GUARDIV_ENGINE_ENTRY std::int64_t walk_across(const pass& p, std::int64_t begin, std::int64_t end,
+                                              scratch room) {
   // Many short rows are turned for a fold in no order, since no kernel along rows takes them well.
   const bool turns_rows = !p.kernels.ordered && p.g.count < short_count && p.g.size >= short_count;
   const bool fills_lanes = (p.g.across || turns_rows) && p.g.size >= narrowest(p.kernels);
