@@ -175,11 +175,13 @@ struct panel {
                             : plane{data, once ? 0 : part.columns * size_of, size_of};
     const source target{{advanced(data, -part.r * to.row - part.c * to.column), to.row, to.column},
                         x.how};
-    for_each_tile(part, turned, room, [&](const piece& tile, scratch spare) {
+    const auto stage_tile = [&](const piece& tile, scratch spare) {
       source from, into;
       place(x, tile, from, spare), place(target, tile, into, spare);
       stage(from, {0, 0, tile.rows, tile.columns}, into.at, spare);
-    });
+    };
+    const bool is_one_tile = !turned && runs == nullptr && part.r + part.rows <= width;
+    is_one_tile ? stage(x, part, to, room) : for_each_tile(part, turned, room, stage_tile);
     fill_line(data - line_bytes, data, size_of);
     return to;
   }
