@@ -163,3 +163,28 @@ TEST_CASE("the differences that the docs warn of are real") {
   gd::divide(std::vector{(std::int64_t{1} << 53) + 1}, 3, third);
   CHECK(third[0] == 0x1p53 / 3);
 }
+
+TEST_CASE("a clamp brings back a total that a double does not hold") {
+  const std::vector<double> x(4, 0x1p1023), ones(4, 1), apart{0x1p512, -0x1p512};
+  const gd::clamped eight{8};
+  for (const double mean : {gd::mean(x, eight), gd::mean(x, eight, gd::exact), gd::median(x, eight),
+                            gd::weighted_mean(x, ones, eight)})
+    CHECK(mean == 0x1p1022);
+  CHECK(gd::variance(apart, eight) == 0x1p1022);
+  std::int64_t whole[1];
+  gd::mean(x, axes{0}, whole, gd::keep_dims, gd::clamped{0x1p1020});
+  CHECK(whole[0] == 32);
+
+  double out[4];
+  gd::moving_mean(x, 0, 4, out, eight);
+  CHECK(values(out) == list{0x1p1020, 0x1p1021, 0x3p1020, 0x1p1022});
+  gd::ewm_mean(x, 0, 0x1p-60, out, eight);
+  CHECK(values(out) == list{0x1p1020, 0x1p1021, 0x3p1020, 0x1p1022});
+  gd::moving_variance(apart, 0, 2, gd::view(out, {2}), eight);
+  CHECK(out[1] == 0x1p1022);
+  gd::group_mean(x, std::vector<int>(4), gd::view(out, {1}), eight);
+  CHECK(out[0] == 0x1p1022);
+  gd::running_moments<double> so_far;
+  so_far.add(x);
+  CHECK(so_far.mean(eight) == 0x1p1022);
+}

@@ -83,8 +83,7 @@ Out group_result(const char* function, const group_cell<In, Wide, Counts>& cell,
     if constexpr (Wide) total = {cell.total, scaled.total};
     if constexpr (!Wide) total = {cell.total};
     if constexpr (!Mean) return convert<Out>(total.value());
-    return divide.keeps(count) ? convert<Out>(total.over(count))
-                               : divide.guarded(total.value(), count);
+    return divide.keeps(count) ? convert<Out>(total.over(count)) : divide.guarded_sum(total, count);
   }
 }
 

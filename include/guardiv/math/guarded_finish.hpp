@@ -49,22 +49,30 @@ class guarded_finish {
     return rule_.apply(total, d, true_quotient{});
   }
 
-  /// The result where it is not.
-  [[nodiscard]] GUARDIV_MATH Out guarded(double total, double d) const {
+  /// The result where it is not, for a total that is to be multiplied by `unscale`.
+  [[nodiscard]] GUARDIV_MATH Out guarded(double total, double d, double unscale = 1) const {
     if constexpr (std::derived_from<G, guard>) return fallback_;
-    return convert<Out>(unrounded(total, d));
+    const auto undo = [&](double x) GUARDIV_LOOP { return x * unscale; };
+    return convert<Out>(clamps ? in_lanes(total, d, undo, undo) : unrounded(undo(total), d));
+  }
+
+  /// The same for a `running_sum` or a `scaled_sum`, whose mean may fit where it does not.
+  template <class Sum>
+  [[nodiscard]] Out guarded_sum(const Sum& sum, double count) const {
+    if (!clamps || is_finite(sum.value())) return guarded(sum.value(), count);
+    return guarded(sum.over(count), count, count);
   }
 
   /// total / d. Where it is kept, `after` is applied to that, and else `before` to the total.
   template <class V, class Before, class After>
   GUARDIV_MATH auto operator()(const V& total, const V& d, const Before& before,
                                const After& after) const {
-    if constexpr (std::same_as<lanes, singly>) {
-      return keeps(d) ? convert<Out>(after(quotient(total, d))) : guarded(before(total), d);
+    if constexpr (!std::same_as<lanes, singly>) {
+      return in_lanes(total, d, before, after);
+    } else if constexpr (clamps) {
+      return convert<Out>(in_lanes(total, d, before, after));
     } else {
-      const auto kept = rule_.keeps(d);
-      const V q = unrounded(select(kept, total, before(total)), d);
-      return select(kept, after(q), q);
+      return keeps(d) ? convert<Out>(after(quotient(total, d))) : guarded(before(total), d);
     }
   }
 
@@ -79,6 +87,18 @@ class guarded_finish {
   static constexpr bool replaces = std::derived_from<G, guard> || user_guard<G>;
 
  private:
+  static constexpr bool clamps = std::derived_from<G, clamped>;
+
+  template <class V, class Before, class After>
+  GUARDIV_MATH V in_lanes(const V& total, const V& d, const Before& before,
+                          const After& after) const {
+    auto divides_first = rule_.keeps(d);
+    // A clamp may bring a total back into range.
+    if constexpr (clamps) divides_first = either(divides_first, unbounded_lanes(before(total)));
+    const V q = unrounded(select(divides_first, total, before(total)), d);
+    return select(divides_first, after(q), q);
+  }
+
   decltype(bind_guard<double, Denominator, Out>(std::declval<G>())) rule_;
   double epsilon_ = 0;
   /// With all its bits.

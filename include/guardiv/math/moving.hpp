@@ -72,7 +72,7 @@ struct window_mean {
   template <class Sum, class V>
   GUARDIV_LOOP_INLINE auto operator()(const Sum& w, const V& count) const {
     if constexpr (element<V>) {
-      return divide.keeps(count) ? mean_of(w.total, count) : divide.guarded(w.total.value(), count);
+      return divide.keeps(count) ? mean_of(w.total, count) : divide.guarded_sum(w.total, count);
     } else {
       const auto kept = divide.keeps(count);
       const V mean = w.total.over(at_least(count, V(1)));

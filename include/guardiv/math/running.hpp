@@ -128,10 +128,10 @@ class decaying_mean {
     if constexpr (element<V>) {
       if constexpr (may_refuse) s.refused = divide_.refuses(seen);
       using Out = decltype(divide_.guarded(0, 0));
-      return kept ? convert<Out>(within_range(top, bottom)) : divide_.guarded(top * unit, seen);
+      return kept ? convert<Out>(within_range(top, bottom)) : divide_.guarded(top, seen, unit);
     } else {
       const V mean = within_range(top, select(kept, bottom, V(1)));
-      return any_lane(!kept) ? select(kept, mean, divide_.unrounded(top * unit, seen)) : mean;
+      return any_lane(!kept) ? select(kept, mean, divide_(top, seen, unit)) : mean;
     }
   }
 

@@ -61,7 +61,11 @@ struct unbounded_weighted_sums {
 
   template <element Out, class Finish>
   [[nodiscard]] GUARDIV_HOST_DEVICE Out mean(const Finish& divide) const {
-    if (!divide.keeps(weights.value())) return divide.guarded(products.value(), weights.value());
+    if (!divide.keeps(weights.value())) {
+      const int beyond = is_finite(products.value()) ? 0 : 1023;
+      return divide.guarded(__builtin_ldexp(products.fraction(), products.exponent() - beyond),
+                            weights.value(), power_of_two<double>(beyond));
+    }
     const double ratio = products.fraction() / weights.fraction();
     const int exponent = products.exponent() - weights.exponent();
     // Rounding alone must not take a mean of finite values past the largest.

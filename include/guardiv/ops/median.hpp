@@ -74,7 +74,7 @@ struct median_job {
             .or_throw();
     }
     const double mean = midpoint_map<T, double>{}(convert<double>(low), convert<double>(high));
-    return divide.guarded(n == 0 ? 0 : mean * n, n);
+    return divide.guarded(n == 0 ? 0 : mean, n, n);
   }
 };
 

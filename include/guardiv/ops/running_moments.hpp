@@ -96,7 +96,7 @@ class running_moments {
     divide.check("running_moments::mean", s.count);
     const double mean = is_finite(unbounded_) ? s.mean() / sums_.scales[k] : unbounded_;
     return divide.keeps(s.count) ? convert<result_type>(mean)
-                                 : divide.guarded(s.count == 0 ? 0 : mean * s.count, s.count);
+                                 : divide.guarded(s.count == 0 ? 0 : mean, s.count, s.count);
   }
 
   /// It takes a guard and a `gd::ddof`.
