@@ -2,6 +2,8 @@
 
 #include <guardiv/guardiv.hpp>
 
+#include <numeric>
+
 #include "data/float8_values.hpp"
 #include "data/onnx_values.hpp"
 #include "support/reduction.hpp"
@@ -133,4 +135,30 @@ TEST_CASE("a scale that is a power of two is the least that clips nothing") {
     for (std::int64_t c = 0; c < 32; ++c)
       REQUIRE(back(r, c) == nearest<gd::float8_e4m3>(x(r, c) / scale) * scale);
   }
+}
+
+TEST_CASE("an absent element gets the zero point, and the others what their short row gives") {
+  generator random(33);
+  gd::tensor<float> x({60, 150});
+  gd::tensor<int> n({60, 1}), positions({150});
+  for (float& e : x) e = static_cast<float>(random.normal(1));
+  for (int& e : n) e = static_cast<int>(random.between(0, 150));
+  std::iota(positions.begin(), positions.end(), 0);
+  gd::tensor<int8_t> q(x.shape()), expected(x.shape());
+  gd::tensor<float> scales({60});
+  gd::tensor<int> zeros({60});
+  for (int r = 0; r < 60; ++r) {
+    const auto start = [&](auto& all) {
+      return all.view().slice(0, r, r + 1).slice(1, 0, n(r, 0));
+    };
+    int zero = 0;
+    gd::quantize(start(x), along_rows, start(expected), scales.view().slice(0, 0, 1),
+                 gd::view(&zero, {1}));
+    for (int c = n(r, 0); c < 150; ++c) expected(r, c) = static_cast<int8_t>(zero);
+  }
+  gd::quantize(x, along_rows, q, scales, zeros, gd::lengths(n));
+  REQUIRE(values(q) == values(expected));
+  gd::fill(q, 1);
+  gd::quantize(x, along_rows, q, scales, zeros, gd::where(gd::lazy(positions) < n));
+  REQUIRE(values(q) == values(expected));
 }

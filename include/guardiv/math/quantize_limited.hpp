@@ -23,18 +23,32 @@ GUARDIV_MATH double greatest_that_returns(double most, double scale) {
   }
 }
 
+/// Exchanges the levels 0 and the zero point. An executor stores 0 for an absent element, which is
+/// to come back as 0. So a call that may have some exchanges its levels as it stores them, and then
+/// all of `q` again.
+template <integer Q, std::floating_point C>
+struct exchange_map : row_map<Q, stored_as<Q, C>, C, 1> {
+  template <class V>
+  GUARDIV_MATH V operator()(const V& q, const V& zero) const {
+    return select(q == V(0), zero, only_where(q != zero, q));
+  }
+};
+
 /// x / scale within two limits, and for an integer rounded and added to a zero point. A scale that
 /// is not finite gives an integer 0.
-template <element In, element Q, std::floating_point C>
+template <element In, element Q, std::floating_point C, bool Exchanges = false>
 struct limited_map : row_map<In, stored_as<Q, C>, C, 4> {
   template <class V>
   GUARDIV_MATH V operator()(const V& x, const V& scale, const V& low, const V& high,
                             const V& zero) const {
     const V q = at_least(quotient(x, scale), low);
     const V within = select(q > high, high, q);
-    if constexpr (floating<Q>) return within;
-    if constexpr (integer<Q>)
-      return only_where(!unbounded_lanes(scale), nearest_whole(within) + zero);
+    if constexpr (floating<Q>) {
+      return within;
+    } else {
+      const V level = only_where(!unbounded_lanes(scale), nearest_whole(within) + zero);
+      return Exchanges ? exchange_map<Q, C>{}(level, zero) : level;
+    }
   }
 };
 
@@ -67,7 +81,7 @@ struct power_quantize_program : program {
 
 /// The rule of ONNX's DynamicQuantizeLinear. The outputs are `q`, the scales and the zero points.
 template <element In, std::floating_point C, presence P, integer Q, floating Scale, integer Zero,
-          element Given>
+          element Given, bool Exchanges>
 struct asymmetric_program : program {
   using inputs = types<In>;
   using output = stored_as<Q, C>;
@@ -95,8 +109,8 @@ struct asymmetric_program : program {
       };
       return rows.template each<C, singly>(steps, zero, scale);
     };
-    rows.map(under_mask<P>(limited_map<In, Q, C>{}), scale, limit(least, -1), limit(greatest, 1),
-             zero);
+    rows.map(under_mask<P>(limited_map<In, Q, C, Exchanges>{}), scale, limit(least, -1),
+             limit(greatest, 1), zero);
   }
 
  private:

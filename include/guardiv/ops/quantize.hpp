@@ -139,7 +139,7 @@ void quantize(const X& x, const axes& list, Q&& q, Scales&& scales, const Ps&...
 }
 
 /// The same with a zero point for each row, to any integer, by the rule of ONNX's
-/// DynamicQuantizeLinear.
+/// DynamicQuantizeLinear. An absent element gets the zero point.
 template <detail::array_or_formula X, array_like Q, array_like Scales, array_like Zeros,
           policy... Ps>
 void quantize(const X& x, const axes& list, Q&& q, Scales&& scales, Zeros&& zero_points,
@@ -157,10 +157,18 @@ void quantize(const X& x, const axes& list, Q&& q, Scales&& scales, Zeros&& zero
       "guardiv: with zero points, q is of integers, and they must hold every value of q.");
   using C = compute_t<In, Scale, Out>;
   const levels given = levels_among<Out>(policies...);
+  constexpr bool has_absent = has<kind::mask, Ps...> || has<kind::lengths, Ps...>;
   call.run_with_both(
-      asymmetric_program<read_t<In, C>, C, presence_for<In, Ps...>, Out, Scale, Zero, In>{
+      asymmetric_program<read_t<In, C>, C, presence_for<In, Ps...>, Out, Scale, Zero, In,
+                         has_absent>{
           {}, toward_zero<C>(given.least()), toward_zero<C>(given.greatest())},
       scales, zero_points);
+  if constexpr (has_absent) {
+    const auto all = operand_of(q);
+    if (element_count(all.shape) == 0) return;
+    run_map(exchange_map<Out, C>{}, call.runner, all.shape, all, all,
+            with_row_axes("the zero points", zero_points, all.shape, call.axes));
+  }
 }
 
 /// The way back, with the axes and the arrays that `quantize` was given: out = q · scales.
