@@ -23,6 +23,9 @@ TEST_CASE("formulas with totals on the device have the processor's bits") {
       FORMULA(gd::mean(
           a.x, a.axes, a.out,
           gd::where(x <= row::amax(x - row::mean(x), gd::where(y > 0), gd::if_empty{0})), on)));
+  require_same<std::int64_t, double>(
+      "64-bit integers", folds,
+      FORMULA(gd::variance(x, a.axes, a.out, gd::where(x != row::amax(x, gd::if_empty{0})), on)));
   require_same<double, std::int64_t>("a total of floats", folds, [](const auto& a, const auto& on) {
     // Half of each double serves as a float.
     gd::dims strides = a.y.strides();
@@ -50,7 +53,7 @@ TEST_CASE("lengths on the device give the processor's bits") {
 
 TEST_CASE("other ways to quantize on the device have the processor's bits") {
   require_same<float, std::uint8_t, float>("zero points", maps, [](const auto& a, const auto& on) {
-    gd::quantize(a.x, a.axes, a.out, a.second, a.bytes, on);
+    gd::quantize(a.x, a.axes, a.out, a.second, a.bytes, gd::where(a.mask), on);
   });
   require_same<float, gd::float8_e4m3>("powers", maps, [](const auto& a, const auto& on) {
     gd::quantize(a.x, a.axes, a.out,

@@ -82,3 +82,52 @@ TEST_CASE("the square of an integer keeps all its digits") {
   for (std::size_t i = 0; i < x.size(); ++i) REQUIRE(squares[i] == std::int64_t{x[i]} * x[i] - 1);
   REQUIRE(gd::count(square(gd::lazy(x)) > squares) == 100);
 }
+
+TEST_CASE("a lazy array of 64-bit integers has the statistics of the array") {
+  const std::int64_t t[] = {now + 120, now + 125, now + 135, now + 130};
+  const auto x = gd::lazy(t);
+  CHECK(gd::variance(x, gd::accumulate_in<double>) == 31.25);
+  CHECK(*gd::evaluate(gd::row::variance(x), gd::axes{0}).data() == 31.25);
+  CHECK(gd::argmax(x) == 2);
+  const std::int64_t cancelling[] = {now + 1, -now};
+  CHECK(gd::sum(gd::lazy(cancelling), gd::accumulate_in<double>) == 1);
+  // It is still a formula, whose product is floating.
+  const std::int64_t powers[] = {std::int64_t{1} << 40, std::int64_t{1} << 50};
+  CHECK(gd::prod(gd::lazy(powers)) == 0x1p90);
+  std::int64_t out[4];
+  gd::evaluate(x, gd::axes{0}, out, gd::where(x > now + 120));
+  CHECK((out[0] == 0 && out[1] == t[1]));
+}
+
+TEST_CASE("an extremum of 64-bit integers in a formula keeps its digits") {
+  namespace row = gd::row;
+  generator random(12);
+  const gd::dims shape{37, 21};
+  const scattered<std::int64_t> t(shape, random, [&] { return now + random.between(0, 300); });
+  const auto x = gd::lazy(t.view);
+  const gd::axes last{-1};
+  gd::tensor<std::int64_t> later({37});
+  const auto since = gd::evaluate(x - (row::amin(x) + 5), last);
+  const auto spans = gd::evaluate((row::amax(x) - row::amin(x)) / 2, last);
+  const auto latest = gd::count(x == row::amax(x), last);
+  gd::evaluate(row::amin(x, gd::where(x > now + 290), gd::if_empty{-1}), last, later);
+  for (int r = 0; r < 37; ++r) {
+    std::vector<std::int64_t> sorted;
+    for (int c = 0; c < 21; ++c) sorted.push_back(t.view(r, c));
+    std::ranges::sort(sorted);
+    for (int c = 0; c < 21; ++c)
+      REQUIRE(since(r, c) == static_cast<double>(t.view(r, c) - sorted[0] - 5));
+    REQUIRE(2 * spans(r) == static_cast<double>(sorted.back() - sorted[0]));
+    REQUIRE(latest(r) == std::ranges::count(sorted, sorted.back()));
+    const auto first = std::ranges::upper_bound(sorted, now + 290);
+    REQUIRE(later(r) == (first == sorted.end() ? -1 : *first));
+  }
+}
+
+TEST_CASE("a choice of integers by totals is added to 64-bit ones exactly") {
+  const std::int64_t t[] = {now + 1, now + 2};
+  const float x[] = {3, -1};
+  std::int64_t out[2];
+  gd::evaluate(gd::lazy(t) + gd::select(gd::row::sum(x) > 1, 1, 7), gd::axes{0}, out);
+  CHECK((out[0] == now + 2 && out[1] == now + 3));
+}

@@ -65,6 +65,15 @@ template <class X>
 concept has_totals = std::remove_cvref_t<X>::tree::totals >
 0;
 
+/// A formula that has no array outside its totals.
+template <class X>
+concept per_row_formula = has_totals<X> && !X::tree::has_elements;
+
+/// `lazy` of an array of 64-bit integers. A call reads that as the array, since no floating type
+/// holds its digits.
+template <class X>
+concept lazy_long_array = long_integer<typename std::remove_cvref_t<X>::tree::stored>;
+
 // The deduced return type makes this come before any other error.
 template <class... Xs>
 constexpr auto require_no_totals() {

@@ -133,6 +133,8 @@ inline constexpr bool is_comparison<relation_operation<Which>> = Which < relatio
 template <class Operation>
 concept total_operation_type = Operation::is_total;
 template <class Operation>
+concept picking_operation = Operation::picks;
+template <class Operation>
 concept mask_operation = Operation::gives_mask;
 template <class Operation>
 concept wide_operation = Operation::is_wide;
@@ -169,10 +171,15 @@ struct operation_node {
   static constexpr int totals = (is_total ? 1 : 0) + A::totals + B::totals + Third::totals;
   static constexpr bool has_elements =
       !is_total && (A::has_elements || B::has_elements || Third::has_elements);
-  static constexpr bool is_value = totals > 0 && !has_elements && !mask_operation<Operation>;
   static constexpr bool is_wide =
       wide_operation<Operation> || A::is_wide || B::is_wide || Third::is_wide;
-  static constexpr int digits = digits_after(which, A::digits, B::digits, Third::digits);
+  /// Whether it is a total that is one of some 64-bit integers, and so has the bits of that.
+  static constexpr bool holds_bits = picking_operation<Operation> && A::is_long;
+  static constexpr int digits =
+      holds_bits ? A::digits : digits_after(which, A::digits, B::digits, Third::digits);
+  /// Integers are made from their totals again wherever they are read, and so stay exact.
+  static constexpr bool is_value =
+      is_total || (totals > 0 && !has_elements && !mask_operation<Operation> && digits == 0);
   static constexpr bool is_long = digits > 0 && (A::is_long || B::is_long || Third::is_long);
 
   static constexpr bool is_int32 =
@@ -207,6 +214,7 @@ struct operation_node {
 
   template <class V>
   GUARDIV_INLINE auto operator()(const V* lanes) const {
+    if constexpr (holds_bits) return a(lanes);
     if constexpr (is_value) return *lanes;
     if constexpr (!is_value) return apply(lanes);
   }
@@ -232,7 +240,9 @@ struct operation_node {
 
   template <class W, class C>
   [[nodiscard]] GUARDIV_INLINE W exact(const C* lane) const {
-    if constexpr (which == arithmetic::choose) {
+    if constexpr (holds_bits) {
+      return a.template exact<W>(lane);
+    } else if constexpr (which == arithmetic::choose) {
       return a(lane) ? b.template exact<W>(lane + A::arrays)
                      : c.template exact<W>(lane + A::arrays + B::arrays);
     } else if constexpr (Arity == 1) {

@@ -86,16 +86,18 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   using M = formula_map<X, typename lanes_of_argument<X, T>::type>;
   using number = T;
   using first_stored = nth<0, types<typename Views::value_type...>>;
-  static constexpr int leaves = sizeof...(Views);
+  static constexpr int count = sizeof...(Views);
+  /// A `lazy_long_array` that is read as integers has none.
+  static constexpr int leaves = !IsCondition && integer<T> ? 0 : count;
   static_assert(
-      leaves <= most_formula_arrays,
+      count <= most_formula_arrays,
       "guardiv: a formula in a reduction has at most 16 arrays, so evaluate a part of it first.");
 
   /// Its loops follow its first array with the whole shape, or else are row-major.
   argument(const char* function, const X& x)
       : map{x.node.template bind<typename M::compute>()}, arrays(x.arrays), node(x.node) {
     if constexpr (Vectors) {
-      for (int k = 0; k < leaves; ++k) {
+      for (int k = 0; k < count; ++k) {
         const strided& given = x.arrays[k];
         with_components_[k] = {with_axis(given, given.shape.size(), 1, 1), given.data,
                                given.element_size};
@@ -104,7 +106,7 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
       static_cast<void>(shape_of(function, x));
       arrays = with_components_;
     }
-    leading = find_leader(function, arrays, leaves, sizeof(T), array);
+    leading = find_leader(function, arrays, count, sizeof(T), array);
   }
   argument(const argument&) = delete;
   argument& operator=(const argument&) = delete;
@@ -112,15 +114,19 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
 
   template <class Form>
   source read(source*& next) const {
-    made_ = recipe_of(map);
-    const source* const first = next;
-    const strided* x = arrays;
-    ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
-    return {{}, &read_as<held_t<Form>, T>, &array, &made_, first};
+    if constexpr (leaves == 0) {
+      return source_of(array, read_as<held_t<Form>, T>);
+    } else {
+      made_ = recipe_of(map);
+      const source* const first = next;
+      const strided* x = arrays;
+      ((*next++ = source_of(*x++, read_as<typename Views::value_type>)), ...);
+      return {{}, &read_as<held_t<Form>, T>, &array, &made_, first};
+    }
   }
 
   const strided** list_arrays(const strided** next) const {
-    for (int k = 0; k < leaves; ++k) *next++ = arrays + k;
+    for (int k = 0; k < count; ++k) *next++ = arrays + k;
     return next;
   }
 
@@ -129,13 +135,13 @@ struct argument<expression<IsCondition, Node, Views...>, T, Vectors> {
   const strided* arrays;
   /// The tree as it was given.
   const Node& node;
-  /// Which of its arrays `array` is, or else `leaves`.
+  /// Which of its arrays `array` is, or else `count`.
   int leading;
 
  private:
   /// Made only for the processor.
   mutable recipe made_;
-  std::conditional_t<Vectors, strided[leaves], no_mask> with_components_;
+  std::conditional_t<Vectors, strided[count], no_mask> with_components_;
 };
 
 /// One array of a formula, as an argument of its own.

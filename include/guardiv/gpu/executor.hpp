@@ -40,7 +40,8 @@ requires(!requires(Input x) {
   return {};
 }
 template <int K, bool IsCondition, class Node, class... Views, element T, bool Vectors>
-auto reader_of(const argument<expression<IsCondition, Node, Views...>, T, Vectors>& x) {
+requires(IsCondition || floating<T>) auto reader_of(
+    const argument<expression<IsCondition, Node, Views...>, T, Vectors>& x) {
   return made<decltype(x.map), arrays_from<K, types<typename Views::value_type...>>>{x.map, {}};
 }
 

@@ -48,15 +48,23 @@ struct map_step {
   }
 };
 
-/// Stores a value.
-template <element Out, class Maker>
+/// Stores a part that is made of values alone.
+template <element Out, class Part>
 struct store_step {
-  static constexpr bool may_refuse = Maker::may_refuse;
-  Maker makers;
+  static constexpr bool may_refuse = Part::may_refuse;
+  Part elements;
 
   template <class Rows, class Memo>
   GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
-    rows.template store<Out>(unchanged{}, makers(rows, memo));
+    using Map = decltype(elements.map);
+    using C = typename Map::compute;
+    unpack(make_values(elements.makers, rows, memo), [&](const auto&... values) GUARDIV_LOOP {
+      if constexpr (one_by_one<Map>) {
+        rows.template store<Out, singly>(elements.map, values...);
+      } else {
+        rows.template store<Out>(unchanged{}, rows.template each<C, C>(elements.map, values...));
+      }
+    });
     return rows;
   }
 };

@@ -167,13 +167,15 @@ struct total_rows : Rows {
   /// Even a trial needs the result, for the totals that come after.
   [[nodiscard]] GUARDIV_MATH static bool only_refuses() { return false; }
 
-  /// `Out` is `C`, or the integer that has its bits.
+  /// `Out` is `C`, or an integer whose bits the result is to have.
   template <element Out, class Lane = double, int K = 0, class F, class... Values>
   GUARDIV_MATH void store(const F& f, const Values&... given) const {
+    const auto bits = [&](const auto&... x) GUARDIV_LOOP {
+      if constexpr (std::same_as<Lane, singly>) return bit_cast<C>(as_fitted(f(x...)).value);
+      if constexpr (!std::same_as<Lane, singly>) return reinterpret<C>(f(x...));
+    };
     if constexpr (floating<Out>) *result = this->template each<C, Lane>(f, given...);
-    if constexpr (integer<Out>)
-      *result = this->template each<C, Lane>(
-          [&](const auto& key) GUARDIV_LOOP { return reinterpret<C>(f(key)); }, given...);
+    if constexpr (integer<Out>) *result = this->template each<C, Lane>(bits, given...);
   }
 };
 

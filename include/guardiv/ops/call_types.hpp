@@ -22,23 +22,33 @@ auto asked_type() {
   }
 }
 
-/// The numbers that a call with these further arguments reads of `X`. A floating `out` and
-/// `accumulate_in` count in the compute type of a formula.
+/// The numbers of `X` in a call with these further arguments. A floating `out` and `accumulate_in`
+/// count in the compute type of a formula.
 template <class X, class... Args>
-using input_t =
+using computed_t =
     std::conditional_t<formula<X>, compute_t<element_t<const X>, decltype(asked_type<Args>())...>,
                        element_t<const X>>;
 
-/// `input_t`, but as the owner of an array names its numbers.
+/// The same as the owner of an array names its numbers.
 template <class X, class... Args>
-using given_t = std::conditional_t<formula<X>, input_t<X, Args...>, number_t<const X>>;
+using given_t = std::conditional_t<formula<X>, computed_t<X, Args...>, number_t<const X>>;
+
+template <class X, class... Args>
+auto input_type() {
+  if constexpr (lazy_long_array<X>) return typename X::tree::stored{};
+  if constexpr (!lazy_long_array<X>) return computed_t<X, Args...>{};
+}
+
+/// The numbers that such a call reads of its elements.
+template <class X, class... Args>
+using input_t = decltype(input_type<X, Args...>());
 
 template <class Weights, class... Args>
 auto weight_type() {
   using given = item_t<const Weights>;
   static_assert(element<given> || std::same_as<given, bool>,
                 "guardiv: weights must be numbers or bool.");
-  return input_t<std::conditional_t<element<given>, Weights, std::uint8_t>, Args...>{};
+  return computed_t<std::conditional_t<element<given>, Weights, std::uint8_t>, Args...>{};
 }
 
 /// Likewise of weights, which may be `bool`.

@@ -63,14 +63,14 @@ void evaluate_into(const X& x, const strided& out, const Ps&... policies) {
 template <element Number, formula X, class... Args>
 auto evaluate_along(const X& x, Args&... args) {
   auto call = [&] {
-    if constexpr (X::tree::is_value) return reduction_call<Number>("evaluate", x, args...);
-    if constexpr (!X::tree::is_value) return row_call<Number>("evaluate", x, args...);
+    if constexpr (per_row_formula<X>) return reduction_call<Number>("evaluate", x, args...);
+    if constexpr (!per_row_formula<X>) return row_call<Number>("evaluate", x, args...);
   }();
-  static_assert(!X::tree::is_value || !has<kind::mask, Args...>,
+  static_assert(!per_row_formula<X> || !has<kind::mask, Args...>,
                 "guardiv: this formula has no elements to mask, so give gd::where to its totals.");
   using Map = decltype(evaluation_map<typename decltype(call)::output>(x));
   evaluation_map<typename decltype(call)::output>(x);
-  if constexpr (X::tree::is_value && needs_elements<typename X::tree>) {
+  if constexpr (per_row_formula<X> && needs_elements<typename X::tree>) {
     call.least_count = 1, call.refuse = &refuse_empty_total;
     if (call.count() == 0 && call.has_outputs()) refuse_empty_total(call.function, 0);
   }
@@ -131,8 +131,8 @@ template <detail::array_or_formula X, class... Args>
 auto evaluate(const X& formula, const axes& list, Args&&... args) {
   using namespace detail;
   if constexpr (!condition<X>) {
-    return evaluate_along<input_t<decltype(lazy(formula))>>(as_expression<const X&>(formula), list,
-                                                            args...);
+    return evaluate_along<computed_t<decltype(lazy(formula))>>(as_expression<const X&>(formula),
+                                                               list, args...);
   } else if constexpr ((policy<Args> && ...)) {
     const auto bytes = evaluate_along<std::uint8_t>(zero_or_one(formula), list, args...);
     tensor<bool> result(for_overwrite{"evaluate"}, bytes.shape());

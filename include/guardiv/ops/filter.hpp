@@ -98,7 +98,7 @@ void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
 template <formula X, class Out, class TableFor, policy... Ps>
 void weigh_axes(const char* function, const X& x, const axes& list, Out& out,
                 const TableFor& table_for, const Ps&... policies) {
-  tensor<input_t<X, Out>> values(for_overwrite{function}, shape_of(function, x));
+  tensor<computed_t<X, Out>> values(for_overwrite{function}, shape_of(function, x));
   evaluate(x, values);
   weigh_axes(function, values, list, out, table_for, policies...);
 }

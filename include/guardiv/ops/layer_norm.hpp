@@ -57,7 +57,7 @@ auto normalize_layer(const char* function, const X& x, Args&... args) {
   const auto run = [&]<class... Parts>(const Parts&... parts) GUARDIV_ALWAYS {
     run_layer<Centres, p>(
         call, pick<kind::epsilon>(epsilon{1e-5}, args...).value(),
-        argument<Parts, input_t<Parts, Args...>, has_vectors<X>>(function, parts)...);
+        argument<Parts, computed_t<Parts, Args...>, has_vectors<X>>(function, parts)...);
   };
   const affine_policy<> none;
   const auto& given = refer_to<kind::affine>(none, args...);

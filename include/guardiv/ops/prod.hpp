@@ -23,8 +23,9 @@ auto prod(const X& x, Args&&... args) {
   using In = typename decltype(call)::input;
   using Out = typename decltype(call)::output;
   constexpr presence p = presence_for<In, Args...>;
-  if constexpr (integer<In>) call.run(integer_product_program<sum_t<In>, p, Out>{});
-  if constexpr (floating<In>) call.run(product_program<compute_t<In>, p, Out>{});
+  constexpr bool is_exact = integer<computed_t<X>>;
+  if constexpr (is_exact) call.run(integer_product_program<sum_t<In>, p, Out>{});
+  if constexpr (!is_exact) call.run(product_program<compute_t<In>, p, Out>{});
   return call.result();
 }
 

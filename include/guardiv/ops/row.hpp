@@ -23,14 +23,19 @@ struct total_call {
   static void check_count(const Finish& /*divide*/, double /*lost*/ = 0) {}
 };
 
+template <class P>
+concept floating_default = policy_of<P, kind::empty> && floating<decltype(P::value)>;
+
 /// The operation of a node whose operands are the elements and any mask. Unless it is `OfArray`,
 /// the elements are a formula.
 template <row_total Which, bool OfArray, class... Ps>
 struct total_operation {
   static constexpr bool is_total = true;
   static constexpr bool is_wide = (std::same_as<decltype(asked_type<Ps>()), double> || ...);
-  static constexpr bool needs_elements =
-      (Which == row_total::amin || Which == row_total::amax) && !has<kind::empty, Ps...>;
+  static constexpr bool is_extremum = Which == row_total::amin || Which == row_total::amax;
+  static constexpr bool needs_elements = is_extremum && !has<kind::empty, Ps...>;
+  /// Whether it is an element of its array, or else an integer.
+  static constexpr bool picks = is_extremum && OfArray && !(floating_default<Ps> || ...);
   bundle<Ps...> policies;
 
   /// `First` is the type of its first array.
@@ -50,10 +55,11 @@ struct total_operation {
       } else if constexpr (Which == row_total::mean) {
         accepts<kind::guard, kind::accumulation, kind::missing, kind::mask>::check<Ps...>();
         return mean_for<C, In>(call, given...);
-      } else if constexpr (Which == row_total::amin || Which == row_total::amax) {
+      } else if constexpr (is_extremum) {
         accepts<kind::empty, kind::missing, kind::mask>::check<Ps...>();
-        return extremum_for < Which == row_total::amin ? seek::least : seek::greatest, In,
-               C > ("row", given...);
+        constexpr seek sought = Which == row_total::amin ? seek::least : seek::greatest;
+        using Out = std::conditional_t<picks && long_integer<In>, In, C>;
+        return extremum_for<sought, In, Out>("row", given...);
       } else if constexpr (Which == row_total::norm) {
         accepts<kind::total, kind::accumulation, kind::missing, kind::mask>::check<Ps...>();
         return norm_for<In, C, Ps...>();
@@ -82,8 +88,9 @@ auto total_of(const std::remove_reference_t<X>& x, const Ps&... policies) {
   static_assert(!(std::derived_from<Ps, checked> || ...),
                 "guardiv: a formula cannot check all denominators first, so give it a guard other "
                 "than checked.");
-  const total_operation<Which, array_like<X>, decltype(without_operand(policies))...> operation{
-      bundled(without_operand(policies)...)};
+  const total_operation<Which, array_like<X> || lazy_long_array<X>,
+                        decltype(without_operand(policies))...>
+      operation{bundled(without_operand(policies)...)};
   if constexpr (has<kind::mask, Ps...>) {
     return combine<false>(operation, as_expression<X>(x), lazy(mask_among(policies...)));
   } else {

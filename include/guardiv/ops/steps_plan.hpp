@@ -72,13 +72,12 @@ auto plan_steps(Planner& planner, const Arguments& arguments) {
           using Held = held_t<nth<K, typename Program::inputs>>;
           using Part = decltype(planner.template numbers_of<lane, Index, Held>(x.node));
           return input_step<K, Part>{planner.template numbers_of<lane, Index, Held>(x.node)};
-        } else if constexpr (Node::is_value) {
-          using Maker = decltype(planner.template maker_of<lane, Index>(x.node));
-          return store_step<Out, Maker>{planner.template maker_of<lane, Index>(x.node)};
         } else {
           using M = held_as<typename Program::root_map, typename Program::output>;
           using Part = decltype(planner.template part_of<lane, Index, M>(x.node));
-          return map_step<Program::present, Part>{planner.template part_of<lane, Index, M>(x.node)};
+          using Step = std::conditional_t<per_row_formula<typename Argument::X>,
+                                          store_step<Out, Part>, map_step<Program::present, Part>>;
+          return Step{planner.template part_of<lane, Index, M>(x.node)};
         }
       };
       return two_steps{step(), plan_steps<Program, Out, Masked, K - 1, lane, Index + Node::totals>(

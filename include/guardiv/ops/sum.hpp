@@ -16,8 +16,10 @@ using summed_t = std::conditional_t<floating<In> && (sizeof(In) > 1), In, C>;
 
 template <element In, class... Args>
 constexpr void refuse_accumulation_of_integers() {
-  static_assert(floating<In> || !has<kind::accumulation, Args...> || asks_exact<Args...>,
-                "guardiv: integer sums are exact, so accumulate_in does not apply.");
+  // A formula takes it, and may be a `lazy_long_array`.
+  static_assert(
+      floating<In> || long_integer<In> || !has<kind::accumulation, Args...> || asks_exact<Args...>,
+      "guardiv: integer sums are exact, so accumulate_in does not apply.");
 }
 
 template <element In, element Out, class... Args>
