@@ -125,8 +125,7 @@ struct across_kernel {
           typename L::S s;
           for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
             const std::byte* const row = apart(waiting.at(f) + up);
-            s[f] =
-                load_halves<typename L::W, typename A::field>(row + lower, row + upper);
+            s[f] = load_halves<typename L::W, typename A::field>(row + lower, row + upper);
           });
           return s;
         };
@@ -161,9 +160,8 @@ struct across_kernel {
         } else {
           step(constant<0>{}, 0);
         }
-        for_each_index<A::fields>([&](int f) GUARDIV_LOOP {
-          store_halves(to.at(f) + lower, to.at(f) + upper, s[f]);
-        });
+        for_each_index<A::fields>(
+            [&](int f) GUARDIV_LOOP { store_halves(to.at(f) + lower, to.at(f) + upper, s[f]); });
         if (high == last) break;
       }
       const std::int64_t done = 1 + below;
