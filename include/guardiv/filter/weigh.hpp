@@ -55,6 +55,9 @@ struct weigh_kernel {
  private:
   static constexpr std::int64_t short_run = 8;
   static constexpr std::int64_t block = 32;
+  /// A processor does not follow as many rows at once as a window has, so each is
+  /// fetched so many bytes ahead.
+  static constexpr std::int64_t ahead = 128 * sizeof(In);
 
   struct terms {
     const std::byte* first;
@@ -78,6 +81,9 @@ struct weigh_kernel {
       for (; k < stop; ++k, x += sum.stride) {
         // An input of no weight is absent, even a NaN.
         if (__builtin_expect(sum.has_zeros, 0) && magnitude_bits(sum.weights[k]) == 0) continue;
+        GUARDIV_UNROLL
+        for (int at = 0; at < lane_traits<V>::size * int{sizeof(In)}; at += line_bytes)
+          prefetch(x, ahead + at);
         part = part + opaque(V(sum.weights[k]) * load<V, In>(x, extent));
       }
       total = total + part;
