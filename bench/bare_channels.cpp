@@ -1,4 +1,4 @@
-// Bare loops over the channels of pixels and of batches.
+// Bare loops over the channels of pixels and of batches, and over a few rows.
 
 #include <bit>
 
@@ -35,6 +35,37 @@ void dot_products_of_triples(benchmark::State& state, size n) {
   };
   race_bare_loop(
       state, out, [&] { gd::sum(gd::lazy(a) * b, last, out); }, for_each_pixel(out, dot));
+}
+
+void means_of_bytes(benchmark::State& state, size n) {
+  const auto x = random<std::uint8_t>({n.rows, 3});
+  floats out({n.rows});
+  const auto mean = [p = x.data()](int64_t i) {
+    return static_cast<float>(p[i] + p[i + 1] + p[i + 2]) / 3;
+  };
+  race_bare_loop(
+      state, out, [&] { gd::mean(x, last, out); }, for_each_pixel(out, mean));
+}
+
+/// In the place of an absent element, the loop reads the first again and adds -0.
+void means_of_short_columns(benchmark::State& state, size n) {
+  const auto x = random<float>({5, n.columns});
+  gd::tensor<int> counts({1, n.columns});
+  std::mt19937 engine(1);
+  for (int& e : counts) e = std::uniform_int_distribution(1, 5)(engine);
+  floats out({n.columns});
+  const auto loop = [n, from = x.data(), ends = counts.data(), to = out.data()] {
+    for (int64_t c = 0; c < n.columns; ++c) {
+      const auto at = [&](int r) {
+        const int present = r < ends[c] ? -1 : 0;
+        const int bits = std::bit_cast<int>(from[(r & present) * n.columns + c]);
+        return std::bit_cast<float>((bits & present) | (~present & std::bit_cast<int>(-0.0F)));
+      };
+      to[c] = (from[c] + at(4) + at(2) + (at(1) + at(3))) / static_cast<float>(ends[c]);
+    }
+  };
+  race_bare_loop(
+      state, out, [&] { gd::mean(x, gd::axes{0}, out, gd::lengths(counts)); }, loop);
 }
 
 void ratio_of_channels(benchmark::State& state, size n) {
@@ -92,6 +123,8 @@ void batch_norm(benchmark::State& state, size n) {
 
 const subject added = bare_loops.add("N×3 sum along the last axis", sums_of_triples, {{10922, 3}})
                           .add("dot products of triples", dot_products_of_triples, {{20000, 3}})
+                          .add("means of the channels of RGB bytes", means_of_bytes, {{16384, 3}})
+                          .add("means of columns, by lengths", means_of_short_columns, {{5, 50000}})
                           .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
                           .add("batch norm", batch_norm, {{1024, 784}});
 
