@@ -188,3 +188,21 @@ TEST_CASE("a clamp brings back a total that a double does not hold") {
   so_far.add(x);
   CHECK(so_far.mean(eight) == 0x1p1022);
 }
+
+TEST_CASE("a tiny clamp does not take a total out of range either") {
+  const auto spread = [](double size, double clamp, bool root) {
+    const double x[] = {-size, size, -size, size};
+    const gd::clamped guard{clamp};
+    const gd::ddof all{4};
+    double moving[4];
+    root ? gd::moving_stddev(x, 0, 4, moving, guard, all)
+         : gd::moving_variance(x, 0, 4, moving, guard, all);
+    CHECK(moving[3] == (root ? gd::stddev(x, guard, all) : gd::variance(x, guard, all)));
+    return moving[3];
+  };
+  CHECK(spread(0x1p500, 0x1p-1000, true) == 0x1p1001);
+  CHECK(spread(0x1p-530, 0x1p-1060, true) == 2);
+  CHECK(spread(0x1p-700, 0x1p-701, false) == 0x1p-697);
+  const double tiny[] = {0x1p-700}, negative[] = {-0x1p-700};
+  CHECK(gd::weighted_mean(tiny, negative, gd::clamped{0x1p-500}) == 0x1p-900);
+}

@@ -10,6 +10,7 @@ template <element Out, element Denominator, guard_policy G>
 class guarded_finish {
  public:
   static constexpr bool checks = std::derived_from<G, checked>;
+  static constexpr bool clamps = std::derived_from<G, clamped>;
 
   explicit guarded_finish(const G& g) : rule_(bind_guard<double, Denominator, Out>(g)) {
     if constexpr (checks) epsilon_ = bind_epsilon<double, Denominator>(g);
@@ -49,6 +50,9 @@ class guarded_finish {
     return rule_.apply(total, d, true_quotient{});
   }
 
+  /// What a guard that `clamps` divides by where it is not.
+  [[nodiscard]] GUARDIV_MATH double clamp() const { return rule_.clamp; }
+
   /// The result where it is not, for a total that is to be multiplied by `unscale`.
   [[nodiscard]] GUARDIV_MATH Out guarded(double total, double d, double unscale = 1) const {
     if constexpr (std::derived_from<G, guard>) return fallback_;
@@ -87,8 +91,6 @@ class guarded_finish {
   static constexpr bool replaces = std::derived_from<G, guard> || user_guard<G>;
 
  private:
-  static constexpr bool clamps = std::derived_from<G, clamped>;
-
   template <class V, class Before, class After>
   GUARDIV_MATH V in_lanes(const V& total, const V& d, const Before& before,
                           const After& after) const {

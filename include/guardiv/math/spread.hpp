@@ -182,15 +182,31 @@ GUARDIV_MATH auto spread_of(Rows& rows, double /*epsilon*/ = 0, const Show& show
       count, centre, squares, deviations, 1};
 }
 
+/// `variance_from` under a guard that clamps. That may be as far from 1 as the scale is, so the
+/// root of its power of 4 joins the scale, in two factors of like size.
+template <bool Root, class Finish, class V>
+GUARDIV_MATH V clamped_variance(const Finish& divide, const V& total, const V& n, const V& undo) {
+  const int exponent = static_cast<int>(magnitude_bits(divide.clamp()) >> 52) - double_format::bias;
+  const auto kept = divide.keeps(n);
+  const V inverse = select(kept, V(1), V(power_of_two<double>(-exponent / 2)));
+  const V q = quotient(total, select(kept, n, V(divide.clamp()) * inverse * inverse));
+  const auto exponents = reinterpret<std::uint64_t>(undo) + reinterpret<std::uint64_t>(inverse);
+  const V first = reinterpret<double>(uint_lanes<V>(exponents >> 53 << 52));
+  const V second = quotient(undo, first) * inverse;
+  return Root ? square_root(absolute(q)) * first * second : q * first * second * first * second;
+}
+
 /// A variance or its `Root`, from a sum of squared deviations that are to be multiplied by `undo`.
 template <bool Root, class Finish, class V>
 GUARDIV_MATH auto variance_from(const Finish& divide, const V& total, const V& n, const V& undo) {
   const auto whole = [&](const V& x) GUARDIV_LOOP { return x * undo * undo; };
   const auto root = [&](const V& x) GUARDIV_LOOP { return square_root(absolute(x)) * undo; };
+  if constexpr (Finish::clamps) return clamped_variance<Root>(divide, total, n, undo);
   // A fallback is the result itself. Any other guard has its say before the root.
-  if constexpr (!Root) return divide(total, n, whole, whole);
+  if constexpr (!Finish::clamps && !Root) return divide(total, n, whole, whole);
   if constexpr (Root && Finish::replaces) return divide(total, n, whole, root);
-  if constexpr (Root && !Finish::replaces) return root(divide.unrounded(total, n));
+  if constexpr (!Finish::clamps && Root && !Finish::replaces)
+    return root(divide.unrounded(total, n));
 }
 
 /// A variance, or its `Root`.

@@ -61,13 +61,17 @@ struct unbounded_weighted_sums {
 
   template <element Out, class Finish>
   [[nodiscard]] GUARDIV_HOST_DEVICE Out mean(const Finish& divide) const {
+    unbounded_sum divisor = weights;
     if (!divide.keeps(weights.value())) {
-      const int beyond = is_finite(products.value()) ? 0 : 1023;
-      return divide.guarded(__builtin_ldexp(products.fraction(), products.exponent() - beyond),
-                            weights.value(), power_of_two<double>(beyond));
+      if constexpr (!Finish::clamps) return divide.guarded(products.value(), weights.value());
+      if constexpr (Finish::clamps) {
+        const auto [fraction, exponent] =
+            split_exponent(flip_sign(divide.clamp(), weights.value()));
+        divisor = {}, divisor.add(fraction, exponent);
+      }
     }
-    const double ratio = products.fraction() / weights.fraction();
-    const int exponent = products.exponent() - weights.exponent();
+    const double ratio = products.fraction() / divisor.fraction();
+    const int exponent = products.exponent() - divisor.exponent();
     // Rounding alone must not take a mean of finite values past the largest.
     const double over_largest = absolute(__builtin_ldexp(ratio, exponent - 1024));
     if (over_largest >= 1 && over_largest < 1 + 0x1p-49)
