@@ -162,3 +162,11 @@ TEST_CASE("an absent element gets the zero point, and the others what their shor
   gd::quantize(x, along_rows, q, scales, zeros, gd::where(gd::lazy(positions) < n));
   REQUIRE(values(q) == values(expected));
 }
+
+TEST_CASE("a row that is not finite stays within the levels") {
+  const float x[] = {1, INFINITY};
+  float scale[1];
+  uint8_t q[2], zero[1];
+  gd::quantize(x, along_rows, q, scale, zero, gd::levels{5, 20});
+  CHECK((q[0] == 5 && q[1] == 5 && zero[0] == 5 && std::isinf(scale[0])));
+}

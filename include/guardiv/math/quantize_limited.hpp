@@ -35,7 +35,7 @@ struct exchange_map : row_map<Q, stored_as<Q, C>, C, 1> {
 };
 
 /// x / scale within two limits, and for an integer rounded and added to a zero point. A scale that
-/// is not finite gives an integer 0.
+/// is not finite gives an integer the zero point.
 template <element In, element Q, std::floating_point C, bool Exchanges = false>
 struct limited_map : row_map<In, stored_as<Q, C>, C, 4> {
   template <class V>
@@ -46,7 +46,7 @@ struct limited_map : row_map<In, stored_as<Q, C>, C, 4> {
     if constexpr (floating<Q>) {
       return within;
     } else {
-      const V level = only_where(!unbounded_lanes(scale), nearest_whole(within) + zero);
+      const V level = only_where(!unbounded_lanes(scale), nearest_whole(within)) + zero;
       return Exchanges ? exchange_map<Q, C>{}(level, zero) : level;
     }
   }
@@ -127,7 +127,7 @@ struct asymmetric_program : program {
   GUARDIV_MATH static double in_lanes(double x) { return rounded_as<C>(opaque(x)); }
 
   [[nodiscard]] GUARDIV_MATH double zero_of(double low, double scale) const {
-    if (!is_finite(scale)) return 0;
+    if (!is_finite(scale)) return lesser(greater(0.0, least), greatest);
     return nearest_whole(lesser(in_lanes(least - in_lanes(low / scale)), greatest));
   }
 
