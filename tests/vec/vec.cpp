@@ -27,6 +27,7 @@ static_assert(smoothstep(0, 2, float3{-1, 1, 3}) == float3{0, 0.5, 1} &&
               smoothstep(1, 1, float2{0, 1}) == float2{0, 1});
 static_assert(cross(int3{1, 0, 0}, int3{0, 1, 0}) == int3{0, 0, 1} &&
               dot(uchar2(200), uchar2(200)) == 80000);
+static_assert(uchar2(200) + 100 == uchar2(44));
 static_assert(reflect(float2{1, -1}, float2{0, 1}) == float2(1) && sum(uchar3(200)) == 600 &&
               mean(int2{1, 2}) == 1.5);
 static_assert(mean(double2(1e308)) == 1e308 && mean(vec<int64_t, 2>(INT64_MIN)) == -0x1p63);
