@@ -131,3 +131,36 @@ TEST_CASE("a choice of integers by totals is added to 64-bit ones exactly") {
   gd::evaluate(gd::lazy(t) + gd::select(gd::row::sum(x) > 1, 1, 7), gd::axes{0}, out);
   CHECK((out[0] == now + 2 && out[1] == now + 3));
 }
+
+TEST_CASE("products of 64-bit integers are exact, and floating once they are huge") {
+  const std::int64_t seconds[] = {1'790'000'000}, nanoseconds[] = {123'456'789}, t[] = {now + 1};
+  const auto x = gd::lazy(t);
+  std::int64_t out[1];
+  gd::evaluate(gd::lazy(seconds) * std::int64_t{1'000'000'000} + nanoseconds, out);
+  CHECK(out[0] == now + 123'456'789);
+  gd::evaluate(square(x) - (x - 1) * (x + 1), out);
+  CHECK(out[0] == 1);
+  CHECK(gd::count(x * x > square(x) - 1) == 1);
+
+  const std::int64_t power[] = {std::int64_t{1} << 62};
+  const auto huge = gd::lazy(power) * power * power;
+  CHECK(gd::evaluate(huge + huge - power)(0) == 0x1p187);
+  CHECK(gd::count(-huge < power && huge * 2 > huge) == 1);
+  gd::evaluate(1 - huge, out);
+  CHECK(out[0] == gd::limits<std::int64_t>::lowest());
+}
+
+TEST_CASE("an extremum of narrower integers leaves a formula exact") {
+  const std::int64_t t[] = {now + 1, now + 2};
+  const std::uint8_t lags[] = {3, 200};
+  std::int64_t out[2];
+  gd::evaluate(gd::lazy(t) + gd::row::amax(lags), gd::axes{0}, out);
+  CHECK((out[0] == now + 201 && out[1] == now + 202));
+}
+
+TEST_CASE("an integer out counts in the compute type of a formula that outgrows a float") {
+  const std::uint16_t x[] = {65535, 4097};
+  std::int64_t out[1];
+  gd::sum(square(gd::lazy(x)), gd::axes{0}, out, gd::keep_dims);
+  CHECK(out[0] == std::int64_t{65535} * 65535 + std::int64_t{4097} * 4097);
+}

@@ -28,6 +28,16 @@ inline constexpr bool outgrows = Node::arrays > 0 &&
                                  Node::digits >
                                      (integer<C> ? 32 : format_t<compute_t<C>>::fraction_bits);
 
+/// A node with so many digits, such as a product of 64-bit integers, may be too large for `exact`.
+/// That then gives `too_large`, and the node is computed as if it were floating.
+inline constexpr int open_digits = 126;
+inline constexpr int128 too_large = int128{1} << open_digits;
+
+template <class Node>
+GUARDIV_INLINE bool is_too_large(int128 x) {
+  return Node::digits == open_digits && x == too_large;
+}
+
 template <std::floating_point C>
 GUARDIV_INLINE C rounded_to(int128 x) {
   // The processor converts 64 bits by itself.
@@ -132,14 +142,14 @@ inline constexpr bool is_comparison<relation_operation<Which>> = Which < relatio
 
 template <class Operation>
 concept total_operation_type = Operation::is_total;
-template <class Operation>
-concept picking_operation = Operation::picks;
+template <class Operation, class Array>
+concept picking_operation = Operation::template picks<typename Array::stored>;
 template <class Operation>
 concept mask_operation = Operation::gives_mask;
 template <class Operation>
 concept wide_operation = Operation::is_wide;
 
-/// The digits of a result from those of its operands, or 0 if it need not be a 128-bit integer.
+/// The digits of a result from those of its operands, or 0 if it need not be an integer.
 consteval int digits_after(arithmetic which, int a, int b, int c) {
   if (which == arithmetic::negate || which == arithmetic::magnitude) return a;
   if (which == arithmetic::square) return digits_after(arithmetic::multiply, a, a, 0);
@@ -150,7 +160,7 @@ consteval int digits_after(arithmetic which, int a, int b, int c) {
   if (which == arithmetic::multiply) digits = a + b;
   if (which == arithmetic::least || which == arithmetic::greatest || which == arithmetic::choose)
     digits = greater(a, b);
-  return digits < 127 ? digits : 0;
+  return lesser(digits, open_digits);
 }
 
 template <class C, class Operation>
@@ -173,10 +183,10 @@ struct operation_node {
       !is_total && (A::has_elements || B::has_elements || Third::has_elements);
   static constexpr bool is_wide =
       wide_operation<Operation> || A::is_wide || B::is_wide || Third::is_wide;
-  /// Whether it is a total that is one of some 64-bit integers, and so has the bits of that.
-  static constexpr bool holds_bits = picking_operation<Operation> && A::is_long;
+  /// Whether it is a total that is one of some integers. Its lane is then as that of their array.
+  static constexpr bool picks_integer = picking_operation<Operation, A>;
   static constexpr int digits =
-      holds_bits ? A::digits : digits_after(which, A::digits, B::digits, Third::digits);
+      picks_integer ? A::digits : digits_after(which, A::digits, B::digits, Third::digits);
   /// Integers are made from their totals again wherever they are read, and so stay exact.
   static constexpr bool is_value =
       is_total || (totals > 0 && !has_elements && !mask_operation<Operation> && digits == 0);
@@ -214,7 +224,7 @@ struct operation_node {
 
   template <class V>
   GUARDIV_INLINE auto operator()(const V* lanes) const {
-    if constexpr (holds_bits) return a(lanes);
+    if constexpr (picks_integer) return a(lanes);
     if constexpr (is_value) return *lanes;
     if constexpr (!is_value) return apply(lanes);
   }
@@ -240,26 +250,34 @@ struct operation_node {
 
   template <class W, class C>
   [[nodiscard]] GUARDIV_INLINE W exact(const C* lane) const {
-    if constexpr (holds_bits) {
+    if constexpr (picks_integer) {
       return a.template exact<W>(lane);
     } else if constexpr (which == arithmetic::choose) {
       return a(lane) ? b.template exact<W>(lane + A::arrays)
                      : c.template exact<W>(lane + A::arrays + B::arrays);
-    } else if constexpr (Arity == 1) {
-      const W x = a.template exact<W>(lane);
-      if constexpr (which == arithmetic::square) return x * x;
-      return which == arithmetic::negate || x < 0 ? -x : x;
     } else {
       const W x = a.template exact<W>(lane);
-      const W y = b.template exact<W>(lane + A::arrays);
-      if constexpr (which == arithmetic::add) return x + y;
-      if constexpr (which == arithmetic::subtract) return x - y;
-      if constexpr (which == arithmetic::multiply) return x * y;
-      return which == arithmetic::least ? lesser(x, y) : greater(x, y);
+      W y = x;
+      if constexpr (Arity == 2) y = b.template exact<W>(lane + A::arrays);
+      if constexpr (digits == open_digits) {
+        const double size = absolute(exact_of(rounded_to<double>(x), rounded_to<double>(y)));
+        if (x == too_large || y == too_large || size > 0x1p125) return too_large;
+      }
+      return exact_of(x, y);
     }
   }
 
  private:
+  /// An operation on one operand is given that twice.
+  template <class W>
+  GUARDIV_INLINE static W exact_of(W x, W y) {
+    if constexpr (which == arithmetic::add) return x + y;
+    if constexpr (which == arithmetic::subtract) return x - y;
+    if constexpr (which == arithmetic::multiply || which == arithmetic::square) return x * y;
+    if constexpr (Arity == 1) return which == arithmetic::negate || x < 0 ? -x : x;
+    return which == arithmetic::least ? lesser(x, y) : greater(x, y);
+  }
+
   /// An operand as the nearest double, and what that leaves of an integer.
   struct parts {
     double nearest;
@@ -270,6 +288,9 @@ struct operation_node {
   GUARDIV_INLINE static parts parts_of(const Node& node, const C* lane) {
     if constexpr (Node::digits > 0) {
       const auto x = node.template exact<int128>(lane);
+      if constexpr (Node::digits == open_digits) {
+        if (x == too_large) return {node(lane), 0};
+      }
       const auto nearest = rounded_to<double>(x);
       // Converting 128 bits back is a call.
       const int128 back = absolute(nearest) < 0x1p63 ? static_cast<std::int64_t>(nearest)
@@ -285,24 +306,24 @@ struct operation_node {
   template <class C>
   GUARDIV_INLINE C add_exactly(const C* lane) const {
     if constexpr (is_long) {
-      return rounded_to<C>(exact<int128>(lane));
-    } else {
-      const parts x = parts_of(a, lane);
-      const parts y = parts_of(b, lane + A::arrays);
-      return static_cast<C>(opaque(operation(x.nearest, y.nearest)) + operation(x.rest, y.rest));
+      const auto sum = exact<int128>(lane);
+      if (!is_too_large<operation_node>(sum)) return rounded_to<C>(sum);
     }
+    const parts x = parts_of(a, lane);
+    const parts y = parts_of(b, lane + A::arrays);
+    return static_cast<C>(opaque(operation(x.nearest, y.nearest)) + operation(x.rest, y.rest));
   }
 
   template <class C>
   GUARDIV_INLINE bool compare_exactly(const C* lane) const {
     if constexpr (A::digits > 0 && B::digits > 0) {
       using W = exact_t<A, B>;
-      return operation(a.template exact<W>(lane), b.template exact<W>(lane + A::arrays));
-    } else {
-      const parts x = parts_of(a, lane);
-      const parts y = parts_of(b, lane + A::arrays);
-      return x.nearest == y.nearest ? operation(x.rest, y.rest) : operation(x.nearest, y.nearest);
+      const W x = a.template exact<W>(lane), y = b.template exact<W>(lane + A::arrays);
+      if (!is_too_large<A>(x) && !is_too_large<B>(y)) return operation(x, y);
     }
+    const parts x = parts_of(a, lane);
+    const parts y = parts_of(b, lane + A::arrays);
+    return x.nearest == y.nearest ? operation(x.rest, y.rest) : operation(x.nearest, y.nearest);
   }
 };
 

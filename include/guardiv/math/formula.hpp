@@ -48,6 +48,7 @@ struct formula_into<X, double, Out> : formula_map<X, double> {
   GUARDIV_MATH Out operator()(Lanes... each) const {
     const double lane[] = {each...};
     const auto x = this->bound.template exact<int128>(lane);
+    if (is_too_large<typename X::tree>(x)) return convert<Out>(this->bound(lane));
     return static_cast<Out>(
         lesser<int128>(greater<int128>(x, limits<Out>::lowest()), limits<Out>::max()));
   }

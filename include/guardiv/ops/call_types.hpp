@@ -10,10 +10,11 @@
 namespace guardiv::detail::inline GUARDIV_ABI {
 
 /// The floating type that an argument asks a formula to be computed in.
-template <class Arg>
+template <class Arg, bool OutgrowsFloat = false>
 auto asked_type() {
   if constexpr (array_like<Arg>) {
-    return std::conditional_t<floating<number_t<Arg>>, compute_t<number_t<Arg>>, float>{};
+    return std::conditional_t < floating<number_t<Arg>> || OutgrowsFloat, compute_t<number_t<Arg>>,
+           float > {};
   } else if constexpr (accumulation_policy<Arg> &&
                        !std::same_as<std::remove_cvref_t<Arg>, exact_policy>) {
     return typename std::remove_cvref_t<Arg>::type{};
@@ -22,12 +23,16 @@ auto asked_type() {
   }
 }
 
-/// The numbers of `X` in a call with these further arguments. A floating `out` and `accumulate_in`
-/// count in the compute type of a formula.
+template <class X>
+concept outgrows_float = outgrows<typename X::tree, float>;
+
+/// The numbers of `X` in a call with these further arguments. `accumulate_in` counts in the compute
+/// type of a formula. So does `out`, if it is floating or the formula has integers too long for
+/// that.
 template <class X, class... Args>
-using computed_t =
-    std::conditional_t<formula<X>, compute_t<element_t<const X>, decltype(asked_type<Args>())...>,
-                       element_t<const X>>;
+using computed_t = std::conditional_t<
+    formula<X>, compute_t<element_t<const X>, decltype(asked_type<Args, outgrows_float<X>>())...>,
+    element_t<const X>>;
 
 /// The same as the owner of an array names its numbers.
 template <class X, class... Args>

@@ -34,8 +34,11 @@ struct total_operation {
   static constexpr bool is_wide = (std::same_as<decltype(asked_type<Ps>()), double> || ...);
   static constexpr bool is_extremum = Which == row_total::amin || Which == row_total::amax;
   static constexpr bool needs_elements = is_extremum && !has<kind::empty, Ps...>;
-  /// Whether it is an element of its array, or else an integer.
-  static constexpr bool picks = is_extremum && OfArray && !(floating_default<Ps> || ...);
+  /// Whether it stays an integer of an array of `T`. Only 64 bits have room for any default.
+  template <class T>
+  static constexpr bool picks = is_extremum&& OfArray&& integer<T> &&
+                                (needs_elements ||
+                                 (long_integer<T> && !(floating_default<Ps> || ...)));
   bundle<Ps...> policies;
 
   /// `First` is the type of its first array.
@@ -58,7 +61,7 @@ struct total_operation {
       } else if constexpr (is_extremum) {
         accepts<kind::empty, kind::missing, kind::mask>::check<Ps...>();
         constexpr seek sought = Which == row_total::amin ? seek::least : seek::greatest;
-        using Out = std::conditional_t<picks && long_integer<In>, In, C>;
+        using Out = std::conditional_t<picks<In> && long_integer<In>, In, C>;
         return extremum_for<sought, In, Out>("row", given...);
       } else if constexpr (Which == row_total::norm) {
         accepts<kind::total, kind::accumulation, kind::missing, kind::mask>::check<Ps...>();
