@@ -63,7 +63,8 @@ struct across_kernel {
         take_turn<pack<typename A::compute, (is_light ? 4 : 2) * V::width, Arch>>(a, t, work, now,
                                                                                   first);
       } else {
-        take_turn<pack<typename A::compute, 2 * V::width, Arch>>(a, t, work, now, first);
+        take_turn<pack<typename A::compute, 2 * V::width, Arch>, 1, is_light>(a, t, work, now,
+                                                                              first);
       }
     }
     if constexpr (!one_by_one<A>) {
@@ -88,8 +89,9 @@ struct across_kernel {
 
   /// A turn whose leaves start at `first`. Each half of the lanes of `V` has columns of its own.
   /// Those overlap at the ends of a row, and so no state is merged twice. The first input has them
-  /// `Step` elements apart.
-  template <class V, int Step = 1>
+  /// `Step` elements apart. If it `Pairs`, a row of one register leaves the second half to the row
+  /// below it, which would slow wider rows down.
+  template <class V, int Step = 1, bool Pairs = false>
   GUARDIV_LOOP_INLINE static void take_turn(const A& a, const tile& t, const across_work& work,
                                             const turn* now, std::int64_t first) {
     using L = states_in<A, V>;
@@ -108,8 +110,7 @@ struct across_kernel {
     for_each_index<count>([&](int k) GUARDIV_LOOP { inputs[k] = copy_of(t.inputs[k]); });
     inputs->column = Step * sizeof(held_t<nth<0, typename A::inputs>>);
     for (std::int64_t left = t.rows; left > 0;) {
-      // A row of one register leaves the other half of the lanes to the row below it.
-      const std::int64_t below = half != 0 && last == 0 && left > 1 ? 1 : 0;
+      const std::int64_t below = Pairs && last == 0 && left > 1 ? 1 : 0;
       for (std::int64_t low = 0, high = second;;
            low = high + width, high = lesser(low + half, last)) {
         const std::byte *lows[count], *highs[count];
