@@ -123,8 +123,9 @@ GUARDIV_NOINLINE inline std::int64_t group_size(const job& j, const group& g, bo
     j.visit(j.self, none, false);
     const std::int64_t each = g.bytes_per_output = none.bytes_per_output;
     // Only outputs that take very little are worth more than 1,024 to a group.
+    const std::int64_t bytes = g.memory == traffic::cached ? 2 * stage_bytes : stage_bytes;
     const std::int64_t useful =
-        lesser<std::int64_t>(greater<std::int64_t>(stage_bytes / each, 1024), 4096);
+        lesser<std::int64_t>(greater<std::int64_t>(bytes / each, 1024), 4096);
     most = lesser(most, greater(lesser(value_bytes / each, useful), short_count));
     // Main memory is read fastest in whole pages, or halves of them, whose states need room too.
     if ((g.across || g.count < short_count) && g.memory != traffic::cached && most < g.size) {
