@@ -29,6 +29,8 @@ TEST_CASE("sums and means on the device have the processor's bits") {
   require_same<gd::half, float>(
       "formula", folds,
       CALL(sum, gd::lazy(a.x) * a.y, a.axes, a.out, gd::where(gd::lazy(a.x) > 0)));
+  require_same<double, double>("clamped", folds,
+                               CALL(weighted_mean, a.x, a.y, a.axes, a.out, gd::clamped{0.5}));
   require_same<float, float>("weighted", folds,
                              CALL(weighted_mean, a.x, a.y, a.axes, a.out, gd::guard{}));
 }
@@ -36,7 +38,7 @@ TEST_CASE("sums and means on the device have the processor's bits") {
 TEST_CASE("statistics on the device have the processor's bits") {
   require_same<float, float>("moments", folds, CALL(moments, a.x, a.axes, a.second, a.out));
   require_same<double, double>("stddev", folds, FOLD(stddev, gd::ddof{1}, gd::skip_nan));
-  require_same<std::uint16_t, float>("variance", folds, FOLD(variance));
+  require_same<std::uint16_t, float>("variance", folds, FOLD(variance, gd::clamped{2.5}));
   require_same<float, float>("norm", folds, FOLD(norm));
   require_same<float, float>("logsumexp", folds, FOLD(logsumexp));
   require_same<float, double>("prod", folds, FOLD(prod));

@@ -55,8 +55,8 @@ struct weigh_kernel {
  private:
   static constexpr std::int64_t short_run = 8;
   static constexpr std::int64_t block = 32;
-  /// A processor does not follow as many rows at once as a window has, so each is
-  /// fetched so many bytes ahead.
+  /// A processor does not follow as many rows at once as a window has, so each is fetched so many
+  /// bytes ahead.
   static constexpr std::int64_t ahead = 128 * sizeof(In);
 
   struct terms {

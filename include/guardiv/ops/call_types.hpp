@@ -13,8 +13,8 @@ namespace guardiv::detail::inline GUARDIV_ABI {
 template <class Arg, bool OutgrowsFloat = false>
 auto asked_type() {
   if constexpr (array_like<Arg>) {
-    return std::conditional_t < floating<number_t<Arg>> || OutgrowsFloat, compute_t<number_t<Arg>>,
-           float > {};
+    constexpr bool counts = floating<number_t<Arg>> || OutgrowsFloat;
+    return std::conditional_t<counts, compute_t<number_t<Arg>>, float>{};
   } else if constexpr (accumulation_policy<Arg> &&
                        !std::same_as<std::remove_cvref_t<Arg>, exact_policy>) {
     return typename std::remove_cvref_t<Arg>::type{};
