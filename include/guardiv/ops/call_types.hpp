@@ -9,11 +9,12 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
-/// The floating type that an argument asks a formula to be computed in.
-template <class Arg, bool OutgrowsFloat = false>
+/// The floating type that an argument asks a formula to be computed in. An array of integers asks
+/// only if `AnyOut`.
+template <class Arg, bool AnyOut = false>
 auto asked_type() {
   if constexpr (array_like<Arg>) {
-    constexpr bool counts = floating<number_t<Arg>> || OutgrowsFloat;
+    constexpr bool counts = floating<number_t<Arg>> || AnyOut;
     return std::conditional_t<counts, compute_t<number_t<Arg>>, float>{};
   } else if constexpr (accumulation_policy<Arg> &&
                        !std::same_as<std::remove_cvref_t<Arg>, exact_policy>) {
@@ -23,16 +24,20 @@ auto asked_type() {
   }
 }
 
-template <class X>
-concept outgrows_float = outgrows<typename X::tree, float>;
+template <class X, class... Args>
+auto computed_type() {
+  if constexpr (formula<X>) {
+    constexpr bool any_out = outgrows<typename X::tree, float>;
+    return compute_t<element_t<const X>, decltype(asked_type<Args, any_out>())...>{};
+  } else {
+    return element_t<const X>{};
+  }
+}
 
 /// The numbers of `X` in a call with these further arguments. `accumulate_in` counts in the compute
-/// type of a formula. So does `out`, if it is floating or the formula has integers too long for
-/// that.
+/// type of a formula. So does `out`, if it is floating or the formula's integers outgrow a float.
 template <class X, class... Args>
-using computed_t = std::conditional_t<
-    formula<X>, compute_t<element_t<const X>, decltype(asked_type<Args, outgrows_float<X>>())...>,
-    element_t<const X>>;
+using computed_t = decltype(computed_type<X, Args...>());
 
 /// The same as the owner of an array names its numbers.
 template <class X, class... Args>
