@@ -81,9 +81,9 @@ struct weigh_kernel {
       for (; k < stop; ++k, x += sum.stride) {
         // An input of no weight is absent, even a NaN.
         if (__builtin_expect(sum.has_zeros, 0) && magnitude_bits(sum.weights[k]) == 0) continue;
-        GUARDIV_UNROLL
-        for (int at = 0; at < lane_traits<V>::size * int{sizeof(In)}; at += line_bytes)
-          prefetch(x, ahead + at);
+        constexpr int lines = (lane_traits<V>::size * int{sizeof(In)} - 1) / line_bytes + 1;
+        for_each_index<lines>([&](int line)
+                                  GUARDIV_LOOP { prefetch(x, ahead + line * line_bytes); });
         part = part + opaque(V(sum.weights[k]) * load<V, In>(x, extent));
       }
       total = total + part;
