@@ -94,7 +94,7 @@ TEMPLATE_TEST_CASE("each vector function is the scalar one on every component", 
   REQUIRE_ALIKE(abs(a));
   REQUIRE_ALIKE(floor(a));
   REQUIRE_ALIKE(ceil(a));
-  REQUIRE_COMPONENTS(frac(a), a - floor(a));
+  REQUIRE_COMPONENTS(frac(abs(a)), abs(a) - floor(abs(a)));
   REQUIRE_ALIKE(sqrt(a));
   REQUIRE_COMPONENTS(rsqrt(a), 1 / sqrt(a));
   REQUIRE_ALIKE(exp(a));
@@ -164,6 +164,18 @@ TEST_CASE("normalize takes huge, tiny and zero vectors") {
   CHECK(normalize(float2{0.25, 0}, clamped{0.5}) == float2{0.5, 0});
   CHECK(normalize(half3(0), clamped{1e-12}) == half3(0));
   CHECK_THROWS_AS(normalize(float2(0), checked{}), division_error);
+}
+
+TEMPLATE_TEST_CASE("the fraction of a negative number is below 1", "", float, double, gd::half) {
+  using V = gd::vec<TestType, 4>;
+  const auto got = frac(V(-gd::limits<TestType>::denorm_min(), -2.25, -3, -INFINITY));
+  CHECK(value(got.x) == 1 - ulp<TestType>(0.75L));
+  CHECK((value(got.y) == 0.75 && value(got.z) == 0 && std::isnan(value(got.w))));
+}
+
+TEST_CASE("smoothstep takes edges that are too far apart to subtract") {
+  CHECK(smoothstep(-0x1p127F, 0x1p127F, float3{-0x1p126F, 0, 0x1p127F}) == float3{0.15625, 0.5, 1});
+  CHECK(smoothstep(0x1p1023, -0x1p1023, double2{0x1p1022, 0}) == double2{0.15625, 0.5});
 }
 
 TEST_CASE("double precision is kept through min, max and clamp") {

@@ -42,17 +42,21 @@ struct greatest {
   }
 };
 
+/// Whether b - a may overflow. They then have opposite signs, or are not finite.
+template <std::floating_point T>
+GUARDIV_INLINE constexpr bool are_far_apart(T a, T b) {
+  return magnitude_bits(product(b, T(0.5)) - product(a, T(0.5))) >
+         magnitude_bits(limits<T>::max() / 2);
+}
+
 struct interpolation {
   /// Each half of the way is measured from its own end, which makes both ends exact, and stops at
   /// the middle, which keeps the whole monotonic.
   template <std::floating_point T>
   GUARDIV_INLINE constexpr T operator()(T a, T b, T t) const {
-    const T half_a = product(a, T(0.5));
-    const T half_b = product(b, T(0.5));
-    // Ends that are too far apart to subtract have opposite signs, or are not finite.
-    if (magnitude_bits(half_b - half_a) > magnitude_bits(limits<T>::max() / 2))
-      return product(1 - t, a) + product(t, b);
-    const T middle = lesser(greater(half_a + half_b, lesser(a, b)), greater(a, b));
+    if (are_far_apart(a, b)) return product(1 - t, a) + product(t, b);
+    const T halves = product(a, T(0.5)) + product(b, T(0.5));
+    const T middle = lesser(greater(halves, lesser(a, b)), greater(a, b));
     const bool early = t < T(0.5);
     const T x = (early ? a : b) + product(early ? t : t - 1, b - a);
     const T bounded = early == (a < b) ? lesser(x, middle) : greater(x, middle);
@@ -95,9 +99,13 @@ GUARDIV_OF_EACH(tanh)
 
 #undef GUARDIV_OF_EACH
 
+/// Below 1, even where v - floor(v) would round to that.
 template <detail::floating_vector V>
 GUARDIV_INLINE constexpr V frac(const V& v) {
-  return v - floor(v);
+  const auto below_one = []<class W>(W x) GUARDIV_ALWAYS {
+    return x == 1 ? 1 - detail::convert<W>(limits<detail::scalar_t<V>>::epsilon()) / 2 : x;
+  };
+  return detail::map(below_one, v - floor(v));
 }
 
 template <detail::floating_vector V>
@@ -175,6 +183,9 @@ template <class Low, class High, class V>
 requires detail::floating_operands<Low, High, V> GUARDIV_INLINE constexpr auto smoothstep(
     const Low& low, const High& high, const V& v) {
   const auto curve = []<class W>(W a, W b, W x) GUARDIV_ALWAYS {
+    if (detail::are_far_apart(a, b))
+      a = detail::product(a, W(0.5)), b = detail::product(b, W(0.5)),
+      x = detail::product(x, W(0.5));
     const W t = a == b
                     ? W(x >= a)
                     : detail::lesser(detail::greater(detail::quotient(x - a, b - a), W(0)), W(1));
