@@ -9,7 +9,6 @@ namespace detail::inline GUARDIV_ABI {
 template <element Out, element Read, class Call, class... Args>
 GUARDIV_HOST_INLINE auto mean_for(Call& call, const Args&... args) {
   using In = typename Call::input;
-  refuse_accumulation_of_integers<In, Args...>();
   constexpr presence p = presence_for<In, Args...>;
   static_assert((integer<In> && integer<Out>) || !has<kind::rounding, Args...>,
                 "guardiv: a mean takes a rounding only from integers into an integer out.");
@@ -40,6 +39,7 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, class... Args>
 auto mean(const X& x, Args&&... args) {
   using namespace detail;
+  refuse_accumulation_of_integers<const X, Args...>();
   auto call = reduction_call<statistic_t<given_t<X, Args...>>, kind::guard, kind::rounding,
                              kind::accumulation, kind::missing>("mean", x, args...);
   using In = typename decltype(call)::input;

@@ -12,6 +12,7 @@ template <detail::array_or_formula X, array_like Mean, array_like Variance, poli
 void moments(const X& x, const axes& list, Mean&& mean, Variance&& variance,
              const Ps&... policies) {
   using namespace detail;
+  refuse_accumulation_of_integers<const X, Ps...>();
   auto call = reduction_call<double, kind::guard, kind::freedom, kind::accumulation, kind::missing>(
       "moments", x, list, variance, policies...);
   using In = typename decltype(call)::input;

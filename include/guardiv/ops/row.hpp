@@ -36,7 +36,7 @@ struct total_operation {
   static constexpr bool needs_elements = is_extremum && !has<kind::empty, Ps...>;
   /// Whether it stays an integer of an array of `T`. Only 64 bits have room for any default.
   template <class T>
-  static constexpr bool picks = is_extremum&& OfArray&& integer<T> &&
+  static constexpr bool picks = integer<T> && (is_extremum && OfArray) &&
                                 (needs_elements ||
                                  (long_integer<T> && !(floating_default<Ps> || ...)));
   bundle<Ps...> policies;
@@ -88,6 +88,8 @@ auto without_operand(const P& p) {
 template <row_total Which, class X, policy... Ps>
 auto total_of(const std::remove_reference_t<X>& x, const Ps&... policies) {
   require_no_conditions<X>();
+  if constexpr (Which == row_total::sum || Which == row_total::mean)
+    refuse_accumulation_of_integers<X, Ps...>();
   static_assert(!(std::derived_from<Ps, checked> || ...),
                 "guardiv: a formula cannot check all denominators first, so give it a guard other "
                 "than checked.");

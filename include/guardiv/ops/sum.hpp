@@ -14,17 +14,15 @@ inline constexpr bool asks_exact = (std::same_as<std::remove_cvref_t<Ps>, exact_
 template <element In, std::floating_point C>
 using summed_t = std::conditional_t<floating<In> && (sizeof(In) > 1), In, C>;
 
-template <element In, class... Args>
+template <class X, class... Args>
 constexpr void refuse_accumulation_of_integers() {
-  // A formula takes it, and may be a `lazy_long_array`.
-  static_assert(
-      floating<In> || long_integer<In> || !has<kind::accumulation, Args...> || asks_exact<Args...>,
-      "guardiv: integer sums are exact, so accumulate_in does not apply.");
+  static_assert(formula<X> || floating<number_t<X>> || !has<kind::accumulation, Args...> ||
+                    asks_exact<Args...>,
+                "guardiv: integer sums are exact, so accumulate_in does not apply.");
 }
 
 template <element In, element Out, class... Args>
 GUARDIV_HOST_INLINE auto sum_for() {
-  refuse_accumulation_of_integers<In, Args...>();
   constexpr presence p = presence_for<In, Args...>;
   if constexpr (integer<In>) {
     return integer_sum_program<In, p, Out>{};
@@ -63,6 +61,7 @@ inline namespace GUARDIV_ABI {
 template <detail::array_or_formula X, class... Args>
 auto sum(const X& x, Args&&... args) {
   using namespace detail;
+  refuse_accumulation_of_integers<const X, Args...>();
   auto call = reduction_call<sum_t<given_t<X, Args...>>, kind::accumulation, kind::missing>(
       "sum", x, args...);
   call.run(sum_for<typename decltype(call)::input, typename decltype(call)::output, Args...>());
