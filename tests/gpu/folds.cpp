@@ -38,7 +38,8 @@ TEST_CASE("sums and means on the device have the processor's bits") {
 TEST_CASE("statistics on the device have the processor's bits") {
   require_same<float, float>("moments", folds, CALL(moments, a.x, a.axes, a.second, a.out));
   require_same<double, double>("stddev", folds, FOLD(stddev, gd::ddof{1}, gd::skip_nan));
-  require_same<std::uint16_t, float>("variance", folds, FOLD(variance, gd::clamped{2.5}));
+  require_same<std::uint16_t, float>("variance", folds, FOLD(variance));
+  require_same<std::uint16_t, float>("clamped", folds, FOLD(variance, gd::clamped{2.5}));
   require_same<float, float>("norm", folds, FOLD(norm));
   require_same<float, float>("logsumexp", folds, FOLD(logsumexp));
   require_same<float, double>("prod", folds, FOLD(prod));

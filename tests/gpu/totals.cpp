@@ -53,6 +53,9 @@ TEST_CASE("lengths on the device give the processor's bits") {
 
 TEST_CASE("other ways to quantize on the device have the processor's bits") {
   require_same<float, std::uint8_t, float>("zero points", maps, [](const auto& a, const auto& on) {
+    gd::quantize(a.x, a.axes, a.out, a.second, a.bytes, on);
+  });
+  require_same<float, std::uint8_t, float>("masked", maps, [](const auto& a, const auto& on) {
     gd::quantize(a.x, a.axes, a.out, a.second, a.bytes, gd::where(a.mask), on);
   });
   require_same<float, gd::float8_e4m3>("powers", maps, [](const auto& a, const auto& on) {
