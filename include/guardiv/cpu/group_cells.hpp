@@ -83,7 +83,9 @@ Out group_result(const char* function, const group_cell<In, Wide, Counts>& cell,
     if constexpr (Wide) total = {cell.total, scaled.total};
     if constexpr (!Wide) total = {cell.total};
     if constexpr (!Mean) return convert<Out>(total.value());
-    return divide.keeps(count) ? convert<Out>(total.over(count)) : divide.guarded_sum(total, count);
+    const auto mean = [&] { return total.over(count); };
+    return divide.keeps(count) ? convert<Out>(mean())
+                               : divide.guarded_sum(total.value(), count, mean);
   }
 }
 

@@ -33,11 +33,8 @@ struct exact_program {
     const auto result = [&](const state_of<sum>& s, double length, const auto& elements) {
       const double n = count(s, length);
       if constexpr (divides) {
-        if (!divide.keeps(n)) {
-          const double total = over<double>(s, elements, 1);
-          if (is_finite(total)) return divide.guarded(total, n);
-          return divide.guarded(over<double>(s, elements, static_cast<std::int64_t>(n)), n, n);
-        }
+        const auto mean = [&] { return over<double>(s, elements, static_cast<std::int64_t>(n)); };
+        if (!divide.keeps(n)) return divide.guarded_sum(over<double>(s, elements, 1), n, mean);
       }
       // An integer `Out` gets the correctly rounded double.
       return convert<Out>(over<std::conditional_t<floating<Out>, Out, double>>(

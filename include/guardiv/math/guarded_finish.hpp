@@ -60,11 +60,10 @@ class guarded_finish {
     return convert<Out>(clamps ? in_lanes(total, d, undo, undo) : unrounded(undo(total), d));
   }
 
-  /// The same for a `running_sum` or a `scaled_sum`, whose mean may fit where it does not.
-  template <class Sum>
-  [[nodiscard]] Out guarded_sum(const Sum& sum, double count) const {
-    if (!clamps || is_finite(sum.value())) return guarded(sum.value(), count);
-    return guarded(sum.over(count), count, count);
+  /// The same for a total that may have overflowed where its `mean()` does not.
+  template <class Mean>
+  [[nodiscard]] GUARDIV_MATH Out guarded_sum(double total, double count, const Mean& mean) const {
+    return !clamps || is_finite(total) ? guarded(total, count) : guarded(mean(), count, count);
   }
 
   /// total / d. Where it is kept, `after` is applied to that, and else `before` to the total.

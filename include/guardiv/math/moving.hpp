@@ -72,7 +72,8 @@ struct window_mean {
   template <class Sum, class V>
   GUARDIV_LOOP_INLINE auto operator()(const Sum& w, const V& count) const {
     if constexpr (element<V>) {
-      return divide.keeps(count) ? mean_of(w.total, count) : divide.guarded_sum(w.total, count);
+      if (divide.keeps(count)) return mean_of(w.total, count);
+      return divide.guarded_sum(w.total.value(), count, [&] { return w.total.over(count); });
     } else {
       const auto kept = divide.keeps(count);
       const V mean = w.total.over(at_least(count, V(1)));
