@@ -52,8 +52,8 @@ using looped_t = nth<0, decltype(loop_accumulator<A>())>;
 /// The kernels of an accumulator, in a call that may have `Several` outputs.
 template <accumulator A, bool Several>
 GUARDIV_HOST_INLINE kernel along_kernel_for() {
-  if constexpr (Several || GUARDIV_DISPATCHES) return kernel_for<along_kernel<looped_t<A>>>();
-  if constexpr (!Several && !GUARDIV_DISPATCHES) return kernel_for<one_row_of<looped_t<A>>>();
+  using Whole = along_kernel<looped_t<A>>;
+  return kernel_for<Whole, std::conditional_t<Several, Whole, one_row_of<looped_t<A>>>>();
 }
 
 template <accumulator A, bool Several>

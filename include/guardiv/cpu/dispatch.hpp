@@ -85,8 +85,8 @@ GUARDIV_HOST_INLINE kernel dispatched_kernel() {
   return nullptr;
 }
 
-/// The best build of a kernel that this program can run.
-template <class Kernel>
+/// The best build of a kernel that this program can run. This file compiles only the `Part` of it.
+template <class Kernel, class Part = Kernel>
 kernel kernel_for() {
 #if defined(__CUDA_ARCH__)
   // nvcc reads host code again when it compiles for the device, and would refuse its vectors there.
@@ -95,7 +95,7 @@ kernel kernel_for() {
 #if GUARDIV_DISPATCHES
   if (const kernel found = dispatched_kernel<Kernel>()) return found;
 #endif
-  return Kernel::template run<native_arch>;
+  return Part::template run<native_arch>;
 #endif
 }
 
