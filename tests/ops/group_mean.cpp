@@ -253,3 +253,13 @@ TEST_CASE("a weight of 0 makes its element absent, and the guard sees the sum of
   gd::group_sum(labels, labels, out, gd::weights(chosen));
   CHECK(values(out) == list{0, 1});
 }
+
+TEST_CASE("weighted groups skip NaN where only the elements or only the weights are floating") {
+  const float gappy[] = {1, NAN, 4, 8};
+  const int labels[] = {0, 0, 0, 1}, whole[] = {2, 5, 1, 3};
+  float out[2];
+  gd::group_mean(gappy, labels, out, gd::weights(whole), gd::skip_nan);
+  CHECK(values(out) == list{2, 8});
+  gd::group_sum(whole, labels, out, gd::weights(gappy), gd::skip_nan);
+  CHECK(values(out) == list{6, 24});
+}

@@ -92,10 +92,8 @@ struct group_table {
   GUARDIV_HOST_INLINE static bool is_present(const In* x, const std::uint8_t* mask, std::int64_t i,
                                              const Weight*... w) {
     bool present = !has_mask(P) || mask[i] != 0;
-    if constexpr (drops_nan(P)) {
-      present &= !is_nan(x[i]);
-      ((present &= !is_nan(w[i])), ...);
-    }
+    if constexpr (drops_nan(P) && floating<In>) present &= !is_nan(x[i]);
+    if constexpr (drops_nan(P) && (floating<Weight> && ...)) ((present &= !is_nan(w[i])), ...);
     ((present &= magnitude_bits(convert<compute_t<Weight>>(w[i])) != 0), ...);
     return present;
   }
