@@ -189,7 +189,7 @@ template <element T>
 }
 
 template <element T>
-void to_eigen(tensor<T>&&) = delete;  // It would outlive the tensor: give that a name first.
+void to_eigen(const tensor<T>&&) = delete;  // It would outlive the tensor: give that a name first.
 
 /// A copy, as a fixed column vector.
 template <element T, int N>
