@@ -138,6 +138,9 @@ TEST_CASE("reductions and row operations read totals") {
       false, CALL(gd::weighted_mean(x - totals.mean(y), exp(y - totals.amax(y)), along, out)));
   require_as_stored<float, float>(
       true, CALL(gd::softmax(x / totals.variance(y), along, out, gd::where(c.mask.view))));
+  // The formula stays in float, and the layer works in double.
+  require_as_stored<float, float>(
+      true, CALL(gd::rms_norm(x - totals.mean(x), along, out, gd::affine(gd::cast<double>(z)))));
 }
 
 TEST_CASE("a formula of totals alone has the forms of sum") {

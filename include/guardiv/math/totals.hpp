@@ -1,5 +1,6 @@
 #pragma once
 
+#include <guardiv/math/divide.hpp>
 #include <guardiv/math/formula.hpp>
 #include <guardiv/math/joint_sum.hpp>
 #include <guardiv/math/scaling.hpp>
@@ -116,7 +117,20 @@ struct element_part {
   }
 };
 
-/// The same for an array that is an input already.
+/// A part that is computed in `float`, for a program that reads doubles. A map stores no more than
+/// a register at a time.
+template <class Part>
+struct widened_part {
+  static constexpr bool may_refuse = Part::may_refuse;
+  Part elements;
+
+  template <class Rows, class Memo>
+  GUARDIV_MATH auto kept(const Rows& rows, Memo& memo) const {
+    return elements.kept(rows, memo).keep(conversion<double, float>{});
+  }
+};
+
+/// A part that is an array, and so an input already.
 template <int Lane>
 struct input_part {
   static constexpr bool may_refuse = false;

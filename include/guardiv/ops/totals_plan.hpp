@@ -118,6 +118,9 @@ class totals_planner {
   auto numbers_of(const Node& node) {
     if constexpr (std::same_as<Node, array_node<Held>>) {
       return input_part<Lane>{};
+    } else if constexpr (!is_array_node<Node> && sizeof(Held) > sizeof(C)) {
+      return widened_part<decltype(numbers_of<Lane, Index, C>(node))>{
+          numbers_of<Lane, Index, C>(node)};
     } else {
       // An array is only converted.
       using Own = std::conditional_t<is_array_node<Node>, Held, C>;
