@@ -112,6 +112,10 @@ TEST_CASE("so has one whose sums share a pass") {
       true, CALL(gd::evaluate(
                 y * (totals.sum(x * y) / totals.norm(c.x.view) / totals.norm(y)) + totals.mean(x),
                 along, out)));
+  // The same arrays in another order are loaded each by itself.
+  require_as_stored<float, float>(
+      true,
+      CALL(gd::evaluate(y * (totals.sum(x * y) / totals.norm(y) - totals.norm(x)), along, out)));
   require_as_stored<double, double>(
       true, CALL(gd::evaluate((x - totals.mean(x)) / totals.mean(y * y), along, out)));
   // Of two sums of one type, the second is left to itself.

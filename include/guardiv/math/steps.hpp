@@ -72,17 +72,28 @@ struct store_step {
 /// Takes some sums in one pass, unless one of them is another again.
 template <std::floating_point C, class... Summands>
 struct joint_step {
-  joint_sum<C, Summands...> sum;
+  joint_sum<C, false, Summands...> sum;
+  /// Whether the second half of its arrays are the first again, as in x · y, x² and y².
+  bool twice;
 
   template <class Rows, class Memo>
   GUARDIV_MATH Rows operator()(const Rows& rows, Memo& memo) const {
     if (unpack(sum.summands, [](const auto&... all) GUARDIV_LOOP { return (all.is_twin || ...); }))
       return rows;
-    const auto sums = rows.fold(sum);
+    const auto sums = fold(rows);
     int k = 0;
     ((memo.sums[Summands::index] = sums.template only<wide_total<C>>(k++)), ...);
     ((memo.joined[Summands::index] = true), ...);
     return rows;
+  }
+
+ private:
+  template <class Rows>
+  [[nodiscard]] GUARDIV_MATH auto fold(const Rows& rows) const {
+    if constexpr (has_like_halves<typename decltype(sum)::inputs>) {
+      if (twice) return rows.fold(joint_sum<C, true, Summands...>{{}, sum.summands});
+    }
+    return rows.fold(sum);
   }
 };
 

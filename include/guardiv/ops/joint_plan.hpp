@@ -56,9 +56,17 @@ auto unlike(const First& first, const Rest&... rest) {
                                      [](const auto&... others) { return unlike(others...); }));
 }
 
-/// The step that takes such sums of some others, if there are several.
+/// Whether the second half of the arrays with these numbers are the first again.
+template <class... Numbers>
+bool names_twice(const strided* const* arrays, types<Numbers...> /*chosen*/) {
+  const strided* const chosen[] = {arrays[Numbers::value]...};
+  return repeats_first_half(chosen);
+}
+
+/// The step that takes such sums of some others, if there are several. `arrays` are those of the
+/// program's inputs.
 template <std::floating_point C, class Steps>
-auto joint_step_for(const Steps& steps) {
+auto joint_step_for(const Steps& steps, const strided* const* arrays) {
   const auto fit = [](const auto&... all) {
     return fitting<most_light_fields, most_fused_arrays>(all...);
   };
@@ -68,7 +76,10 @@ auto joint_step_for(const Steps& steps) {
   });
   return unpack(sums, [&]<class... Summands>(const Summands&... /*all*/) {
     if constexpr (sizeof...(Summands) < 2) return no_part{};
-    if constexpr (sizeof...(Summands) >= 2) return joint_step<C, Summands...>{{{}, sums}};
+    if constexpr (sizeof...(Summands) >= 2) {
+      using Numbers = joined<typename Summands::array_numbers...>;
+      return joint_step<C, Summands...>{{{}, sums}, names_twice(arrays, Numbers{})};
+    }
   });
 }
 

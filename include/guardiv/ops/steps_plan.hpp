@@ -127,7 +127,7 @@ void run_with_totals(const Program& p, const Run& run, std::integer_sequence<int
     const auto plan = [&] {
       return plan_steps<Program, Out, Masked, count - 1, Inputs::count - 1, 0>(planner, arguments);
     };
-    const auto share = [](const auto& steps) { return joint_step_for<C>(steps); };
+    const auto share = [&](const auto& steps) { return joint_step_for<C>(steps, planner.arrays); };
     const program_with_totals<Program, Inputs, C, totals, decltype(plan()), decltype(share(plan()))>
         all(p, plan, share);
     const auto leader = leader_of(*part<0>(arguments));
