@@ -35,6 +35,13 @@ contest same_shape(double zeros) {
   };
 }
 
+void into_new_array(benchmark::State& state, size n) {
+  auto a = random<float>({n.rows, n.columns}), b = random<float>(a.shape());
+  race(state, {.ours = [&] { keep(gd::divide(a, b, guard).data()); },
+               .peers = {{"Eigen", [&] { keep((flat(a) / flat(b)).eval().data()); }}},
+               .python = in_python<float>("new_quotients", a.shape())});
+}
+
 void small_call(benchmark::State& state, size n) {
   const std::vector<float> a(static_cast<std::size_t>(n.count()), 3);
   const std::vector<float> b(a.size(), 7);
@@ -132,6 +139,7 @@ const subject added = subject{"Division of floats"}
                           .add("a / b", same_shape(0), {tiny, small, large})
                           .add("a / b, 1% guarded", same_shape(0.01), {small})
                           .add("a / b, 50% guarded", same_shape(0.5), {small})
+                          .add("a / b, into a new array", into_new_array, {{1, 384}, large})
                           .add("a / scalar", by_scalar, {tiny, small, large})
                           .add("a / row", by_row, {small, odd, {512, 768}, large})
                           .add("a / column", by_column, {small, odd, large})

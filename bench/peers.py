@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-# The C++ side has no huge pages either.
-os.environ.update(OMP_NUM_THREADS="1", NUMPY_MADVISE_HUGEPAGE="0")
+# PyTorch then asks for huge pages, as NumPy and guardiv do.
+os.environ.update(OMP_NUM_THREADS="1", THP_MEM_ALLOC_ENABLE="1")
 
 import bottleneck
 import cv2
@@ -59,6 +59,11 @@ def divide(kind: str, top: Shape, bottom: Shape, twist: str = "") -> Contest:
             a.double(), (b.flip(0) if twist == "reversed" else b).double(), rounding_mode=mode
         ),
     )
+
+
+def new_quotients(kind: str, shape: Shape) -> Contest:
+    a, b = random(kind, shape), random(kind, shape)
+    return Contest({"PyTorch": lambda: a / b, "NumPy": lambda: a.numpy() / b.numpy()})
 
 
 def reduction(name: str) -> Callable[..., Contest]:

@@ -10,12 +10,32 @@
 
 namespace guardiv::detail {
 
+#if defined(__linux__)
+// Its header would bring macros such as MAP_TYPE into every file.
+int advise_system(void* start, std::size_t bytes, int advice) __asm__("madvise");
+#endif
+
+/// Faults on small pages take several times as long as a division into new memory does. The system
+/// is free to refuse, and is not asked about less than two pages.
+GUARDIV_HOST_INLINE void ask_for_huge_pages([[maybe_unused]] std::byte* block,
+                                            [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  constexpr int madv_hugepage = 14;
+  constexpr std::size_t page = 2 << 20;
+  if (bytes < 2 * page) return;
+  const std::size_t before = (0 - reinterpret_cast<std::uintptr_t>(block)) % page;
+  advise_system(block + before, (bytes - before) / page * page, madv_hugepage);
+#endif
+}
+
 /// Uninitialised memory that starts on a cache line.
 class buffer {
  public:
   GUARDIV_HOST_INLINE buffer() = default;
   GUARDIV_HOST_INLINE explicit buffer(std::int64_t bytes)
-      : data_(::operator new(static_cast<std::size_t>(bytes), alignment)) {}
+      : data_(::operator new(static_cast<std::size_t>(bytes), alignment)) {
+    ask_for_huge_pages(get(), static_cast<std::size_t>(bytes));
+  }
   GUARDIV_HOST_INLINE buffer(buffer&& other) noexcept { swap(other); }
   GUARDIV_HOST_INLINE buffer& operator=(buffer&& other) noexcept {
     swap(other);
