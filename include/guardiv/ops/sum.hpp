@@ -16,9 +16,9 @@ using summed_t = std::conditional_t<floating<In> && (sizeof(In) > 1), In, C>;
 
 template <class X, class... Args>
 constexpr void refuse_accumulation_of_integers() {
-  static_assert(formula<X> || floating<number_t<X>> || !has<kind::accumulation, Args...> ||
-                    asks_exact<Args...>,
-                "guardiv: integer sums are exact, so accumulate_in does not apply.");
+  if constexpr (array_like<X> && has<kind::accumulation, Args...> && !asks_exact<Args...>)
+    static_assert(floating<number_t<X>>,
+                  "guardiv: integer sums are exact, so accumulate_in does not apply.");
 }
 
 template <element In, element Out, class... Args>
