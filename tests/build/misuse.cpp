@@ -53,6 +53,8 @@ void misuse([[maybe_unused]] float (&floats)[4], [[maybe_unused]] int (&ints)[4]
   gd::sum(std::vector<std::int64_t>{}, gd::accumulate_in<double>);
 #elif defined(array_accumulated_total)        // integer sums are exact
   (void)gd::row::mean(ints, gd::accumulate_in<double>);
+#elif defined(array_vectors_as_taps)          // taps must be numbers
+  gd::filter(floats, gd::axes{0}, std::vector<gd::float2>(3), floats);
 #elif defined(array_bare_epsilon)     // divide takes two numbers or arrays, then optionally an out
   gd::divide(floats, floats, 1e-7);
 #elif defined(array_nested)           // elements must be floating or integer numbers
