@@ -113,3 +113,18 @@ TEST_CASE("a broadcast view does not become a Map, which a Ref would read past")
   CHECK_THROWS_AS(gd::to_eigen(gd::view_of(row).broadcast_to({4, 3})), gd::shape_error);
   CHECK(gd::to_eigen(gd::view_of(row).broadcast_to({1, 3})).sum() == 6);
 }
+
+template <class X>
+concept has_map = requires(X&& x) {
+  gd::to_eigen(static_cast<X&&>(x));
+};
+
+TEST_CASE("a tensor of bool becomes a Map, and no temporary does") {
+  const Eigen::Array3f x(1, -2, 3);
+  const gd::tensor<bool> positive = gd::evaluate(gd::lazy(x) > 0);
+  CHECK((gd::to_eigen(positive).array() == (x > 0)).all());
+  CHECK(gd::to_eigen(positive.view().slice(0, 1, 3)).count() == 1);
+  STATIC_CHECK(has_map<const gd::tensor<float>&>);
+  STATIC_CHECK(!has_map<gd::tensor<float>>);
+  STATIC_CHECK(!has_map<const gd::tensor<float>>);
+}

@@ -52,6 +52,9 @@ using eigen_scalar =
     std::conditional_t<std::same_as<T, half>, Eigen::half,
                        std::conditional_t<std::same_as<T, bfloat16>, Eigen::bfloat16, T>>;
 
+template <class T>
+concept number_or_bool = element<T> || std::same_as<const T, const bool>;
+
 template <class Stride, class T>
 GUARDIV_HOST_INLINE auto eigen_map(const view<T>& v, const Stride& stride) {
   if (v.rank() > 2) fail<shape_error>("to_eigen", "shape ", v.shape(), " has more than two axes");
@@ -165,7 +168,7 @@ struct array_adapter<X> {
 
 /// The same memory as an Eigen matrix; one axis is a column. Throws `shape_error` above rank 2,
 /// or for a broadcast view.
-template <element T>
+template <detail::number_or_bool T>
 [[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const view<T>& v) {
   // An Eigen::Ref takes a stride of 0 for the default one, and would read past the end.
   for (int i = 0; i < v.rank(); ++i) {
@@ -178,17 +181,17 @@ template <element T>
                                                        v.rank() > 1 ? v.strides()[1] : 1));
 }
 
-template <element T>
+template <detail::number_or_bool T>
 [[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(tensor<T>& t) {
   return detail::eigen_map(t.view(), Eigen::Stride<0, 0>());
 }
 
-template <element T>
+template <detail::number_or_bool T>
 [[nodiscard]] GUARDIV_HOST_INLINE auto to_eigen(const tensor<T>& t) {
   return detail::eigen_map(t.view(), Eigen::Stride<0, 0>());
 }
 
-template <element T>
+template <detail::number_or_bool T>
 void to_eigen(const tensor<T>&&) = delete;  // It would outlive the tensor: give that a name first.
 
 /// A copy, as a fixed column vector.
