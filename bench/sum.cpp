@@ -101,7 +101,7 @@ const subject added =
         .add("N×10 mean along the first axis", mean_of_tuples<10>, {small})
         .add("N×3 sum along the last axis", sum_of_each_tuple<3>, {small, large})
         .add("N×10 sum along the last axis", sum_of_each_tuple<10>, {small})
-        .add("NCHW channel means, C = 64", channel_means, {{2048, 3136}});
+        .add("NCHW channel means, C = 64", channel_means, {{2048, 196}, {2048, 3136}});
 const subject others = other_comparisons.add("sum along the first axis, against colwise",
                                              sum_of_columns(false), {small, large});
 

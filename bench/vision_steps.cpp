@@ -215,6 +215,18 @@ void maximum_of_crop(benchmark::State& state, size n) {
   race(state, {[&] { keep(gd::amax(crop)); }, {{"Eigen", eigen}}});
 }
 
+void mean_of_crop(benchmark::State& state, size n) {
+  auto image = random<float>({n.rows + 32, n.columns + 32});
+  const auto crop = image.view().slice(0, 16, n.rows + 16).slice(1, 16, n.columns + 16);
+  const auto row_by_row = [&] {
+    float sum = 0;
+    for (int64_t r = 0; r < n.rows; ++r)
+      sum += matrix(image).row(16 + r).segment(16, n.columns).sum();
+    keep(sum / static_cast<float>(n.count()));
+  };
+  race(state, {[&] { keep(gd::mean(crop)); }, {{"Eigen", row_by_row}}});
+}
+
 void logsumexp_of_columns(benchmark::State& state, size n) {
   auto x = random<float>({n.rows, n.columns});
   // A wider range would give subnormal exponentials, which are slow.
@@ -264,6 +276,7 @@ const subject added = subject{"Steps of vision and search"}
                           .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
                           .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
                           .add("amax of a crop", maximum_of_crop, {{224, 224}})
+                          .add("mean of a crop", mean_of_crop, {{224, 224}, {1000, 1000}})
                           .add("logsumexp of columns", logsumexp_of_columns, {{4096, 16}})
                           .add("mean of chosen rows", mean_of_chosen_rows, {{4096, 16}})
                           .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})

@@ -1,4 +1,4 @@
-// Reductions in no order over crops, whose rows are folded where they lie, against a plain loop.
+// Reductions over crops, whose rows are folded where they lie.
 
 #include <guardiv/guardiv.hpp>
 
@@ -39,5 +39,36 @@ TEMPLATE_TEST_CASE("crops have the sums, maxima and masked sums of a plain loop"
     REQUIRE(values(gd::sum(x, along)) == sums);
     REQUIRE(values(gd::amax(x, along)) == maxima);
     REQUIRE(values(gd::sum(x, along, gd::where(present))) == masked_sums);
+  }
+}
+
+TEMPLATE_TEST_CASE("sums over the runs of a crop have the bits of its copy", "", float, double) {
+  using T = TestType;
+  generator random(2);
+  for (int trial = 0; trial < 40; ++trial) {
+    // Runs of whole lines and of broken ones, on both sides of the lengths that are listed.
+    const std::int64_t width = trial % 10 == 0  ? random.between(8000, 8600)
+                               : trial % 4 == 1 ? 16 * random.between(3, 20)
+                                                : random.between(44, 300);
+    const std::int64_t height = 600 / width + 2, images = random.between(1, 3);
+    const std::int64_t layers = random.between(1, 2),
+                       channels = random.between(1, width > 300 ? 2 : 12);
+    gd::tensor<T> memory({layers, images, channels + 1, height, width + 3});
+    for (T& e : memory) e = static_cast<T>(random.normal(1));
+    const auto x = memory.view().slice(2, 1, channels + 1).slice(4, 3, width + 3);
+    gd::tensor<bool> present({height, width});
+    for (bool& e : present) e = !random.one_in(3);
+    const gd::dims swapped{0, 2, 1, 3, 4};
+    const gd::tensor<T> copy = gd::evaluate(x.transpose(swapped)), dense = gd::evaluate(x);
+    const gd::axes apart{1, 3, 4}, together{2, 3, 4};
+    CAPTURE(trial, x.shape());
+    gd::tensor<T> out({layers, channels});
+    REQUIRE(allocations([&] { gd::mean(x, apart, out); }) == 0);
+    REQUIRE(values(out) == values(gd::mean(copy, together)));
+    REQUIRE(values(gd::variance(x, apart)) == values(gd::variance(copy, together)));
+    REQUIRE(values(gd::sum(x, apart, gd::where(present))) ==
+            values(gd::sum(copy, together, gd::where(present))));
+    REQUIRE(gd::sum(x) == gd::sum(dense));
+    REQUIRE(gd::sum(gd::lazy(dense) * x) == gd::sum(gd::lazy(dense) * dense));
   }
 }

@@ -17,13 +17,13 @@ concept takes_tuples =
 inline constexpr std::int64_t fewest_tuples = 32;
 
 /// Takes each row into its total. A row that is shorter than a line is read in part, unless it
-/// `has_line_before` to step back over.
+/// `has_line_before` to step back over. If the tile's work is `line_lists`, rows are whole blocks.
 template <accumulator A>
 struct along_kernel {
   template <class Arch>
   static void run(const tile& t) {
-    __builtin_expect(t.rows < 8 || t.ends != nullptr, 1) ? take_rest<Arch>(t, 0)
-                                                         : take_many_rows<Arch>(t);
+    const bool goes_singly = t.rows < 8 || t.ends != nullptr || t.work != nullptr;
+    __builtin_expect(goes_singly, 1) ? take_rest<Arch>(t, 0) : take_many_rows<Arch>(t);
   }
 
  protected:
@@ -71,18 +71,21 @@ struct along_kernel {
   template <class Arch>
   GUARDIV_HOST_INLINE static void take_rest(const tile& t, std::int64_t r) {
     if constexpr (!one_by_one<A>) {
-      if (__builtin_expect(is_short(t) || t.ends != nullptr, 0)) take_rows<Arch, true>(t, r);
+      if (__builtin_expect(is_short(t) || t.ends != nullptr, 0)) take_rows<Arch, in_part>(t, r);
       if (is_short(t)) return;
+      if constexpr (A::ordered) {
+        if (__builtin_expect(t.work != nullptr, 0)) return take_rows<Arch, listed>(t, r);
+      }
     }
-    take_rows<Arch, false>(t, r);
+    take_rows<Arch, 0>(t, r);
   }
 
-  /// Takes the rows from `r` on that are `Short`, or that are not, one by one. A batch is then the
-  /// next blocks of a row.
-  template <class Arch, bool Short>
+  /// Takes the rows from `r` on that have such `Lines`, one by one. A batch is then the next blocks
+  /// of a row.
+  template <class Arch, int Lines>
   GUARDIV_WHOLE GUARDIV_NOINLINE static void take_rows(const tile& t, std::int64_t r) {
     using V = lanes_for<A, typename A::field, Arch>;
-    constexpr int most = batches_blocks && !Short ? lane_traits<V>::size : 1;
+    constexpr int most = batches_blocks && Lines == 0 ? lane_traits<V>::size : 1;
     const auto& a = parameters_of<A>(t);
     const std::int64_t rows = t.rows;
     const std::int64_t* const ends = t.ends != nullptr ? t.ends : &t.columns;
@@ -94,7 +97,7 @@ struct along_kernel {
     for (; r < rows; ++r) {
       using L = states_in<Total, typename Total::field>;
       const std::int64_t place = r * totals.column, columns = ends[r * next_end];
-      if (next_end != 0 && (columns < lanes) != Short) continue;
+      if (next_end != 0 && (columns < lanes) != (Lines == in_part)) continue;
       state_of<Total> total = fresh ? state_of<Total>{} : L::load_from(totals, place);
       const auto take = [&](bool is_first, const state_of<A>& s) GUARDIV_LOOP {
         if (!widens) states_in<A, typename A::field>::store_to(totals, place, s);
@@ -107,7 +110,7 @@ struct along_kernel {
       };
       state<V, A::fields> waiting[most];
       for (std::int64_t c = 0; c < columns; c += block_length<A>) {
-        auto s = take_block<Arch, (Short ? in_part : 0)>(a, t, start(c), inputs, r, c, columns - c);
+        auto s = take_block<Arch, Lines>(a, t, start(c), inputs, r, c, columns - c);
         if constexpr (most > 1) {
           constexpr std::int64_t batch = most * block_length<A>;
           if (__builtin_expect((c | (batch - 1)) < columns, 0)) {
@@ -125,7 +128,7 @@ struct along_kernel {
           }
         }
         take(c == 0, one_lane(a, s));
-        if (Short) break;
+        if (Lines == in_part) break;
       }
       if (widens) L::store_to(totals, place, total);
     }

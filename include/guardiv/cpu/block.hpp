@@ -76,21 +76,30 @@ GUARDIV_LOOP_INLINE S first_lanes(const A& a, S s, int count) {
   return s;
 }
 
-/// In place of a number of lines: less than one.
+/// In place of a number of lines: less than one; and a whole block, whose lines are listed.
 inline constexpr int in_part = -1;
+inline constexpr int listed = -2;
+
+/// For each input that is no value, the bytes from the start of a row to each of its lines.
+using line_lists = const std::int64_t* const*;
 
 /// The state of the block at a row and column, which has so many `left`, in the lanes of one
-/// register. Each lane begins at `start`. Unless `Lines` is 0, the block is one step of that many.
-/// Otherwise its last line steps back over elements that are counted.
+/// register. Each lane begins at `start`. If `Lines` is above 0, the block is one step of that
+/// many. If it is 0, the last line steps back over elements that are counted.
 template <class Arch, int Lines = 0, accumulator A>
 GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>& start,
                                     const plane* inputs, std::int64_t r, std::int64_t c,
                                     std::int64_t left) {
-  const auto length = static_cast<unsigned>(lesser<std::int64_t>(left, block_length<A>));
+  const auto length = static_cast<unsigned>(
+      Lines == listed ? block_length<A> : lesser<std::int64_t>(left, block_length<A>));
   constexpr unsigned lanes = line_lanes<A>;
   using V = line_for<A, Arch>;
   using L = states_in<A, V>;
   typename L::S s = L::repeated(start);
+  [[maybe_unused]] const auto listed_line = [&](int k, unsigned i) GUARDIV_LOOP {
+    const std::int64_t* const offsets = static_cast<line_lists>(t.work)[k];
+    return advanced(inputs[k].at(r), (offsets + static_cast<std::uint64_t>(c) / lanes)[i]);
+  };
   const auto step = [&]<int Leaves>(constant<Leaves>, std::int64_t first,
                                     unsigned lines) GUARDIV_LOOP {
     const auto load_input = [&]<int K, class As>(constant<K>, As*, int i) GUARDIV_LOOP {
@@ -98,6 +107,11 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>
       if constexpr (is_value<nth<K, typename A::inputs>>) return As(read<T>(inputs[K].at(r)));
       if constexpr (Lines == in_part)
         return load<As, T>(inputs[K].at(r), partial{static_cast<int>(length)});
+      if constexpr (Lines == listed) {
+        const auto start = static_cast<unsigned>(first);
+        return load<As, T>(listed_line(K, start / lanes + static_cast<unsigned>(i)) +
+                           start % lanes * sizeof(T));
+      }
       return load<As, T>(inputs[K].at(r) +
                          (c + first + i * std::int64_t{lanes}) * std::int64_t{sizeof(T)});
     };
@@ -125,7 +139,13 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>
     if (__builtin_expect(t.ahead != 0, 0))
       prefetch_lines(inputs->at(r), (c + first) * size + t.ahead, count * size);
   };
-  if constexpr (A::ordered && Lines != in_part) fetch(0, length);
+  if constexpr (A::ordered && Lines >= 0) fetch(0, length);
+  if constexpr (Lines == listed) {
+    static_assert(lanes <= shortest_listed_run);
+    GUARDIV_NO_UNROLL
+    for (unsigned i = t.ahead != 0 ? 0 : block_lines; i < block_lines; i += 2)
+      prefetch(listed_line(0, i), t.ahead), prefetch(listed_line(0, i + 1), t.ahead);
+  }
   const unsigned lines = length / lanes;
   // Most blocks are whole steps of 8 lines, and take only this test.
   const bool is_uneven = __builtin_expect(length % (8 * lanes) != 0, 0);
@@ -146,7 +166,7 @@ GUARDIV_LOOP_INLINE auto take_block(const A& a, const tile& t, const state_of<A>
   if constexpr (Lines == in_part) {
     step(constant<1>{}, 0, 1);
     s = first_lanes(a, s, static_cast<int>(length));
-  } else if constexpr (Lines != 0) {
+  } else if constexpr (Lines > 0) {
     step(constant<Lines>{}, 0, Lines);
   } else if constexpr (A::ordered) {
     // The tree is built from its short end.

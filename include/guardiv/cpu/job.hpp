@@ -77,8 +77,8 @@ inline std::int64_t rows_in_cache(const job& j, const group& g, bool ready,
   if (g.runs != nullptr && (row_bytes >= folded_group_bytes || g.takes_runs(*g.arrays)))
     return g.size;
   // So do some that are not staged whole, to share the cost of each run.
-  if (g.runs != nullptr &&
-      (row_bytes > value_bytes || ((g.arrays->is_plain() || g.fuses()) && g.has_long_runs(g.size))))
+  if (g.runs != nullptr && (row_bytes > value_bytes || (g.fuses() && g.has_listed_runs()) ||
+                            ((g.arrays->is_plain() || g.fuses()) && g.has_long_runs(g.size))))
     return few_outputs;
   std::int64_t staged = 0, further = 0;
   for (const source* x = g.arrays; x < g.arrays + g.inputs; ++x) {
@@ -192,6 +192,9 @@ GUARDIV_HOST_INLINE traffic traffic_of(const job& j, std::int64_t elements) {
 template <class Program>
 concept adds_tuples =
     takes_tuples<typename Program::first_pass> || takes_tuples<typename Program::fold_before_map>;
+
+template <class Program>
+concept is_one_pass = accumulator<typename Program::first_pass>;
 
 /// Whether it is one fold of a single number for each lane, such as a sum or an extremum.
 template <class Program>

@@ -56,6 +56,13 @@ struct panel {
     return run_from(0) >= 2 * block && outputs * run_from(0) >= 6 * block;
   }
 
+  /// Whether a fold whose order matters reads them where they lie, by a list of their lines.
+  [[nodiscard]] bool has_listed_runs() const {
+    constexpr std::int64_t block = block_tree::most_elements;
+    return runs->extent(0) >= shortest_listed_run && count >= 2 * block &&
+           size * count >= 16 * block;
+  }
+
   /// Whether the runs of one output are many, and so long that folding the lanes of each is quicker
   /// than copying it.
   [[nodiscard]] bool has_many_long_runs(const source& x) const {
@@ -217,7 +224,8 @@ struct group : panel {
   bool across = false;
   /// Whether its first output has all elements.
   bool maps = false;
-  /// Whether its program is one pass in no order.
+  /// Whether its program is as a rule one pass, and whether that is in no order.
+  bool is_one_pass = false;
   bool any_order = false;
   /// Whether its program asks for the positions of elements.
   bool uses_positions = false;
@@ -259,21 +267,24 @@ struct group : panel {
 
   /// Where runs cut many blocks, a formula is staged sooner than all its arrays that have them.
   [[nodiscard]] GUARDIV_NOINLINE bool fuses_runs() const {
+    bool lists = !any_order && has_listed_runs();
     int staged = 0;
     for (const source* x = arrays; x < arrays + inputs; ++x) {
       for (int k = 0; k < (x->made != nullptr ? x->made->inputs : 1); ++k) {
         const source& leaf = x->made != nullptr ? x->leaves[k] : *x;
         staged += leaf.runs == nullptr && leaf.lies_along() ? 0 : 1;
+        lists = lists && leaf.lies_along();
       }
     }
-    return lesser(staged, fused->arrays) <= inputs || has_long_runs(size) ||
+    return lists || lesser(staged, fused->arrays) <= inputs || has_long_runs(size) ||
            (any_order && size * run_from(0) >= block_tree::most_elements);
   }
 
   /// Whether its pass is likely to read an input where it lies: a run of every output at a time, or
   /// the runs of one. Less than this is quicker to stage.
   [[nodiscard]] bool takes_runs(const source& x) const {
-    if (!any_order || runs == nullptr || across || !x.lies_along()) return false;
+    if (runs == nullptr || across || !x.lies_along()) return false;
+    if (!any_order) return is_one_pass && has_listed_runs();
     const std::int64_t bytes = runs->extent(0) * x.how->held;
     return (bytes >= 2 * line_bytes && size * bytes >= stage_bytes / 4) ||
            (!uses_positions && has_many_long_runs(x));

@@ -61,6 +61,13 @@ struct pass {
   /// The least that is taken in at once, where the order matters.
   [[nodiscard]] std::int64_t block() const { return lesser<std::int64_t>(kernels.block, unit); }
 
+  /// Whether the kernel along rows can read each run of every input where it is.
+  [[nodiscard]] bool lies_along() const {
+    int k = 0;
+    while (k < count && (inputs[k].how->per_row || inputs[k].lies_along())) ++k;
+    return k == count;
+  }
+
   /// Has `work` take `blocks` states, which are `pitch` bytes apart, into each of `outputs` totals
   /// from `first` on.
   void absorb(kernel work, std::int64_t first, std::int64_t outputs, const plane& states,

@@ -72,7 +72,7 @@ struct tile {
   traffic memory = traffic::cached;
   /// How far on from its first input the kernel is to fetch, or 0.
   std::int64_t ahead = 0;
-  /// For a fold: whether its totals hold nothing yet, and the `across_work`.
+  /// For a fold: whether its totals hold nothing yet, and the `across_work` or any `line_lists`.
   bool fresh = true;
   const void* work = nullptr;
   /// Otherwise the fold is of `one_block`, and stores its states as they are.

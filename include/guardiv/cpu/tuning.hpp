@@ -33,6 +33,11 @@ inline constexpr std::int64_t short_count = 16;
 /// Shorter runs whose positions are out of order take longer to fold one by one than to stage.
 inline constexpr std::int64_t shortest_shuffled_run = 128;
 
+/// A fold whose order matters lists the lines of runs between these lengths. Shorter ones are
+/// quicker to stage, and longer ones to take one by one.
+inline constexpr std::int64_t shortest_listed_run = 48;
+inline constexpr std::int64_t longest_listed_run = 8192;
+
 /// The elements of a group of rows. Those that are mapped stay in the first cache, and the others,
 /// which have less work to share the cost of a group with, in the second.
 inline constexpr std::int64_t mapped_group_bytes = 20 << 10;

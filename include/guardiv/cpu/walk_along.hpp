@@ -1,6 +1,6 @@
 #pragma once
 
-#include <guardiv/cpu/pass.hpp>
+#include <guardiv/cpu/walk_lines.hpp>
 
 // Brings a group to the kernel whose lanes take turns along a row. Nothing here depends on types.
 
@@ -77,11 +77,8 @@ inline bool runs_are_rows(const pass& p) {
   const source& first = *p.inputs;
   const fold_kernels& k = p.kernels;
   if (first.runs == nullptr || k.ordered || k.lanes == 1 || k.uses_positions ||
-      k.block_state.fields > most_light_fields || !g.has_many_long_runs(first))
+      k.block_state.fields > most_light_fields || !g.has_many_long_runs(first) || !p.lies_along())
     return false;
-  for (const source* x = p.inputs; x < p.inputs + p.count; ++x) {
-    if (!x->how->per_row && !x->lies_along()) return false;
-  }
   return g.size < short_count / 2 || stride_order(first.runs[1]) < stride_order(first.at.row);
 }
 
@@ -113,8 +110,8 @@ GUARDIV_NOINLINE inline std::int64_t walk_runs(const pass& p, std::int64_t begin
 }
 
 /// Takes in a piece from `begin` on with the kernel along rows, and says how long it was. Where the
-/// order matters it ends as a block does, so a block that the end of a run cuts is staged. So are
-/// runs of less than a line, which `one_block` counts on.
+/// order matters it ends as a block does, so a block that the end of a run cuts is listed or
+/// staged. Runs of less than a line are always staged, which `one_block` counts on.
 inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t end, scratch room) {
   const group& g = p.g;
   if (runs_are_rows(p)) return walk_runs(p, begin, end, room);
@@ -125,6 +122,8 @@ inline std::int64_t walk_along(const pass& p, std::int64_t begin, std::int64_t e
   }
   if (begin + n < end && (p.kernels.ordered || p.kernels.lanes == 1 || n < p.kernels.lanes ||
                           n * g.size < pass::unit)) {
+    if (n < longest_listed_run && end - begin >= p.block() && lists_lines(p))
+      return walk_lines(p, begin, end - begin, room);
     n &= -p.block();
     if (!g.has_long_runs(g.size) && g.run_from(0) < g.count) n = end - begin;
     n = n == 0 ? lesser(p.block(), end - begin) : n;

@@ -244,6 +244,7 @@ class call {
           runner.is_one() ? this_thread : runner, self, visit_group);
     j.is_program = IsProgram, j.fused = fused_, j.adds_tuples = adds_tuples<Self>;
     j.any_order = any_order<Self>, j.takes_every_other = reads_every_other<Self>;
+    j.is_one_pass = is_one_pass<Self>;
     j.uses_positions = uses_positions<Self>, j.is_light = is_light<Self>;
     if constexpr (TriesFirst) j.refusal = refuse;
     if constexpr (TriesFirst && IsProgram && !Shortened)
