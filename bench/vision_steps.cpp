@@ -117,6 +117,20 @@ void max_pooling(benchmark::State& state, size n) {
   race(state, {[&] { gd::amax(x, gd::axes{1, 3}, out); }, {{"a plain loop", loop}}});
 }
 
+/// Each pixel has its three channels side by side.
+void standardize_channels(benchmark::State& state, size n) {
+  using pixels = Eigen::Map<Eigen::Array3Xf>;
+  auto x = random<float>({n.rows, 3});
+  floats out(x.shape());
+  const auto eigen = [&] {
+    const pixels in(x.data(), 3, n.rows);
+    const Eigen::Array3f mean = in.rowwise().mean();
+    const Eigen::Array3f scale = (in.colwise() - mean).square().rowwise().mean().rsqrt();
+    pixels(out.data(), 3, n.rows) = (in.colwise() - mean).colwise() * scale;
+  };
+  race(state, {[&] { gd::standardize(x, gd::axes{0}, out); }, {{"Eigen", eigen}}});
+}
+
 /// Each channel has a plane in each of 32 images.
 void batch_norm(benchmark::State& state, size n) {
   constexpr int64_t images = 32;
@@ -263,25 +277,27 @@ void mean_of_chosen_rows(benchmark::State& state, size n) {
 
 constexpr size planes{256, 28 * 28};
 
-const subject added = subject{"Steps of vision and search"}
-                          .add("distances to a query", distances, {{200, 384}})
-                          .add("dot products of triples", dot_products_of_triples, {{20000, 3}})
-                          .add("l2 norms of triples", lengths_of_triples(false), {{20000, 3}})
-                          .add("l2 normalize of triples", lengths_of_triples(true), {{20000, 3}})
-                          .add("sums of rows by 100 labels", sums_of_rows_by_label, {{2000, 64}})
-                          .add("clamp", clamp, {{224, 224}})
-                          .add("a gain and a bias for each channel", by_channel(false), {planes})
-                          .add("instance norm", by_channel(true), {planes})
-                          .add("batch norm", batch_norm, {{32 * 32, 28 * 28}})
-                          .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
-                          .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
-                          .add("amax of a crop", maximum_of_crop, {{224, 224}})
-                          .add("mean of a crop", mean_of_crop, {{224, 224}, {1000, 1000}})
-                          .add("logsumexp of columns", logsumexp_of_columns, {{4096, 16}})
-                          .add("mean of chosen rows", mean_of_chosen_rows, {{4096, 16}})
-                          .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
-                          .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
-                          .add("median of three frames", median_of_three, {{3, 30000}});
+const subject added =
+    subject{"Steps of vision and search"}
+        .add("distances to a query", distances, {{200, 384}})
+        .add("dot products of triples", dot_products_of_triples, {{20000, 3}})
+        .add("l2 norms of triples", lengths_of_triples(false), {{20000, 3}})
+        .add("l2 normalize of triples", lengths_of_triples(true), {{20000, 3}})
+        .add("sums of rows by 100 labels", sums_of_rows_by_label, {{2000, 64}})
+        .add("clamp", clamp, {{224, 224}})
+        .add("a gain and a bias for each channel", by_channel(false), {planes})
+        .add("instance norm", by_channel(true), {planes})
+        .add("batch norm", batch_norm, {{32 * 32, 28 * 28}})
+        .add("standardize of RGB channels", standardize_channels, {{224 * 224, 3}})
+        .add("ratio of two channels", ratio_of_channels, {{16384, 3}})
+        .add("maxima over masked tokens", masked_maxima, {{8 * 64, 384}})
+        .add("amax of a crop", maximum_of_crop, {{224, 224}})
+        .add("mean of a crop", mean_of_crop, {{224, 224}, {1000, 1000}})
+        .add("logsumexp of columns", logsumexp_of_columns, {{4096, 16}})
+        .add("mean of chosen rows", mean_of_chosen_rows, {{4096, 16}})
+        .add("2 × 2 max pooling", max_pooling, {{256 * 28, 28}})
+        .add("the best 4 of each row", best_of_rows(4), {{4000, 64}})
+        .add("median of three frames", median_of_three, {{3, 30000}});
 
 }  // namespace
 }  // namespace bench

@@ -211,8 +211,10 @@ class rows {
     return g_->room->take<T>(size());
   }
 
+  /// Whether a map follows the outputs. Two or three repay that only as many tuples with no gaps.
   [[nodiscard]] GUARDIV_LOOP_INLINE bool is_turned(const source& out) const {
-    return size() >= 4 &&
+    return (size() >= 4 ||
+            (size() > 1 && g_->count >= 128 && out.at.column == size() * out.at.row)) &&
            (g_->count == 1 || stride_order(out.at.row) < stride_order(out.at.column));
   }
 
