@@ -25,7 +25,7 @@ auto builder_for(const char* function, std::int64_t inputs, std::int64_t outputs
 
 template <class Taps, policy... Ps>
 axis_weights filter_weights(std::int64_t extent, const Taps& taps, const Ps&... policies) {
-  static_assert(element<item_t<const Taps>> || std::same_as<item_t<const Taps>, given_tap>,
+  static_assert(std::is_constructible_v<given_tap, stored_t<const Taps>>,
                 "guardiv: taps must be numbers.");
   auto builder = builder_for("filter", extent, extent, policies...);
   const auto given = view_of(taps);
