@@ -46,7 +46,8 @@ GUARDIV_NOINLINE inline std::int64_t walk_lines(const pass& p, std::int64_t begi
   for (int k = 0; k < p.count; ++k) {
     const source& x = p.inputs[k];
     if (x.how->per_row) continue;
-    offsets[k] = (new (lists + k) line_list(g, x, part, p.kernels.lanes, room))->offsets();
+    lists[k] = line_list(g, x, part, p.kernels.lanes, room);
+    offsets[k] = lists[k].offsets();
     if (lists[k].has_joints() || x.gap != 0) part.rows = 1;
   }
   const std::int64_t ahead = ahead_of_runs(g, *p.inputs);
