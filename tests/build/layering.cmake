@@ -1,5 +1,6 @@
 # A header under ROOT includes its own folder and those of earlier layers, and only simd/, gpu/ and
-# interop/ may include another library.
+# interop/ may include another library. None constrains the parameters of a template template
+# parameter, which can corrupt the cache of concepts in GCC 11 and 12.
 
 set(layers core number policy scalar "vec|array|simd" plan math cpu gpu filter ops interop)
 set(earlier "none")
@@ -17,8 +18,10 @@ foreach(layer IN LISTS layers)
       if(folder STREQUAL "interop")
         list(FILTER includes EXCLUDE REGEX "<guardiv/guardiv\\.hpp>")
       endif()
-      if(includes)
-        message(SEND_ERROR "${header} may not have: ${includes}")
+      file(STRINGS "${header}" constrained REGEX "template <[^<>]*> class [A-Z]")
+      list(FILTER constrained EXCLUDE REGEX "template <((class|presence)(\\.\\.\\.)?(, )?)+> class")
+      if(includes OR constrained)
+        message(SEND_ERROR "${header} may not have: ${includes}${constrained}")
       endif()
     endforeach()
   endforeach()

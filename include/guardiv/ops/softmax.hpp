@@ -7,8 +7,7 @@
 namespace guardiv {
 namespace detail::inline GUARDIV_ABI {
 
-template <template <element, std::floating_point, presence, element> class Program, class X,
-          class... Args>
+template <template <class, class, presence, class> class Program, class X, class... Args>
 auto softmax_of(const char* function, const X& x, Args&... args) {
   auto call = row_call<normalized_t<given_t<X, Args...>>>(function, x, args...);
   using Out = typename decltype(call)::output;
