@@ -5,6 +5,17 @@
 
 #include <new>
 
+#if defined(__SANITIZE_ADDRESS__)
+#define GUARDIV_CHECKS_ADDRESSES
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define GUARDIV_CHECKS_ADDRESSES
+#endif
+#endif
+#if defined(GUARDIV_CHECKS_ADDRESSES)
+#include <sanitizer/asan_interface.h>
+#endif
+
 // Memory on the heap. The standard containers' members are inline functions, which files with
 // different flags would share, so these stand in for them.
 
@@ -28,12 +39,22 @@ GUARDIV_HOST_INLINE void ask_for_huge_pages([[maybe_unused]] std::byte* block,
 #endif
 }
 
-/// Uninitialised memory that starts on a cache line.
+/// Has AddressSanitizer report any access from `begin` to `end`, until that memory is freed.
+GUARDIV_HOST_INLINE void forbid([[maybe_unused]] std::byte* begin,
+                                [[maybe_unused]] std::byte* end) {
+#if defined(GUARDIV_CHECKS_ADDRESSES)
+  __asan_poison_memory_region(begin, static_cast<std::size_t>(end - begin));
+#endif
+}
+
+/// Uninitialised memory that starts on a cache line. It takes a line more than it needs, since an
+/// aligned allocation takes glibc four times as long.
 class buffer {
  public:
   GUARDIV_HOST_INLINE buffer() = default;
   GUARDIV_HOST_INLINE explicit buffer(std::int64_t bytes)
-      : data_(::operator new(static_cast<std::size_t>(bytes), alignment)) {
+      : block_(static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes) + line))) {
+    forbid(block_, get()), forbid(get() + bytes, block_ + bytes + line);
     ask_for_huge_pages(get(), static_cast<std::size_t>(bytes));
   }
   GUARDIV_HOST_INLINE buffer(buffer&& other) noexcept { swap(other); }
@@ -42,24 +63,24 @@ class buffer {
     return *this;
   }
   GUARDIV_HOST_INLINE ~buffer() {
-    if (data_ != nullptr) ::operator delete(data_, alignment);
+    if (block_ != nullptr) ::operator delete(block_);
   }
 
   template <class T = std::byte>
   [[nodiscard]] GUARDIV_HOST_INLINE T* get() const {
-    return static_cast<T*>(data_);
+    return reinterpret_cast<T*>(block_ + (0 - reinterpret_cast<std::uintptr_t>(block_)) % line);
   }
 
  private:
-  static constexpr std::align_val_t alignment{64};
+  static constexpr std::size_t line = 64;
 
   GUARDIV_HOST_INLINE void swap(buffer& other) noexcept {
-    void* const mine = data_;
-    data_ = other.data_;
-    other.data_ = mine;
+    std::byte* const mine = block_;
+    block_ = other.block_;
+    other.block_ = mine;
   }
 
-  void* data_ = nullptr;
+  std::byte* block_ = nullptr;
 };
 
 /// A list that grows at its end.
