@@ -56,6 +56,8 @@ struct array_node {
   static constexpr bool has_elements = true;
   using stored = T;
   static constexpr int arrays = 1;
+  /// About how many instructions it takes beside its loads.
+  static constexpr int cost = 0;
   static constexpr int digits = digits_of<T>;
   /// Whether it is an integer with a 64-bit one among its terms.
   static constexpr bool is_long = long_integer<T>;
@@ -87,7 +89,7 @@ template <element T, element Rounded = T>
 struct scalar_node {
   static constexpr int totals = 0;
   static constexpr bool has_elements = false, is_wide = false;
-  static constexpr int arrays = 0;
+  static constexpr int arrays = 0, cost = 0;
   static constexpr bool is_int32 = fits_int32<T>;
   static constexpr int digits = digits_of<T>;
   static constexpr bool is_long = long_integer<T>;
@@ -115,7 +117,7 @@ struct scalar_node {
 
 /// Stands for the operands that an operation lacks.
 struct no_node {
-  static constexpr int totals = 0, arrays = 0, digits = 0;
+  static constexpr int totals = 0, arrays = 0, digits = 0, cost = 0;
   static constexpr bool has_elements = false, is_wide = false, is_int32 = false, is_long = false;
   template <class C>
   static constexpr bool in_registers = true;
@@ -163,6 +165,15 @@ consteval int digits_after(arithmetic which, int a, int b, int c) {
   return lesser(digits, open_digits);
 }
 
+template <class Operation>
+consteval int cost_of() {
+  constexpr arithmetic which = arithmetic_in<Operation>;
+  if (which == arithmetic::least || which == arithmetic::greatest) return 3;
+  const bool is_plain =
+      which != arithmetic::divide && which != arithmetic::root && which != arithmetic::none;
+  return is_plain || is_relation<Operation> ? 1 : 10;
+}
+
 template <class C, class Operation>
 GUARDIV_HOST_INLINE auto bind_operation(const Operation& operation) {
   if constexpr (requires { operation.guard; }) {
@@ -177,6 +188,7 @@ template <class Operation, int Arity, class A, class B = no_node, class Third = 
 struct operation_node {
   static constexpr arithmetic which = arithmetic_in<Operation>;
   static constexpr int arrays = A::arrays + B::arrays + Third::arrays;
+  static constexpr int cost = cost_of<Operation>() + A::cost + B::cost + Third::cost;
   static constexpr bool is_total = total_operation_type<Operation>;
   static constexpr int totals = (is_total ? 1 : 0) + A::totals + B::totals + Third::totals;
   static constexpr bool has_elements =

@@ -62,6 +62,8 @@ struct arithmetic_operation {
     int_lanes<V> nan = only_where(nan_lanes(b), ones);
     // Such a compiler may turn the comparison around.
     if constexpr (GUARDIV_FAST_MATH) nan = nan | only_where(nan_lanes(a), ones);
+    // GCC would make a blend of it, which is slower.
+    nan = reinterpret<I>(opaque(reinterpret<C>(nan)));
     if constexpr (Which == arithmetic::least) {
       return reinterpret<C>(reinterpret<I>(at_most(a, b)) | ((other & sign) | nan));
     } else {

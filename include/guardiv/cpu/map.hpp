@@ -54,6 +54,11 @@ GUARDIV_LOOP_INLINE const V& lanes_at(const V& value, std::int64_t /*i*/, Extent
 template <class M>
 concept fetches_all = M::fetches_all;
 
+/// Whether a map does so little that its loop would be much of its work: it has no parameters, or
+/// stands beside a total, or says so.
+template <class M>
+concept light_map = std::is_empty_v<M> || fetches_all<M> || M::is_light;
+
 /// Bit k says whether input k has rows that no other before it has. To fetch a line twice takes
 /// the place of another.
 GUARDIV_NOINLINE inline unsigned own_rows(const plane* inputs, int count) {
@@ -95,9 +100,7 @@ GUARDIV_LOOP_INLINE void map_registers(const F& f, std::int64_t i, std::int64_t 
   // The last register steps back over others. It is made first, since `out` may be an input.
   auto last = at(n - lanes);
   const auto one = [&]() GUARDIV_LOOP { store<Out>(out + i * size, at(i)), i += lanes; };
-  // A map with no parameters, or beside a total, is so light that its loop would be much of its
-  // work.
-  constexpr bool pairs = std::is_empty_v<F> || fetches_all<F>;
+  constexpr bool pairs = light_map<F>;
   if (pairs && ((n - i - 1) & lanes) != 0) one();
   GUARDIV_NO_UNROLL
   while (i < n - lanes) {

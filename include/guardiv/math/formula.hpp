@@ -20,6 +20,7 @@ struct formula_map<expression<IsCondition, Node, Views...>, C> {
   using compute = C;
   using inputs = types<formula_input<typename Views::value_type>...>;
   using outputs = types<std::conditional_t<IsCondition, std::uint8_t, C>>;
+  static constexpr bool is_light = Node::cost <= 6 && Node::template in_registers<C>;
 
   decltype(std::declval<Node>().template bind<C>()) bound;
 
