@@ -100,19 +100,13 @@ struct moving_job {
       __builtin_memset(memory + k * s.bytes(), 0, static_cast<std::size_t>(s.cleared_bytes()));
     const auto run = [&](const series_piece& piece) GUARDIV_LOOP {
       if (!Scales && has_extreme<V>(piece, rows)) return false;
-      const plane next_out = g.out().at.from(top, piece.first + piece.n);
-      const plane next_in =
-          g.arrays->made != nullptr ? next_out : g.arrays->at.from(top, piece.first + piece.n);
       for (std::int64_t c = 0; c < scans * lanes; c += lanes) {
-        const plane from = next_in.from(c, 0), to = next_out.from(c, 0), out = piece.out.from(0, c);
+        const plane out = piece.out.from(0, c);
+        const coming_lines coming = piece.coming.of_row(c);
         const auto emit = [&](const auto& result) GUARDIV_LOOP {
           s.run(memory + c / lanes * s.bytes(), piece.first, piece.n, piece.x.from(0, c),
                 piece.present.from(0, c), [&](std::int64_t i, const auto& w) GUARDIV_LOOP {
-                  // Wide sums are slow enough to hide the fetching of the next piece.
-                  if constexpr (Statistic::wide && lanes > 1) {
-                    prefetch<2>(from.data, (i & (lanes - 1)) * from.row + i * from.column);
-                    prefetch<2>(to.data, (i & (lanes - 1)) * to.row + i * to.column);
-                  }
+                  if constexpr (lanes > 1) coming.fetch(i);
                   store<Out>(out.at(i), result(i, w));
                 });
         };
@@ -136,7 +130,7 @@ struct moving_job {
       }
       return true;
     };
-    return for_each_piece<Out, P>(g, top, rows, skipped, rest, run);
+    return for_each_piece<Out, P, lanes>(g, top, rows, skipped, rest, run);
   }
 
   /// Whether a piece has a finite double outside the statistic's range.

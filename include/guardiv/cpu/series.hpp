@@ -8,6 +8,38 @@
 
 namespace guardiv::detail::inline GUARDIV_ABI {
 
+/// Memory that later pieces will read and write. Each step of a register fetches one address of
+/// both, since a piece goes through its rows in an order that the processor does not foresee.
+struct coming_lines {
+  plane x;
+  plane out;
+  bool are_far;
+
+  [[nodiscard]] GUARDIV_LOOP_INLINE coming_lines of_row(std::int64_t r) const {
+    return {{advanced(x.data, r * x.row), x.row, x.column},
+            {advanced(out.data, r * out.row), out.row, out.column},
+            are_far};
+  }
+
+  GUARDIV_LOOP_INLINE void fetch(std::int64_t step) const {
+    if (are_far) prefetch<2>(x.data, step * x.column), prefetch<2>(out.data, step * out.column);
+  }
+};
+
+/// Those of one array, during piece `number` of rows that have `count` elements.
+template <std::int64_t Lanes>
+plane coming_in(const plane& x, const area& piece, std::int64_t number, std::int64_t count) {
+  const auto from = [&](std::int64_t r, std::int64_t c, std::int64_t step) {
+    return plane{advanced(x.data, (piece.r + r) * x.row + c * x.column), x.row, step * x.column};
+  };
+  if (stride_order(x.row) < stride_order(x.column)) return from(0, piece.c + piece.columns, 1);
+  // The next rows are one stretch, if they are dense and the second cache has room for them.
+  if (x.row == count * x.column && piece.rows * x.row <= folded_group_bytes)
+    return from(piece.rows, Lanes * piece.c, Lanes);
+  // Otherwise the rows of a register take turns, each for as many pieces as it has lanes.
+  return from(number % Lanes, piece.c + piece.columns, Lanes);
+}
+
 /// `n` positions of some rows. In these planes, a row is one position of all of them.
 struct series_piece {
   std::int64_t first;
@@ -15,6 +47,7 @@ struct series_piece {
   plane x;
   plane present;
   plane out;
+  coming_lines coming;
 };
 
 /// The rows that go together, as far as they fill registers. Those that lie along memory are turned
@@ -29,11 +62,12 @@ std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most
 
 /// Calls `run(piece)` for `rows` outputs from `top` on, for as long as that gives true, and says
 /// whether it came to the end. The first `skipped` results of each row are not stored.
-template <element Out, presence P, class Run>
+template <element Out, presence P, std::int64_t Lanes, class Run>
 GUARDIV_LOOP_INLINE bool for_each_piece(const group& g, std::int64_t top, std::int64_t rows,
                                         std::int64_t skipped, scratch rest, const Run& run) {
   const std::int64_t most = greater<std::int64_t>(stage_bytes / 8 / rows, rows > 128 ? 1 : 8);
-  for (std::int64_t first = 0, n = 0; first < g.count; first += n) {
+  const bool are_far = g.memory != traffic::cached || g.size * g.count * 4 > folded_group_bytes;
+  for (std::int64_t number = 0, first = 0, n = 0; first < g.count; ++number, first += n) {
     scratch room = rest;
     const bool stores = g.refused == nullptr && first >= skipped;
     n = lesser(most, (first < skipped ? skipped : g.count) - first);
@@ -43,7 +77,10 @@ GUARDIV_LOOP_INLINE bool for_each_piece(const group& g, std::int64_t top, std::i
     const plane stored = g.out().at.from(top, first).turned();
     const bool direct = stores && g.lies_in_place(g.out(), part, true);
     const plane out = direct ? stored : dense(room.take<Out>(n * rows), rows, sizeof(Out));
-    if (!run(series_piece{first, n, x, present, out})) return false;
+    const source& fetched = g.arrays->made != nullptr ? *g.arrays->leaves : *g.arrays;
+    const coming_lines coming{coming_in<Lanes>(fetched.at, part, number, g.count),
+                              coming_in<Lanes>(g.out().at, part, number, g.count), are_far};
+    if (!run(series_piece{first, n, x, present, out, coming})) return false;
     if (stores && !direct)
       run_kernel(copier<Out>(), nullptr, rows, n, stored.turned(), out.turned());
   }
