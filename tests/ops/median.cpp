@@ -44,9 +44,12 @@ TEMPLATE_TEST_CASE("so is that of each pixel in a stack of frames", "", std::int
                    gd::float8_e5m2, float) {
   using T = TestType;
   generator random(2);
-  for (int trial = 0; trial < 120; ++trial) {
-    const std::int64_t frames = trial < 4 ? 128 : random.between(1, 12);
-    const std::int64_t pixels = random.between(8, trial % 3 == 0 ? 70 : 1500);
+  for (int trial = 0; trial < 130; ++trial) {
+    const bool is_deep = trial >= 120;
+    const std::int64_t frames = trial < 4 ? 128
+                                : is_deep ? random.between(129, 700)
+                                          : random.between(1, 12);
+    const std::int64_t pixels = random.between(8, trial % 3 == 0 || is_deep ? 70 : 1500);
     const scattered<T> x({frames, pixels}, random, [&] { return random.any<T>(); });
     const scattered<bool> mask({frames, pixels}, random,
                                [&] { return trial % 4 == 1 || random.one_in(2); });

@@ -18,7 +18,7 @@ struct group_table {
   void run(const group& g) const {
     if (pitch > 1) return add_rows(g);
     elements{g, g.arrays, 0}.for_each_piece<In, Label, Weight...>(
-        [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x,
+        [&](std::int64_t /*r*/, std::int64_t n, const std::uint8_t* mask, const In* x,
             const Label* labels, const Weight*... w) {
           // A copy, since a count could otherwise be part of it.
           group_table table = *this;

@@ -43,35 +43,55 @@ class middle_search {
   using order = ranking<T, seek::greatest, false>;
   using Key = typename order::type;
   static constexpr std::int64_t key_bytes = sizeof(Key), lanes = line_bytes / key_bytes;
+  /// The keys of several rows take no more.
+  static constexpr std::int64_t most_copied_bytes = 1 << 20;
+
+  /// The keys of the elements of a row that are present.
+  struct key_list {
+    Key* keys;
+    std::int64_t count;
+    /// It only has to show a NaN.
+    Key most;
+
+    void add(std::int64_t n, const std::uint8_t* mask, const In* x) {
+      Key* const to = keys;
+      std::int64_t kept = count;
+      Key top = most;
+      for (std::int64_t i = 0; i < n; ++i) {
+        const Key key = to[kept] = key_at<Key>(as_bytes(x + i));
+        const bool present = !is_absent(key, as_bytes(mask), i);
+        kept += int{present};
+        // Given a selection, GCC would branch on the data.
+        if constexpr (!drops_nan(P)) top = greater(top, static_cast<Key>(key & -int{present}));
+      }
+      count = kept, most = top;
+    }
+  };
 
   template <class Visit>
   static void search_rows(const group& g, const Visit& visit) {
-    const std::int64_t bytes = g.count * key_bytes;
+    const std::int64_t together =
+        neighbours_in(g, most_copied_bytes / greater<std::int64_t>(g.count * key_bytes, 1));
+    const std::int64_t bytes = together * g.count * key_bytes;
     const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
-    Key* const keys = bytes > stage_bytes ? large.get<Key>() : g.room->take<Key>(g.count);
-    for (std::int64_t row = 0; row < g.size; ++row) {
-      std::int64_t count = 0;
-      Key most = 0;  // It only has to show a NaN.
-      elements{g, g.arrays, row}.for_each_piece<In>(
-          [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
-            std::int64_t kept = count;
-            Key top = most;
-            for (std::int64_t i = 0; i < n; ++i) {
-              const Key key = keys[kept] = key_at<Key>(as_bytes(x + i));
-              const bool present = !is_absent(key, as_bytes(mask), i);
-              kept += int{present};
-              // Given a selection, GCC would branch on the data.
-              if constexpr (!drops_nan(P))
-                top = greater(top, static_cast<Key>(key & -int{present}));
-            }
-            count = kept, most = top;
-          });
-      const auto middle = count > 0 && g.refused == nullptr ? select_middle(keys, count, *g.room)
-                                                            : middle_keys<Key>{};
-      Key low = lower_bits(middle.low, most), high = order::bits(middle.high);
-      visit(
-          middles<T>{row, 1, dense(&low, 0, key_bytes), dense(&high, 0, key_bytes), nullptr, count},
-          *g.room);
+    Key* const keys =
+        bytes > stage_bytes ? large.get<Key>() : g.room->take<Key>(together * g.count);
+    key_list lists[most_neighbours];
+    for (std::int64_t top = 0; top < g.size; top += together) {
+      const std::int64_t rows = lesser(together, g.size - top);
+      for (std::int64_t r = 0; r < rows; ++r) lists[r] = {keys + r * g.count, 0, 0};
+      elements{g, g.arrays, top}.for_each_piece<In>(
+          [&](std::int64_t r, auto... piece) { lists[r].add(piece...); }, rows);
+      for (std::int64_t r = 0; r < rows; ++r) {
+        const key_list& row = lists[r];
+        const auto middle = row.count > 0 && g.refused == nullptr
+                                ? select_middle(row.keys, row.count, *g.room)
+                                : middle_keys<Key>{};
+        Key low = lower_bits(middle.low, row.most), high = order::bits(middle.high);
+        visit(middles<T>{top + r, 1, dense(&low, 0, key_bytes), dense(&high, 0, key_bytes), nullptr,
+                         row.count},
+              *g.room);
+      }
     }
   }
 

@@ -27,17 +27,24 @@ struct top_k_job {
 
   void search_each(const group& g) const {
     const std::int64_t bytes = k * std::int64_t{sizeof(candidate)};
+    const std::int64_t together = neighbours_in(g, stage_bytes / bytes);
     const buffer large = bytes > stage_bytes ? buffer(bytes) : buffer();
-    auto* const heap = bytes > stage_bytes ? large.get<candidate>() : g.room->take<candidate>(k);
-    for (std::int64_t i = 0; i < g.size; ++i) {
-      candidates best{heap, k};
-      elements{g, g.arrays, i}.for_each_piece<In>(
-          [&](std::int64_t /*first*/, std::int64_t n, const std::uint8_t* mask, const In* x) {
-            run_kernel(kernel_for<search>(), nullptr, 1, n, dense(&best, 0, 0),
-                       dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0));
-          });
-      if (g.refused == nullptr) best.sort();
-      finish(g, i, best.size == k, [&](std::int64_t j) { return heap[j]; });
+    auto* const heaps =
+        bytes > stage_bytes ? large.get<candidate>() : g.room->take<candidate>(together * k);
+    auto* const best = g.room->take<candidates>(together);
+    for (std::int64_t top = 0; top < g.size; top += together) {
+      const std::int64_t rows = lesser(together, g.size - top);
+      for (std::int64_t r = 0; r < rows; ++r) best[r] = {heaps + r * k, k};
+      const auto offer = [&](std::int64_t r, std::int64_t n, const std::uint8_t* mask,
+                             const In* x) {
+        run_kernel(kernel_for<search>(), nullptr, 1, n, dense(best + r, 0, 0),
+                   dense(as_bytes(x), 0, 0), dense(as_bytes(mask), 0, 0));
+      };
+      elements{g, g.arrays, top}.for_each_piece<In>(offer, rows);
+      for (std::int64_t r = 0; r < rows; ++r) {
+        if (g.refused == nullptr) best[r].sort();
+        finish(g, top + r, best[r].size == k, [&](std::int64_t j) { return best[r].heap[j]; });
+      }
     }
   }
 
