@@ -111,6 +111,9 @@ subject add_all() {
   all.add("exponential mean, along", ewm_mean<float>(1), {million});
   all.add("cumsum of doubles, along", cumsum<double>(1), {square});
   all.add("exponential mean of doubles, along", ewm_mean<double>(1), {square});
+  all.add("exponential mean of doubles, across", ewm_mean<double>(0), {square});
+  all.add("exponential mean of doubles, along", ewm_mean<double>(1), {million});
+  all.add("cumsum of int64, along", cumsum<int64_t>(1), {million});
   all.add("median of uint16 frames", median_of_frames, {{16, 1 << 20}});
   all.add("median", median, {million});
   other_comparisons.add("median of a sorted row", arranged_median(sorted), {million, ten_million});

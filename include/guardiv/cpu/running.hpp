@@ -13,7 +13,7 @@ struct running_job {
 
   void run(const group& g) const {
     // Short rows go a stage at a time, to share the cost of turning them.
-    [[maybe_unused]] const std::int64_t along = lesser<std::int64_t>(
+    const std::int64_t along = lesser<std::int64_t>(
         greater<std::int64_t>(stage_bytes / 8 / greater<std::int64_t>(g.count, 1), 8), 128);
     for (std::int64_t first = 0, n = 0; first < g.size && g.count > 0; first += n) {
       if constexpr (GUARDIV_SIMD && std::same_as<typename Statistic::lanes, double>) {
@@ -24,9 +24,9 @@ struct running_job {
           continue;
         }
       }
-      // Rows that lie along memory are quickest alone.
-      n = rows_together<double>(g, first, most_rows<double>);
-      if (stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row)) n = 1;
+      // Longer rows that lie along memory are quickest alone.
+      n = rows_together<double>(g, first, most_rows<double>,
+                                g.count < short_count ? lesser(along, most_rows<double>) : 1);
       scan<double>(g, first, n);
     }
   }
@@ -48,36 +48,36 @@ struct running_job {
     scratch rest = *g.room;
     auto* const states = rest.take<state_in<V>>(rows / lanes);
     for (std::int64_t k = 0; k < rows / lanes; ++k) states[k] = self.template start<V>();
-    for_each_piece<Out, P, lanes>(
-        g, top, rows, 0, rest, [&](const series_piece piece) GUARDIV_LOOP {
-          const auto step = [&](state_in<V>& s, std::int64_t i, std::int64_t c) GUARDIV_LOOP {
-            const auto term =
-                term_at<In, P, V>(piece.x.data + i * piece.x.row + c * std::int64_t{sizeof(In)},
-                                  piece.present.at(i, c));
-            store<Out>(piece.out.at(i) + c * std::int64_t{sizeof(Out)},
-                       self.step(s, term.x, term.one));
-            if constexpr (lanes > 1) piece.coming.of_row(c).fetch(i);
-            if constexpr (Statistic::may_refuse && element<V>) {
-              if (s.refused && g.refused != nullptr)
-                refuse_position(g, top + c, piece.first + i, inner);
-            }
-          };
-          // A few states stay in the registers, where two hide each other's waits. Many go in the
-          // order of memory.
-          if (rows <= 2 * lanes) {
-            state_in<V> a = states[0], b = states[rows / lanes - 1];
-            for (std::int64_t i = 0; i < piece.n; ++i) {
-              step(a, i, 0);
-              if (rows > lanes) step(b, i, lanes);
-            }
-            states[rows / lanes - 1] = b, states[0] = a;
-          } else {
-            for (std::int64_t i = 0; i < piece.n; ++i) {
-              for (std::int64_t k = 0; k < rows / lanes; ++k) step(states[k], i, k * lanes);
-            }
-          }
-          return true;
-        });
+    const bool is_trial = g.refused != nullptr;
+    const auto run = [&](const series_piece piece) GUARDIV_LOOP {
+      const auto step = [&](state_in<V>& s, std::int64_t i, std::int64_t c) GUARDIV_LOOP {
+        const auto term = term_at<In, P, V>(
+            piece.x.data + i * piece.x.row + c * std::int64_t{sizeof(In)}, piece.present.at(i, c));
+        store<Out>(piece.out.at(i) + c * std::int64_t{sizeof(Out)}, self.step(s, term.x, term.one));
+        if constexpr (lanes > 1) piece.coming.of_row(c).fetch(i);
+        if constexpr (Statistic::may_refuse && element<V>) {
+          if (__builtin_expect(s.refused, 0) && is_trial)
+            refuse_position(g, top + c, piece.first + i, inner);
+        }
+      };
+      // A few states stay in the registers, where two hide each other's waits. Many go in the order
+      // of memory.
+      constexpr std::int64_t few = lanes > 1 ? 2 * lanes : 1;
+      if (rows <= few) {
+        state_in<V> a = states[0], b = states[rows / lanes - 1];
+        for (std::int64_t i = 0; i < piece.n; ++i) {
+          step(a, i, 0);
+          if (lanes > 1 && rows > lanes) step(b, i, lanes);
+        }
+        states[rows / lanes - 1] = b, states[0] = a;
+      } else {
+        for (std::int64_t i = 0; i < piece.n; ++i) {
+          for (std::int64_t k = 0; k < rows / lanes; ++k) step(states[k], i, k * lanes);
+        }
+      }
+      return true;
+    };
+    for_each_piece<Out, P, lanes>(g, top, rows, 0, rest, run);
   }
 };
 

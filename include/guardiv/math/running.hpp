@@ -105,23 +105,26 @@ class decaying_mean {
   GUARDIV_LOOP_INLINE auto step(state<V>& s, const V& given, const V& one) const {
     V x = given;
     if constexpr (long_integer<In>) x = deviation<In>(given, V(0));
-    const auto decay = drops_some(P) ? s.decay : keep<V>();
-    const typename state<V>::number none{};
+    auto decay = drops_some(P) ? s.decay : keep<V>();
+    typename state<V>::number none{}, total = aged(s.total, decay);
     // A weight of 0 leaves out even a NaN.
     const auto counts = leading(decay) > V(0);
-    const auto total = chosen(counts, times(s.total, decay), none) + opaque(x * V(weight_));
-    const auto weights = times(s.weights, decay) + V(weight_);
+    if (__builtin_expect(any_lane(!counts), 0)) total = chosen(counts, total, none);
+    total = total + opaque(x * V(weight_));
+    auto weights = aged(s.weights, decay) + V(weight_);
     V age(1);
     if constexpr (drops_some(P)) {
       const auto present = one > V(0);
-      s.total = chosen(present, total, s.total), s.weights = chosen(present, weights, s.weights);
-      age = select(present, age, at_least(leading(decay), V(0x1p-900)));
-      const auto older = chosen(leading(decay) > V(0x1p-900), times(decay, keep<V>()), none);
-      s.decay = chosen(present, keep<V>(), older);
-    } else {
-      s.total = total, s.weights = weights;
+      s.decay = keep<V>();
+      if (any_lane(!present)) {
+        total = chosen(present, total, s.total), weights = chosen(present, weights, s.weights);
+        age = select(present, age, at_least(leading(decay), V(0x1p-900)));
+        auto older = chosen(leading(decay) > V(0x1p-900), aged(decay, keep<V>()), none);
+        s.decay = chosen(present, keep<V>(), older);
+      }
     }
-    const V top = value_of(s.total), bottom = value_of(s.weights);
+    s.total = total, s.weights = weights;
+    const V top = value_of(total), bottom = value_of(weights);
     // The guard sees the true sum of the weights.
     const V unit = age * V(1 / weight_), seen = bottom * unit;
     const auto kept = divide_.keeps(seen);
@@ -140,6 +143,17 @@ class decaying_mean {
   [[nodiscard]] GUARDIV_LOOP_INLINE typename state<V>::number keep() const {
     if constexpr (Wide) return {V(keep_.sum), V(keep_.lost)};
     if constexpr (!Wide) return V(keep_.sum);
+  }
+
+  /// A product may be fused unless it is so small that its low part would underflow.
+  template <class Number>
+  GUARDIV_LOOP_INLINE static Number aged(const Number& x, const Number& decay) {
+    if constexpr (Wide && GUARDIV_ALWAYS_FUSES) {
+      using V = decltype(x.sum);
+      const auto is_tiny = magnitude_key(V(0x1p-960)) > magnitude_key(times(x.sum, decay.sum));
+      if (__builtin_expect(!any_lane(is_tiny), 1)) return times<true>(x, decay);
+    }
+    return times(x, decay);
   }
 
   /// Rounding alone must not take a mean of finite values past the largest.
