@@ -12,21 +12,16 @@ struct running_job {
   std::int64_t inner;
 
   void run(const group& g) const {
-    // Short rows go a stage at a time, to share the cost of turning them.
-    const std::int64_t along = lesser<std::int64_t>(
-        greater<std::int64_t>(stage_bytes / 8 / greater<std::int64_t>(g.count, 1), 8), 128);
     for (std::int64_t first = 0, n = 0; first < g.size && g.count > 0; first += n) {
       if constexpr (GUARDIV_SIMD && std::same_as<typename Statistic::lanes, double>) {
         using V = single<double, native_arch>;
-        n = g.refused == nullptr ? rows_together<V>(g, first, most_rows<V>, along) : 0;
+        n = g.refused == nullptr ? rows_together<V>(g, first, most_rows<V>) : 0;
         if (n > 0) {
           scan<V>(g, first, n);
           continue;
         }
       }
-      // Longer rows that lie along memory are quickest alone.
-      n = rows_together<double>(g, first, most_rows<double>,
-                                g.count < short_count ? lesser(along, most_rows<double>) : 1);
+      n = rows_together<double>(g, first, most_rows<double>);
       scan<double>(g, first, n);
     }
   }

@@ -51,13 +51,17 @@ struct series_piece {
 };
 
 /// The rows that go together, as far as they fill registers. Those that lie along memory are turned
-/// on their way.
+/// on their way, and short ones go a stage at a time to share the cost of that. Single numbers are
+/// turned only if they are very short.
 template <class V>
-std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most_across,
-                           std::int64_t most_along = 8) {
+std::int64_t rows_together(const group& g, std::int64_t first, std::int64_t most) {
   constexpr std::int64_t lanes = lane_traits<V>::size;
-  const bool along = stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row);
-  return lesser(g.size - first, along ? most_along : most_across) / lanes * lanes;
+  if (stride_order(g.arrays->at.column) < stride_order(g.arrays->at.row)) {
+    const std::int64_t staged =
+        greater<std::int64_t>(lesser<std::int64_t>(stage_bytes / 8 / g.count, 128), 8);
+    most = lesser(most, lanes > 1 || g.count < short_count ? staged : 1);
+  }
+  return lesser(g.size - first, most) / lanes * lanes;
 }
 
 /// Calls `run(piece)` for `rows` outputs from `top` on, for as long as that gives true, and says
