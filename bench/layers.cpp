@@ -69,6 +69,16 @@ void layers(benchmark::State& state, size n) {
                    : in_python<T>("layer", x.shape(), names[static_cast<int>(Which)])});
 }
 
+void softmax_of_doubles(benchmark::State& state, size n) {
+  auto x = activations<double>({n.rows, n.columns});
+  gd::tensor<double> out(x.shape());
+  const auto eigen = [&, from = matrix(x), to = matrix(out)]() mutable {
+    for (std::int64_t r = 0; r < n.rows; ++r)
+      eigen_layer<layer::softmax>(from.row(r), to.row(r), 1, 0);
+  };
+  race(state, {[&] { gd::softmax(x, rows, out); }, {{"Eigen", eigen}}, {bytes(x), bytes(out)}});
+}
+
 template <class Q>
 void quantize(benchmark::State& state, size n) {
   floats x = activations<float>({n.rows, n.columns});
@@ -97,6 +107,7 @@ const subject added =
         .add("affine layer norm", layers<layer::layer_norm, float>, four_sizes)
         .add("RMS norm with a gain", layers<layer::rms_norm, float>, four_sizes)
         .add("softmax", layers<layer::softmax, float>, four_sizes)
+        .add("softmax, double", softmax_of_doubles, {{128, 384}})
         .add("int8 by rows", quantize<std::int8_t>, four_sizes)
         .add("int8 by blocks of 32", quantize<std::int8_t>, {{4096, 32}})
         .add("e4m3 by rows", quantize<gd::float8_e4m3>, {batch})

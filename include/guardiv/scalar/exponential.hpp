@@ -62,9 +62,15 @@ GUARDIV_INLINE exponential_parts<V> split_exponential(const Step& step, const V&
     return {rounded, polynomial(step, r, 1.0F, 0.9999997F, 0.49999148F, 0.16667637F, 0.041898098F,
                                 0.008290283F)};
   } else {
-    return {rounded, polynomial(step, r, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720,
-                                1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800,
-                                1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800)};
+    // e^r is 1 + r + r²·q, and q is interpolated at Chebyshev's nodes. Its even and odd terms are
+    // two chains, since one would be too long for the processor to overlap with the next.
+    const V square = opaque(r * r);
+    const V even =
+        polynomial(step, square, 0.5000000000000001, 0.04166666666662413, 0.0013888888917213717,
+                   2.4801521295954376e-05, 2.7620088445409746e-07);
+    const V odd = polynomial(step, square, 0.16666666666666669, 0.008333333333330062,
+                             0.00019841269863053618, 2.7557268459997064e-06, 2.510038549551032e-08);
+    return {rounded, opaque(V(1) + step(step(odd, r, even), square, r))};
   }
 }
 
