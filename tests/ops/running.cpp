@@ -55,6 +55,15 @@ TEMPLATE_TEST_CASE("each cumulative sum is within its bound", "", float, double)
   require_series<T, T>([](generator& r) { return r.any<T>(); }, true, reference, every_sum);
 }
 
+TEMPLATE_TEST_CASE("a cumulative sum of -0 is -0, as a sum is", "", float, double) {
+  gd::tensor<TestType> x({9, 9});
+  gd::fill(x, -0.0);
+  for (const int axis : {0, 1}) {
+    gd::cumsum(x, axis, x);
+    for (const TestType sum : x) REQUIRE((sum == 0 && std::signbit(sum)));
+  }
+}
+
 TEST_CASE("cumulative sums of integers are exact, or refused before anything is written") {
   using T = std::int64_t;
   require_series<T, T>([](generator& r) { return r.any<T>() / 65536; }, true, sums_so_far(0),

@@ -49,7 +49,7 @@ struct running_job {
         const auto term = term_at<In, P, V>(
             piece.x.data + i * piece.x.row + c * std::int64_t{sizeof(In)}, piece.present.at(i, c));
         store<Out>(piece.out.at(i) + c * std::int64_t{sizeof(Out)}, self.step(s, term.x, term.one));
-        if constexpr (lanes > 1) piece.coming.of_row(c).fetch(i);
+        if (lanes > 1 || (rows > 1 && c % 8 == 0)) piece.coming.of_row(c).fetch(i);
         if constexpr (Statistic::may_refuse && element<V>) {
           if (__builtin_expect(s.refused, 0) && is_trial)
             refuse_position(g, top + c, piece.first + i, inner);

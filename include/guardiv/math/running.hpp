@@ -20,9 +20,10 @@ struct running_total {
         huge;
   };
 
+  /// Unlike +0, -0 leaves every value as it is.
   template <class V>
   GUARDIV_LOOP_INLINE static state<V> start() {
-    return {};
+    return {running_sum<V, Wide>::of(V(-0.0)), {}};
   }
 
   template <class V>
