@@ -202,6 +202,10 @@ template <class T, class Threads>
     record("cumsum", out);
     gd::ewm_mean(x, axis, 0.1, out, gd::skip_nan, threads);
     record("ewm_mean", out);
+    // Only the products of larger numbers may be fused.
+    gd::evaluate(gd::lazy(x) * (gd::limits<T>::min() * 256), out);
+    gd::ewm_mean(out, axis, 0.1, out, threads);
+    record("ewm_mean of tiny numbers", out);
     record("median", gd::median(x, gd::axes{axis}, threads));
   }
   gd::group_mean(x, noise<std::uint8_t>(x.shape()[0], false), groups, gd::weights(x), threads);
@@ -270,8 +274,10 @@ void run(const std::string& type, const Threads& threads) {
       if constexpr (std::is_same_v<T, float>)
         run_floats(x, threads), run_formulas(x, threads), run_totals(x, threads),
             run_layers(x, threads);
-      if constexpr (std::is_same_v<T, double>)
+      if constexpr (std::is_same_v<T, double>) {
         record("logsumexp", gd::logsumexp(x, gd::axes{1}, threads));
+        record("exp", gd::evaluate(exp(gd::lazy(x)), threads));
+      }
       if constexpr (std::is_same_v<T, std::uint64_t>) {
         record("variance", gd::variance(x, gd::axes{0}, threads));
         record("standardize", gd::standardize(x, gd::axes{1}, threads));
