@@ -43,7 +43,6 @@ struct running_job {
     scratch rest = *g.room;
     auto* const states = rest.take<state_in<V>>(rows / lanes);
     for (std::int64_t k = 0; k < rows / lanes; ++k) states[k] = self.template start<V>();
-    const bool is_trial = g.refused != nullptr;
     const auto run = [&](const series_piece piece) GUARDIV_LOOP {
       const auto step = [&](state_in<V>& s, std::int64_t i, std::int64_t c) GUARDIV_LOOP {
         const auto term = term_at<In, P, V>(
@@ -51,8 +50,7 @@ struct running_job {
         store<Out>(piece.out.at(i) + c * std::int64_t{sizeof(Out)}, self.step(s, term.x, term.one));
         if (lanes > 1 || (rows > 1 && c % 8 == 0)) piece.coming.of_row(c).fetch(i);
         if constexpr (Statistic::may_refuse && element<V>) {
-          if (__builtin_expect(s.refused, 0) && is_trial)
-            refuse_position(g, top + c, piece.first + i, inner);
+          if (s.refused) refuse_position(g, top + c, piece.first + i, inner);
         }
       };
       // A few states stay in the registers, where two hide each other's waits. Many go in the order
@@ -60,7 +58,13 @@ struct running_job {
       constexpr std::int64_t few = lanes > 1 ? 2 * lanes : 1;
       if (rows <= few) {
         state_in<V> a = states[0], b = states[rows / lanes - 1];
-        for (std::int64_t i = 0; i < piece.n; ++i) {
+        std::int64_t i = 0;
+        // An integer sum takes less time than a turn of its loop.
+        if constexpr (integer<Out>) {
+          for (; i + 4 <= piece.n; i += 4)
+            for_each_index<4>([&](int j) GUARDIV_LOOP { step(a, i + j, 0); });
+        }
+        for (; i < piece.n; ++i) {
           step(a, i, 0);
           if (lanes > 1 && rows > lanes) step(b, i, lanes);
         }

@@ -113,8 +113,9 @@ GUARDIV_LOOP_INLINE series_term<V> term_at(const std::byte* from, const std::byt
 
 /// In a trial, refuses the result at a position of an output. `inner` is the number of elements
 /// from one position to the next, in row-major order.
-inline void refuse_position(const group& g, std::int64_t output, std::int64_t position,
-                            std::int64_t inner) {
+GUARDIV_COLD inline void refuse_position(const group& g, std::int64_t output, std::int64_t position,
+                                         std::int64_t inner) {
+  if (g.refused == nullptr) return;
   const std::int64_t row = g.number_of(output);
   g.refuse((row / inner * g.count + position) * inner + row % inner);
 }
