@@ -193,10 +193,11 @@ TEMPLATE_TEST_CASE("groups take the heap that the docs give", "", std::uint8_t, 
   const std::vector<TestType> x(10);
   const std::vector<int> labels(10);
   std::vector<TestType> out(1000);
-  constexpr int sum_bytes = sizeof(TestType) == 8 ? 16 : 8;
-  CHECK(allocated_bytes([&] { gd::group_sum(x, labels, out); }) == 1000 * sum_bytes);
+  constexpr int sum_bytes = sizeof(TestType) == 8 ? 16 : 8, for_alignment = 64;
+  CHECK(allocated_bytes([&] { gd::group_sum(x, labels, out); }) ==
+        1000 * sum_bytes + for_alignment);
   const auto means = [&] { gd::group_mean(x, labels, out, gd::guard{}); };
-  CHECK(allocated_bytes(means) == 1000 * 2 * sum_bytes);
+  CHECK(allocated_bytes(means) == 1000 * 2 * sum_bytes + for_alignment);
 }
 
 TEMPLATE_TEST_CASE("weighted groups match a wider loop at any scale", "", float, double) {
