@@ -146,11 +146,12 @@ GUARDIV_NOINLINE inline void run_groups(const job& j, group& g, int count, bool 
                                         std::int64_t& most) {
   if (most == 0) most = group_size(j, g, ready);
   const scratch room = *g.room;
+  const bool across = g.across;
   // A group is whole layers, or part of one.
   const std::int64_t step = most > g.width ? most - most % g.width : most;
   for (std::int64_t left = g.size, column = 0; left > 0; left -= g.size, *g.room = room) {
     g.size = lesser(lesser(step, left), step < g.width ? g.width - column : step);
-    g.across = g.across && g.size >= 4;
+    g.across = across && g.size >= 4;
     j.visit(j.self, g, ready);
     column += g.size;
     const std::int64_t layers = column < g.width ? 0 : column / g.width;
