@@ -56,11 +56,11 @@ TEMPLATE_TEST_CASE("top_k is the start of a stable sort", "", float, gd::half, s
 TEMPLATE_TEST_CASE("many rows have the top_k of each alone", "", float, gd::half, std::uint64_t) {
   using T = TestType;
   generator random(2);
-  for (int trial = 0; trial < 60; ++trial) {
-    const std::int64_t rows = random.between(16, trial % 6 == 0 ? 1100 : 70);
-    const std::int64_t n = random.between(1, trial % 5 == 0                     ? 260
-                                             : trial % 6 == 1 || trial % 6 == 2 ? 900
-                                                                                : 20);
+  for (int trial = 0; trial < 76; ++trial) {
+    const bool is_long = trial >= 60;
+    const std::int64_t rows = random.between(16, trial % 6 == 0 && !is_long ? 1100 : 70);
+    const std::int64_t n =
+        is_long ? random.between(320, 900) : random.between(1, trial % 5 == 0 ? 260 : 20);
     const std::int64_t k = random.between(1, std::min<std::int64_t>(n, 66));
     const T lowest = static_cast<T>(std::is_integral_v<T> ? 0 : -INFINITY);
     const scattered<T> x({rows, n}, random, [&] {
